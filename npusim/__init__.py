@@ -1,0 +1,1 @@
+"""A bit-accurate simulator of the Ascend NPU kernel pipeline."""

@@ -1,0 +1,1 @@
+"""The ACL runtime and the aclnn executor."""

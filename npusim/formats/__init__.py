@@ -1,0 +1,1 @@
+"""Tensor files and case files, to and from plain data."""

@@ -1,0 +1,1 @@
+"""Launches, operators, argument checks and the comparison with a golden result."""

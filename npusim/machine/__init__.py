@@ -1,0 +1,1 @@
+"""The chip: memories, pipes, cores, and the checks on each access."""

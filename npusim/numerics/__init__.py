@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: rounding, casts, estimates, sums and error measures."""

@@ -1,0 +1,1 @@
+"""Shape search, case runs, precision studies and tuning."""

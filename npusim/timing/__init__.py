@@ -1,0 +1,1 @@
+"""A recorded instruction stream in, a timeline out."""
