@@ -1,0 +1,289 @@
+"""How far a result is from its golden value, and whether it passes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from npusim.errors import InputError
+from npusim.numerics.casts import round_to
+from npusim.numerics.dtypes import BF16, F16, F32, F64, FLOATS, FP8_E4M3, FP8_E5M2, INT4, UNSIGNED
+from npusim.numerics.rounding import format_of, ulp_of
+
+#: The vendor's limit on MERE. MARE may be ten times as much. It has none for float64, which gets float32's.
+THRESHOLDS = {
+    F64: 2.0**-13,
+    F32: 2.0**-13,
+    F16: 2.0**-10,
+    BF16: 2.0**-7,
+    FP8_E4M3: 2.0**-3,
+    FP8_E5M2: 2.0**-2,
+}
+_GUARD = 1e-7  # the vendor adds this to |golden| before it divides
+_CHUNK = 1 << 14  # elements at a time: the float64 temporaries stay in the cache
+_BUCKET_TOPS = np.array([0, *(1 << k for k in range(64)), 2**64 - 1], np.uint64)
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Every element must have |actual - golden| <= atol + rtol * |golden|."""
+
+    rtol: float
+    atol: float
+
+    def __post_init__(self) -> None:
+        for name, value in (("rtol", self.rtol), ("atol", self.atol)):
+            if not isinstance(value, (int, float, np.integer, np.floating)) or not 0 <= value < np.inf:
+                raise InputError(f"a tolerance's {name} must be a finite number, 0 or more, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The errors of one output, and the verdict."""
+
+    ok: bool
+    #: The mean and the maximum, over all elements, of |actual - golden| / (|golden| + 1e-7).
+    #: A NaN or an infinity counts as 0 where it belongs, and as infinity elsewhere.
+    mere: float
+    mare: float
+    #: The largest `ulp_distance` from the golden value rounded to the dtype.
+    max_ulp: int
+    count: int
+    #: Elements that the verdict passed over: outside the dtype's normal range, and within 1 ULP.
+    left_out: int
+    nan_mismatches: int
+    inf_mismatches: int
+    #: The share of elements that equal the golden value rounded to the dtype.
+    correctly_rounded: float
+    #: The mean of actual - golden, in ULPs of the golden value.
+    bias_ulp: float
+    #: The flat index of the element that did worst by the criterion. None for an empty output.
+    worst_index: int | None
+    worst_actual: float | None
+    worst_golden: float | None
+    #: Why it failed; empty if it passed.
+    reason: str
+    #: The criterion applied.
+    standard: str
+    #: (top, elements) for each bucket of ULP distances that has any. The tops are 0, 1, 2, 4, 8...
+    ulp_histogram: tuple[tuple[int, int], ...] = ()
+
+
+def ulp_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The number of representable steps between the elements of two arrays of one dtype, as uint64.
+
+    The two zeros are equal, and so are all NaNs. A NaN is 2^bits - 1 steps from any number.
+    """
+    a, b = np.asarray(a), np.asarray(b)
+    if a.dtype != b.dtype:
+        raise InputError(f"a distance in ULPs needs one dtype, not {a.dtype.name} and {b.dtype.name}")
+    x, y = _rank(a), _rank(b)
+    unsigned = UNSIGNED[a.itemsize]
+    with np.errstate(all="ignore"):
+        steps = (np.maximum(x, y) - np.minimum(x, y)).view(unsigned)
+        if a.dtype in FLOATS:
+            a_nan, b_nan = np.isnan(a), np.isnan(b)
+            if a_nan.any() or b_nan.any():
+                steps = np.where(a_nan != b_nan, ~unsigned.type(0), steps * ~a_nan)
+    return steps.astype(np.uint64)
+
+
+def _rank(values: np.ndarray) -> np.ndarray:
+    """Integers of the same size that go up by one from each value to the next."""
+    if values.dtype not in FLOATS:
+        return values if values.dtype.kind in "iu" else values.astype(np.int8)
+    bits = values.view(f"i{values.itemsize}")
+    negative = bits >> (8 * values.itemsize - 1)  # -1 or 0
+    return ((bits & np.iinfo(bits.dtype).max) ^ negative) - negative
+
+
+@dataclass(frozen=True)
+class _Worst:
+    score: float
+    index: int
+    actual: float
+    golden: float
+
+
+class Meter:
+    """Measures a result piece by piece. Indices count through the pieces in the order given."""
+
+    _COUNTS = ("count", "left_out", "nan_mismatches", "inf_mismatches", "_failures", "_bias_count")
+    _SUMS = (*_COUNTS, "_error_sum", "_judged_sum", "_bias_sum", "_buckets")
+    _MAXIMA = ("_mare", "_max_ulp")
+
+    def __init__(self, dtype: np.dtype, tolerance: Tolerance | None = None) -> None:
+        self.dtype = np.dtype(dtype)
+        if self.dtype not in FLOATS and self.dtype.kind not in "iub" and self.dtype != INT4:
+            raise InputError(f"cannot measure the accuracy of {self.dtype.name} values")
+        self.tolerance = tolerance
+        self.count = self.left_out = self.nan_mismatches = self.inf_mismatches = 0
+        self._failures = self._max_ulp = self._bias_count = 0
+        self._error_sum = self._judged_sum = self._bias_sum = self._mare = 0.0
+        self._buckets = np.zeros(_BUCKET_TOPS.size, np.int64)
+        self._worst: _Worst | None = None
+
+    def add(self, actual: np.ndarray, golden: np.ndarray) -> None:
+        """Take in more elements. `golden` has the same shape, and any real dtype."""
+        actual, golden = np.asarray(actual), np.asarray(golden)
+        if actual.dtype != self.dtype:
+            raise InputError(f"expected {self.dtype.name} values to measure, not {actual.dtype.name}")
+        if actual.shape != golden.shape:
+            raise InputError(f"the result has shape {actual.shape}, but the golden one has {golden.shape}")
+        if golden.dtype not in FLOATS and golden.dtype.kind not in "iubf" and golden.dtype != INT4:
+            raise InputError(f"the golden result must hold real numbers, not {golden.dtype.name}")
+        judge = self._judge_floats if self.dtype in FLOATS else self._judge_integers
+        with np.errstate(all="ignore"):
+            for got, wanted in zip(_chunks(actual), _chunks(golden), strict=True):
+                scores = judge(got, wanted)
+                i = int(scores.argmax())
+                self._consider(_Worst(float(scores[i]), self.count + i, got[i].item(), wanted[i].item()))
+                self.count += got.size
+
+    def merge(self, other: "Meter") -> None:
+        """Take in all that `other` has seen, as if it came next."""
+        if (other.dtype, other.tolerance) != (self.dtype, self.tolerance):
+            raise InputError("only meters of one dtype and one tolerance can be merged")
+        if other._worst is not None:
+            self._consider(replace(other._worst, index=self.count + other._worst.index))
+        for name in self._SUMS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        for name in self._MAXIMA:
+            setattr(self, name, max(getattr(self, name), getattr(other, name)))
+
+    @property
+    def histogram(self) -> dict[int, int]:
+        """How many elements are 0, 1, 2, 3 to 4, 5 to 8... ULPs off, by the top of each bucket in use."""
+        return {int(top): int(n) for top, n in zip(_BUCKET_TOPS, self._buckets, strict=True) if n}
+
+    def result(self) -> Accuracy:
+        """The figures and the verdict for all the elements so far."""
+        reason, worst = self._reason(), self._worst
+        return Accuracy(
+            ok=not reason,
+            mere=self._error_sum / max(self.count, 1),
+            mare=self._mare,
+            max_ulp=self._max_ulp,
+            count=self.count,
+            left_out=self.left_out,
+            nan_mismatches=self.nan_mismatches,
+            inf_mismatches=self.inf_mismatches,
+            correctly_rounded=int(self._buckets[0]) / self.count if self.count else 1.0,
+            bias_ulp=self._bias_sum / max(self._bias_count, 1),
+            worst_index=worst.index if worst else None,
+            worst_actual=worst.actual if worst else None,
+            worst_golden=worst.golden if worst else None,
+            reason=reason,
+            standard=self._standard(),
+            ulp_histogram=tuple(self.histogram.items()),
+        )
+
+    def _consider(self, candidate: _Worst) -> None:
+        if self._worst is None or candidate.score > self._worst.score:
+            self._worst = candidate
+
+    def _record(self, errors: np.ndarray, steps: np.ndarray, bias: np.ndarray) -> None:
+        self._error_sum += float(errors.sum())
+        self._mare = max(self._mare, float(errors.max()))
+        self._bias_sum += float(bias.sum())
+        self._bias_count += bias.size
+        most = int(steps.max())
+        self._max_ulp = max(self._max_ulp, most)
+        buckets = steps.view(np.int64) if most <= 2 else _BUCKET_TOPS.searchsorted(steps)
+        self._buckets += np.bincount(buckets, minlength=_BUCKET_TOPS.size)
+
+    def _judge_integers(self, actual: np.ndarray, golden: np.ndarray) -> np.ndarray:
+        """Record a chunk, and return how bad each element is."""
+        wrong = actual != golden
+        wanted = golden.astype(F64)
+        difference = actual.astype(F64) - wanted
+        steps = np.maximum(ulp_distance(actual, golden.astype(self.dtype)), wrong)
+        errors = np.nan_to_num(np.abs(difference) / (np.abs(wanted) + _GUARD), nan=np.inf, posinf=np.inf)
+        self._record(errors, steps, difference[np.isfinite(difference)])
+        self._failures += int(np.count_nonzero(wrong))
+        return steps
+
+    def _judge_floats(self, actual: np.ndarray, golden: np.ndarray) -> np.ndarray:
+        """Record a chunk, and return how bad each element is."""
+        rounded = round_to(golden, self.dtype)
+        steps = ulp_distance(actual, rounded)
+        got, wanted = actual.astype(F64), golden.astype(F64)
+        size, difference = np.abs(wanted), got - wanted
+        bias = difference / ulp_of(wanted, self.dtype)
+        distance = np.abs(difference)
+        errors = distance / (size + _GUARD)
+        special = ~(np.isfinite(actual) & np.isfinite(rounded))
+        if special.any():
+            misplaced = special & (steps != 0)
+            nans = int(np.count_nonzero(np.isnan(actual) != np.isnan(rounded)))
+            self.nan_mismatches += nans
+            self.inf_mismatches += int(np.count_nonzero(misplaced)) - nans
+            distance[special] = errors[special] = np.where(misplaced[special], np.inf, 0)
+            bias = bias[~special]
+        self._record(errors, steps, bias)
+        if self.tolerance is None:
+            return self._by_standard(errors, steps, size)
+        allowed = self.tolerance.atol + self.tolerance.rtol * np.where(special, 0, size)
+        self._failures += int(np.count_nonzero(distance > allowed))
+        return np.where(distance == 0, 0, distance / allowed)
+
+    def _by_standard(self, errors: np.ndarray, steps: np.ndarray, size: np.ndarray) -> np.ndarray:
+        """The errors that count towards the verdict."""
+        form = format_of(self.dtype)
+        abnormal = (size < form.smallest_normal) | (size > form.largest)
+        if abnormal.any():
+            # A zero or an infinity that the golden result has too is plainly right, and needs no excuse.
+            plain = (steps == 0) & ((size == 0) | (size == np.inf))
+            excused = abnormal & (steps <= 1) & (errors < np.inf) & ~plain
+            self.left_out += int(np.count_nonzero(excused))
+            errors = np.where(excused, 0, errors)
+        self._judged_sum += float(errors.sum())
+        return errors
+
+    def _standard(self) -> str:
+        if self.dtype not in FLOATS:
+            return "every element equal"
+        if self.tolerance is not None:
+            return f"|actual - golden| <= {self.tolerance.atol:g} + {self.tolerance.rtol:g} * |golden|"
+        limit = THRESHOLDS[self.dtype]
+        return f"MERE < {limit:.3g} and MARE < {10 * limit:.3g}"
+
+    def _reason(self) -> str:
+        if self.nan_mismatches:
+            return f"NaN on one side only in {self.nan_mismatches} of {self.count} elements"
+        if self.inf_mismatches:
+            return f"an infinity on one side only in {self.inf_mismatches} of {self.count} elements"
+        if self._failures:
+            what = "outside the tolerance" if self.dtype in FLOATS else "different"
+            return (
+                f"{self._failures} of {self.count} elements {'is' if self._failures == 1 else 'are'} {what}"
+            )
+        if self._worst is None or self.dtype not in FLOATS or self.tolerance is not None:
+            return ""
+        limit = THRESHOLDS[self.dtype]
+        mere = self._judged_sum / max(self.count - self.left_out, 1)
+        figures = (("MERE", mere, limit), ("MARE", self._worst.score, 10 * limit))
+        failed = [
+            f"{name} {value:.3g} is not under {top:.3g}" for name, value, top in figures if value >= top
+        ]
+        scope = f" (without the {self.left_out} left out)" if failed and self.left_out else ""
+        return " and ".join(failed) + scope
+
+
+def _chunks(values: np.ndarray) -> Iterator[np.ndarray]:
+    """`values` in C order, as 1-D pieces of bounded size. The cuts depend on the shape alone."""
+    if values.size <= _CHUNK:
+        if values.size:
+            yield values.reshape(-1)
+        return
+    rows = _CHUNK // (values.size // len(values))
+    for start in range(0, len(values), max(rows, 1)):
+        yield from _chunks(values[start : start + rows] if rows else values[start])
+
+
+def measure(actual: np.ndarray, golden: Any, tolerance: Tolerance | None = None) -> Accuracy:
+    """Judge `actual` against a more precise `golden` result, by the vendor's standard or by `tolerance`."""
+    meter = Meter(np.asarray(actual).dtype, tolerance)
+    meter.add(actual, golden)
+    return meter.result()
