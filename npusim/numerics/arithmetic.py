@@ -15,10 +15,11 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.numerics import precise
-from npusim.numerics.bitwise import NARROW, ValueFunction, flushing, saturating, tabulated, widen
+from npusim.numerics.bitwise import ValueFunction, flushing, saturating, tabulated
 from npusim.numerics.casts import cast_function
 from npusim.numerics.dtypes import BF16, F16, F32, F64, UNSIGNED, bits_of
 from npusim.numerics.estimates import estimate_function
+from npusim.numerics.halves import NARROW, widen
 from npusim.numerics.integers import INTEGER_OPERATIONS
 from npusim.numerics.rules import Rules
 
@@ -37,7 +38,7 @@ def _relu(source: np.ndarray, out: np.ndarray) -> None:
 
 
 def _leaky_relu(source: np.ndarray, slope: np.floating, out: np.ndarray) -> None:
-    out[...] = np.where(source < 0, source * slope, source)
+    out[...] = np.where(np.signbit(source), source * slope, source)  # the chips multiply -0 too
 
 
 #: What IEEE 754 defines, on float32 and float64 alike. A 16-bit result can be rounded from the float32 one.
@@ -70,6 +71,7 @@ def value_function(
     `src_dtype` is for Axpy and MulAddDst, which can take half sources into a float destination.
     """
     dtype = np.dtype(dtype)
+    src_dtype = dtype if src_dtype is None or dtype == F64 else np.dtype(src_dtype)
     if name in _THEN_RELU:
         first = value_function(_THEN_RELU[name], dtype, rules, src_dtype)
         return partial(_then, first, value_function("Relu", dtype, rules))
@@ -82,7 +84,7 @@ def value_function(
         return INTEGER_OPERATIONS[name]
     if name in _ON_BITS:
         return partial(_on_bits, INTEGER_OPERATIONS[name], UNSIGNED[dtype.itemsize])
-    function = _float_function(name, dtype, rules, dtype if src_dtype is None else np.dtype(src_dtype))
+    function = _float_function(name, dtype, rules, src_dtype)
     if rules.flush_subnormals and name in _FLUSHED and dtype != F64:
         function = flushing(function, dtype)
     if rules.saturate and dtype.itemsize == 2:
@@ -97,7 +99,7 @@ def _float_function(name: str, dtype: np.dtype, rules: Rules, src_dtype: np.dtyp
             return _BASIC[name] if dtype.itemsize >= 4 else _through_float(_BASIC[name], dtype)
         if name in _TRANSCENDENTAL:
             ideal, in_float64 = _TRANSCENDENTAL[name]
-            return ideal if dtype == F64 else _rounded_once(in_float64, dtype, dtype, rules)
+            return ideal if dtype == F64 else _rounded_once(in_float64, dtype, rules)
         if name in ("Reciprocal", "Rsqrt"):
             return _inverse(name, dtype, rules)
         if name == "MulAddDst":
@@ -126,13 +128,11 @@ def _through_float(function: ValueFunction, dtype: np.dtype) -> ValueFunction:
     return through_float
 
 
-def _rounded_once(
-    in_float64: Callable[..., np.ndarray], dtype: np.dtype, src_dtype: np.dtype, rules: Rules
-) -> ValueFunction:
+def _rounded_once(in_float64: Callable[..., np.ndarray], dtype: np.dtype, rules: Rules) -> ValueFunction:
     """A function from float32 sources to float64 results, rounded to `dtype`."""
-    if src_dtype == F32:
+    if dtype == F32:
         return lambda *operands: np.copyto(operands[-1], in_float64(*operands[:-1]))
-    narrow = np.positive if dtype == F32 else cast_function(F64, dtype, "RINT", rules)
+    narrow = cast_function(F64, dtype, "RINT", rules)
     return lambda *operands: narrow(in_float64(*map(widen, operands[:-1])), operands[-1])
 
 
@@ -140,20 +140,26 @@ def _inverse(name: str, dtype: np.dtype, rules: Rules) -> ValueFunction:
     """Reciprocal or Rsqrt."""
     if rules.reciprocal == "estimate" and dtype != F64:
         return estimate_function(name, dtype)
-    divide, one = value_function("Div", dtype, rules), dtype.type(1)
+    divide, sqrt = value_function("Div", dtype, rules), value_function("Sqrt", dtype, rules)
+    one = np.ones((), dtype)
 
     def reciprocal(source: np.ndarray, out: np.ndarray) -> None:
         divide(one if dtype.itemsize >= 4 else np.full_like(source, one), source, out)
 
-    if name == "Reciprocal":
-        return reciprocal
-    return partial(_then, value_function("Sqrt", dtype, rules), reciprocal)
+    def rsqrt(source: np.ndarray, out: np.ndarray) -> None:
+        negative, roots = source < 0, np.empty_like(source)
+        sqrt(source, roots)
+        reciprocal(roots, out)
+        if np.count_nonzero(negative):  # as in the vendor's source; flushed or saturated, the root is a zero
+            out[negative] = roots[negative]
+
+    return reciprocal if name == "Reciprocal" else rsqrt
 
 
 def _multiply_add(dtype: np.dtype, src_dtype: np.dtype, rules: Rules) -> ValueFunction:
     """`fn(a, b, c, out)` for a * b + c."""
     if rules.fused_multiply_add and dtype != F64 and src_dtype == dtype:
-        return _rounded_once(precise.multiply_add, dtype, src_dtype, rules)
+        return _rounded_once(precise.multiply_add, dtype, rules)
     multiply, add = value_function("Mul", dtype, rules), value_function("Add", dtype, rules)
 
     def unfused(a: np.ndarray, b: np.ndarray, c: np.ndarray, out: np.ndarray) -> None:

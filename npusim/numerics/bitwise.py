@@ -1,11 +1,11 @@
-"""Work on the bits of floats: look-up tables, fast 16-bit conversions, saturation and flushing."""
+"""Work on the bits of floats: look-up tables, saturation and flushing."""
 
 from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
-from npusim.numerics.dtypes import BF16, F16, F32, UNSIGNED, bits_of
+from npusim.numerics.dtypes import UNSIGNED, bits_of
 from npusim.numerics.rounding import format_of
 
 #: Called as `fn(*sources, out)` on 1-D arrays, with NumPy's floating-point warnings switched off.
@@ -32,34 +32,6 @@ def tabulated(function: ValueFunction, src: np.dtype, dst: np.dtype) -> ValueFun
         take(source.view(index), None, out, "wrap")
 
     return look_up
-
-
-with np.errstate(invalid="ignore"):
-    _HALF_AS_FLOAT = every_value(F16).astype(F32)
-
-
-def widen(values: np.ndarray) -> np.ndarray:
-    """A float32 copy of an array or a scalar of a narrower type."""
-    if values.dtype == F16:
-        return _HALF_AS_FLOAT.take(values.view(U16), None, None, "wrap")
-    return values.astype(F32)
-
-
-def narrow_half(source: np.ndarray, out: np.ndarray) -> None:
-    """Float32 to float16, ties to even."""
-    out[...] = source.astype(F16)
-
-
-def narrow_bfloat16(source: np.ndarray, out: np.ndarray) -> None:
-    """Float32 to bfloat16, ties to even."""
-    out[...] = source.astype(BF16)
-
-
-#: The fast conversions from float32, by target and mode.
-NARROW: dict[tuple[np.dtype, str], ValueFunction] = {
-    (F16, "RINT"): narrow_half,
-    (BF16, "RINT"): narrow_bfloat16,
-}
 
 
 @cache

@@ -8,8 +8,9 @@ import ml_dtypes
 import numpy as np
 
 from npusim.errors import InputError
-from npusim.numerics.bitwise import NARROW, ValueFunction, saturating, tabulated, widen
+from npusim.numerics.bitwise import ValueFunction, saturating, tabulated
 from npusim.numerics.dtypes import BF16, F16, F32, F64, FLOATS, FP8_E4M3, INT4
+from npusim.numerics.halves import NARROW, widen, widen_bfloat16
 from npusim.numerics.rounding import TO_INTEGRAL, format_of, odd_float32, odd_float64, round_float
 from npusim.numerics.rules import Rules
 
@@ -21,13 +22,15 @@ def cast_function(src: np.dtype, dst: np.dtype, mode: str, rules: Rules) -> Valu
         raise InputError(f"unknown round mode {mode!r}; the modes are {', '.join(TO_INTEGRAL)}")
     src, dst = np.dtype(src), np.dtype(dst)
     if (src, dst) == (BF16, F32):
-        return _convert
+        return widen_bfloat16
     if dst in FLOATS:
         function = _to_float(src, dst, mode, rules.saturate)
     elif src in FLOATS:
         function = partial(_float_to_integer, mode, rules.wrap_casts)
+    elif rules.wrap_casts and dst.itemsize <= src.itemsize:
+        function = _wrap_integer
     else:
-        function = _wrap_integer if rules.wrap_casts else _clamp_integer
+        function = _clamp_integer  # a negative number widened to an unsigned type gives 0 in both modes
     return tabulated(function, src, dst) if src.itemsize <= 2 else function
 
 
@@ -155,14 +158,16 @@ def _float_to_integer(mode: str, wrap: bool, source: np.ndarray, out: np.ndarray
     if out.dtype.kind == "i" and whole.size and np.abs(whole).max() < high:
         out[...] = whole
         return
+    finite = np.isfinite(whole)
     whole = np.nan_to_num(whole.astype(F64))
-    if wrap:
-        low_bits = np.fmod(np.abs(whole), 2.0**64).astype(np.uint64)
-        _wrap_integer(np.where(whole < 0, -low_bits, low_bits), out)
-        return
     too_high = whole >= float(high)  # which is high + 1 for a 64-bit type
     out[...] = np.where(too_high, 0, np.maximum(whole, low))
     out[too_high] = high
+    if wrap:  # infinities clamp all the same
+        low_bits = np.fmod(np.abs(whole), 2.0**64).astype(np.uint64)
+        wrapped = np.empty_like(out)
+        _wrap_integer(np.where(whole < 0, -low_bits, low_bits), wrapped)
+        out[finite] = wrapped[finite]
 
 
 def _wrap_integer(source: np.ndarray, out: np.ndarray) -> None:

@@ -5,7 +5,7 @@ The model is Arm's FRECPE and FRSQRTE, which fits every value that the vendor ha
 
 from collections.abc import Callable
 from functools import cache
-from math import isqrt
+from math import isnan, isqrt
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def _by_leading_bits(estimate: ValueFunction) -> ValueFunction:
 
     def look_up(source: np.ndarray, out: np.ndarray) -> None:
         result = table.take(source.view(U32) >> dropped, None, None, "wrap")
-        if result.size and np.isnan(result[result.argmax()]):
+        if result.size and isnan(result.item(result.argmax())):
             marked = np.flatnonzero(np.isnan(result))
             rest = source[marked]
             estimate(rest, rest)

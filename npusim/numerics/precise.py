@@ -9,8 +9,8 @@ from npusim.numerics.dtypes import F64, bits_of
 
 
 def multiply_add(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
-    """a * b + c for float32 operands, as float64 values that round to any narrower type as the exact ones do."""
-    product = np.multiply(a, b, dtype=F64)  # exact: 48 bits
+    """a * b + c for float32 operands, as float64 values that round to a narrower type as exact ones do."""
+    product = a.astype(F64) * b.astype(F64)  # exact: 48 bits
     addend = c.astype(F64)
     total = product + addend
     bits = total.view(np.int64)
@@ -28,12 +28,12 @@ def multiply_add(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
 
 def exp(values: np.ndarray) -> np.ndarray:
     """e^x for float32 values, as float64 values that round to float32 as the exact ones do."""
-    return _settle(values, np.exp(values, dtype=F64), Context.exp)
+    return _settle(values, np.exp(values.astype(F64)), Context.exp)
 
 
 def ln(values: np.ndarray) -> np.ndarray:
     """The logarithm of float32 values, as float64 values that round to float32 as the exact ones do."""
-    return _settle(values, np.log(values, dtype=F64), Context.ln)
+    return _settle(values, np.log(values.astype(F64)), Context.ln)
 
 
 _MIDPOINT = 1 << 28  # half a float32 ULP, in float64 ULPs
