@@ -1,0 +1,70 @@
+"""The scratch sizes that the vendor's host library advises, as (most that is useful, least) in bytes.
+
+They follow asc-devkit's `impl/adv_api/tiling`. They are not always what the kernel side needs: most minimums
+are twice the size that works, and some maximums still leave more than one pass.
+"""
+
+from npusim.numerics.library.scratch import BLOCK_BYTES, REPEAT_BYTES
+
+#: The advice is a multiple of the source's size: this one for four-byte elements, and this one for others.
+_FACTORS = {
+    "Sin": (3, 8),
+    "Cos": (3, 8),
+    "Tan": (4, 10),
+    "Asin": (2, 6),
+    "Acos": (2, 6),
+    "Atan": (5, 12),
+    "Tanh": (1, 4),
+    "Asinh": (3, 3),
+    "Acosh": (1, 2),
+    "Sigmoid": (1, 1),
+    "Erf": (3, 8),
+    "Log": (0, 0),
+    "Log2": (0, 1),
+    "Log10": (0, 0),
+    "Floor": (0, 2),
+    "Ceil": (1, 2),
+    "Round": (0, 1),
+    "Trunc": (1, 2),
+    "Sign": (3, 3),
+}
+
+
+def advice(name: str, count: int, itemsize: int, reuse: bool = False) -> tuple[int, int]:
+    """For a function of one tensor."""
+    factor = 2 if reuse and itemsize == 4 and name in ("Sin", "Cos") else _FACTORS[name][itemsize != 4]
+    least = factor * REPEAT_BYTES
+    if name == "Acosh":
+        return max(factor * count, REPEAT_BYTES) * itemsize, least
+    return max(factor * count * (4 if name == "Log2" else itemsize), least), least
+
+
+def power_advice(count: int, itemsize: int, integer: bool, with_scalar: bool) -> tuple[int, int]:
+    """For Power, on the chips with memory functions."""
+    if integer:
+        factor, unit, header = 6 + with_scalar, REPEAT_BYTES, 0
+    elif itemsize == 4:
+        factor, unit, header = 4 + with_scalar, REPEAT_BYTES, REPEAT_BYTES
+    else:
+        factor, unit, header = 14, REPEAT_BYTES // 2, REPEAT_BYTES
+    return factor * max(count * itemsize, unit) + header, factor * unit + header
+
+
+def broadcast_advice(source: tuple[int, int], target: tuple[int, int], itemsize: int) -> tuple[int, int]:
+    """For BroadCast, on the chips with memory functions. One-byte elements make the trip as half."""
+    (rows, columns), count = target, source[0] * source[1]
+    as_half = 2 * (_align(count, 16) + _align(rows * columns, 16)) if itemsize == 1 else 0
+    if count in (1, rows * columns):
+        return (as_half + BLOCK_BYTES,) * 2 if as_half else (0, 0)
+    if source[1] != 1:
+        return as_half + BLOCK_BYTES, as_half + BLOCK_BYTES
+    # Each element is spread over a block. A row that is not whole blocks is first built with padding.
+    row = columns * max(itemsize, 2)
+    padded_row = _align(row, BLOCK_BYTES) if row % BLOCK_BYTES else 0
+    fewest_rows = BLOCK_BYTES // max(itemsize, 2)
+    most = _align(rows, 8) * BLOCK_BYTES + rows * padded_row
+    return as_half + most, as_half + fewest_rows * (BLOCK_BYTES + padded_row)
+
+
+def _align(size: int, unit: int) -> int:
+    return -(-size // unit) * unit

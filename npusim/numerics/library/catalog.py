@@ -1,0 +1,140 @@
+"""Every element-wise library function, as data.
+
+The facts are from the vendor's asc-devkit 9.1.0: the sequences and their scratch from each function's
+`source`, and the domains from the manual.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from npusim.numerics.dtypes import BF16, F16, F32
+from npusim.numerics.library import circular, exponential, inverse, power, whole
+from npusim.numerics.library.alu import Value
+from npusim.numerics.library.program import Program
+from npusim.numerics.library.scratch import REPEAT_BYTES, Scratch, floats
+from npusim.numerics.rules import Rules
+
+_ANY = (-math.inf, math.inf)
+_HALF_RANGE = (-65504.0, 65504.0)
+_INTEGERS = tuple(np.dtype(name) for name in ("int8", "uint8", "int16", "uint16", "int32", "uint32"))
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """One way to compute a function on the chips with register functions, chosen by its `config`."""
+
+    sequence: Callable[..., Value]
+    dtypes: tuple[np.dtype, ...] = (F16, F32)
+    scratch: Scratch | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A library function. Where it has a pair of figures, they are for four-byte and two-byte elements."""
+
+    name: str
+    sequence: Callable[..., Value]
+    #: The function itself, on float64. No kernel's result ever comes from it.
+    ideal: Callable[..., np.ndarray]
+    #: Its scratch on the chips with memory functions. The register functions need none by default.
+    scratch: tuple[Scratch | None, Scratch | None]
+    domain: tuple[float, float] = _ANY
+    #: The scratch with isReuseSource, for float32. The source then takes the place of one array.
+    reuse: Scratch | None = None
+    #: The memory function writes dst before it last reads a source of these types.
+    writes_early: tuple[np.dtype, ...] = ()
+    #: The manual allows dst to be the source.
+    in_place: bool = False
+    #: The register function takes the stack when it is given no scratch, although it does not use it.
+    pops_stack: bool = False
+    #: The types beyond half and float, with memory functions and with register functions.
+    more_dtypes: tuple[tuple[np.dtype, ...], tuple[np.dtype, ...]] = ((), ())
+    algorithms: Mapping[str, Algorithm] = field(default_factory=dict)
+    inputs: int = 1
+    folder: str = ""
+
+    @property
+    def source(self) -> str:
+        """Where the vendor's sequence is, in the asc-devkit repository."""
+        return f"impl/adv_api/detail/{self.folder or 'math/' + self.name.lower()}"
+
+    def dtypes(self, rules: Rules, algorithm: str = "") -> tuple[np.dtype, ...]:
+        if algorithm:
+            return self.algorithms[algorithm].dtypes
+        return (F16, F32, *self.more_dtypes[rules.library == "register"])
+
+    def program(self, dtype: np.dtype, rules: Rules, algorithm: str = "") -> Program:
+        """The function on `dtype`, as the chip with `rules` computes it."""
+        sequence = self.algorithms[algorithm].sequence if algorithm else self.sequence
+        return _program(sequence, self.inputs, np.dtype(dtype), rules)
+
+    def grade(self, dtype: np.dtype, rules: Rules, algorithm: str = "") -> str:
+        """How far its bits can be trusted."""
+        inexact = self.program(dtype, rules, algorithm).inexact
+        return f"exact sequence; {', '.join(inexact)} within 1 ULP" if inexact else "exact by the source"
+
+
+_program = cache(Program)
+
+
+def power_scratch(dtype: np.dtype, with_scalar: bool) -> Scratch:
+    """Power's scratch with memory functions. A scalar operand is spread into an array of its own."""
+    if dtype.itemsize == 2:
+        return floats(7, header=REPEAT_BYTES)
+    return floats(4 + with_scalar, header=REPEAT_BYTES) if dtype == F32 else floats(6 + with_scalar)
+
+
+def _erf(x: np.ndarray) -> np.ndarray:
+    return np.vectorize(math.erf, otypes=[np.float64])(x)
+
+
+def _sigmoid(x: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0.0, -x))
+
+
+def _sign(x: np.ndarray) -> np.ndarray:
+    return (x > 0).astype(np.float64) - (x < 0)
+
+
+_SINE = (floats(3), floats(4))
+_ARCSINE = (floats(4, spare=2), Scratch((4, 4, 2, 2)))
+_CHUNKED_CAST = (floats(1, spare=1), floats(1))
+_BOTH = (F16, F32)
+_DOUBLE_FLOAT = Algorithm(power.power_double_float, (F16, BF16, F32), floats(3))
+
+# fmt: off
+FUNCTIONS = {function.name: function for function in (
+    Function("Sin", circular.sin, np.sin, _SINE, _HALF_RANGE, reuse=floats(2), pops_stack=True),
+    Function("Cos", circular.cos, np.cos, _SINE, _HALF_RANGE, reuse=floats(2), pops_stack=True),
+    Function("Tan", circular.tan, np.tan, (floats(4), floats(5)), _HALF_RANGE),
+    Function("Asin", inverse.asin, np.arcsin, _ARCSINE, (-1.0, 1.0), writes_early=_BOTH),
+    Function("Acos", inverse.acos, np.arccos, _ARCSINE, (-1.0, 1.0), writes_early=_BOTH),
+    Function("Atan", inverse.atan, np.arctan, (floats(5), floats(6)),
+             algorithms={"POLYNOMIAL_APPROXIMATION": Algorithm(inverse.atan_polynomial, (F32,))}),
+    Function("Tanh", exponential.tanh, np.tanh, (floats(1), floats(2)),
+             algorithms={"SUBSECTION_COMPENSATION": Algorithm(exponential.tanh_compensated)}),
+    Function("Asinh", exponential.asinh, np.arcsinh, (floats(3), floats(3)), _HALF_RANGE),
+    Function("Acosh", exponential.acosh, np.arccosh, (floats(1), floats(2)), (1.0, 65504.0)),
+    Function("Sigmoid", exponential.sigmoid, _sigmoid, (Scratch((4,), granule=8), Scratch((2,), granule=16)),
+             pops_stack=True, folder="activation/sigmoid"),
+    Function("Erf", exponential.erf, _erf, (floats(3), floats(4)), pops_stack=True,
+             algorithms={"SUBSECTION_POLYNOMIAL_APPROXIMATION": Algorithm(exponential.erf_piecewise)}),
+    Function("Log", exponential.log, np.log, (None, None), (0.0, math.inf)),
+    Function("Log2", exponential.log2, np.log2, (None, floats(1)), (0.0, math.inf), folder="math/log"),
+    Function("Log10", exponential.log10, np.log10, (None, None), (0.0, math.inf), folder="math/log"),
+    Function("Floor", whole.rounding("FLOOR"), np.floor, (None, floats(1))),
+    Function("Ceil", whole.rounding("CEIL"), np.ceil, _CHUNKED_CAST),
+    Function("Round", whole.rounding("RINT"), np.rint, (None, floats(1)), in_place=True),
+    Function("Trunc", whole.rounding("TRUNC"), np.trunc, _CHUNKED_CAST, in_place=True),
+    Function("Sign", whole.sign, _sign, (floats(3), Scratch((2, 2, 2))), writes_early=_BOTH,
+             more_dtypes=((), (np.dtype(np.int64),))),
+    # Power's scratch depends on its overload too: see `power_scratch`.
+    Function("Power", power.power, np.power, (None, None), inputs=2, pops_stack=True,
+             writes_early=(F32, power.I32), more_dtypes=((power.I32,), _INTEGERS),
+             algorithms={"DOUBLE_FLOAT_TECH": _DOUBLE_FLOAT}),
+)}
+# fmt: on
