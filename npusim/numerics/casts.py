@@ -11,7 +11,7 @@ from npusim.errors import InputError
 from npusim.numerics.bitwise import ValueFunction, saturating, tabulated
 from npusim.numerics.dtypes import BF16, F16, F32, F64, FLOATS, FP8_E4M3, INT4
 from npusim.numerics.halves import NARROW, widen, widen_bfloat16
-from npusim.numerics.rounding import TO_INTEGRAL, format_of, odd_float32, odd_float64, round_float
+from npusim.numerics.rounding import TO_INTEGRAL, format_of, odd_float32, odd_float64, round_float, ulp_of
 from npusim.numerics.rules import Rules
 
 
@@ -118,6 +118,8 @@ def _to_float(src: np.dtype, dst: np.dtype, mode: str, saturate: bool) -> ValueF
     if src == dst and mode != "NONE":
         return partial(_to_integral_float, mode)
     mode = "RINT" if mode == "NONE" else mode
+    if dst == F64 and src.kind in "iu" and src.itemsize == 8:
+        return partial(_long_to_float64, mode)
     if dst == F64 or (dst == F32 and mode == "RINT" and src.itemsize <= 4):
         return _convert
     if saturate and dst == FP8_E4M3:
@@ -132,6 +134,13 @@ def _to_float(src: np.dtype, dst: np.dtype, mode: str, saturate: bool) -> ValueF
 
 def _round(mode: str, source: np.ndarray, out: np.ndarray) -> None:
     out[...] = round_float(odd_float64(source), out.dtype, mode)
+
+
+def _long_to_float64(mode: str, source: np.ndarray, out: np.ndarray) -> None:
+    tail = np.fmod(source, 4096)  # float64 holds the rest exactly, as an even number of its ULPs
+    head = (source - tail).astype(F64)
+    ulp = np.maximum(ulp_of(head, F64), 1)
+    out[...] = head + TO_INTEGRAL[mode](tail / ulp) * ulp
 
 
 def _through_float32(narrow: ValueFunction, source: np.ndarray, out: np.ndarray) -> None:

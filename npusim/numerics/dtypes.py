@@ -16,13 +16,15 @@ FP8_E5M2 = np.dtype(ml_dtypes.float8_e5m2)
 INT4 = np.dtype(ml_dtypes.int4)
 U8 = np.dtype(np.uint8)
 
-FLOATS = frozenset({F16, F32, F64, BF16, FP8_E4M3, FP8_E5M2})
+FLOATS: frozenset[np.dtype] = frozenset({F16, F32, F64, BF16, FP8_E4M3, FP8_E5M2})
 
 #: The unsigned type that holds the bits of an element, by the element's size.
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 _WHOLE = ("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
-_KNOWN = FLOATS | {INT4} | {np.dtype(name) for name in (*_WHOLE, "complex64", "complex128")}
+_KNOWN: frozenset[np.dtype] = (
+    FLOATS | {INT4} | {np.dtype(name) for name in (*_WHOLE, "complex64", "complex128")}
+)
 _BY_NAME = {dtype.name: dtype for dtype in _KNOWN} | {
     "half": F16,
     "fp16": F16,

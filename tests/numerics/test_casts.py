@@ -112,6 +112,14 @@ def test_between_long_integers(rules):
             check(awkward_integers(src), dst, "NONE", rules)
 
 
+@pytest.mark.parametrize("mode", FIVE)
+def test_int64_to_float64(mode):
+    source = awkward_integers("int64")
+    ulps = [2 ** max(value.bit_length() - 53, 0) for value in source.tolist()]
+    expected = [twin.divide(value, ulp, mode) * ulp for value, ulp in zip(source.tolist(), ulps, strict=True)]
+    assert call(cast_function(source.dtype, F64, mode, A2), F64, source).tolist() == expected
+
+
 def test_none_is_rint_when_bits_are_lost():
     check(awkward_floats(), F16, "NONE")
     check(awkward_integers("int32"), F32, "NONE")
