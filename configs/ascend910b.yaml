@@ -47,6 +47,7 @@ pad_value_fills_filler: false  # [doc] MANUAL Memory矢量计算/数据搬运/GM
 compact_padding: false         # [doc] the same
 signed_copy_gaps: false        # [doc] the same
 zero_work_is_safe: true        # [doc] MANUAL Memory矢量计算/SIMD计算说明/
+register_based: false          # [src] impl/basic_api/dav_c220/
 select_uses_scratch: true      # [src] impl/basic_api/dav_c220/kernel_operator_vec_cmpsel_impl.h
 bitwise_counts_16_bit: true    # [src] impl/basic_api/dav_c220/kernel_operator_vec_binary_impl.h
 equality_only: int32           # [doc] MANUAL Memory矢量计算/比较与选择/Compare.md

@@ -71,6 +71,7 @@ pad_value_fills_filler: true  # [src] the data_copy_pad_gm2ub_ub2gm example expe
 compact_padding: true         # [doc] MANUAL Memory矢量计算/数据搬运/GM与UB数据搬运/
 signed_copy_gaps: true        # [doc] the same
 zero_work_is_safe: false      # [doc] MANUAL Memory矢量计算/SIMD计算说明/
+register_based: true          # [src] impl/basic_api/dav_3510/
 select_uses_scratch: false    # [src] impl/basic_api/dav_3510/kernel_operator_vec_cmpsel_impl.h
 bitwise_counts_16_bit: false  # [doc] MANUAL Memory矢量计算/逻辑计算/And.md
 equality_only: float64        # [doc] MANUAL Memory矢量计算/比较与选择/Compares.md

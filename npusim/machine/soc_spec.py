@@ -74,6 +74,8 @@ class Soc:
     signed_copy_gaps: bool = _key(read.flag)
     #: A count or `repeatTime` of 0 is sure to do nothing.
     zero_work_is_safe: bool = _key(read.flag)
+    #: Compare, the reductions and CreateVecIndex are programs on vector registers, not memory instructions.
+    register_based: bool = _key(read.flag)
     #: Select overwrites the start of the scratch area.
     select_uses_scratch: bool = _key(read.flag)
     #: And and Or on 32-bit types take `count` as a number of 16-bit halves.

@@ -4,6 +4,7 @@ import difflib
 import math
 import numbers
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -51,7 +52,7 @@ def _frozen(value: Any) -> Any:
 
 def squash(name: Any) -> str:
     """`name` without its letter case and punctuation."""
-    return re.sub(r"[\W_]", "", str(name).lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).lower())
 
 
 def _shown(value: Any) -> str:
