@@ -26,8 +26,8 @@ from npusim.numerics.rules import Rules
 
 def _extreme(pick: np.ufunc, merge: np.ufunc, a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
     """Max or Min. NaN wins and -0 < +0, which NumPy leaves to the host: on a tie, `merge` the signs."""
-    tied = a == b
-    if np.count_nonzero(tied):
+    may_be_zero = b.ndim or not b
+    if may_be_zero and np.count_nonzero(tied := a == b):
         out[...] = np.where(tied, merge(bits_of(a), bits_of(b)).view(a.dtype), pick(a, b))
     else:
         pick(a, b, out=out)

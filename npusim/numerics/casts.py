@@ -158,7 +158,7 @@ def _integral(mode: str, source: np.ndarray) -> np.ndarray:
 
 
 def _to_integral_float(mode: str, source: np.ndarray, out: np.ndarray) -> None:
-    out[...] = _integral(mode, source) + 0.0  # -0 becomes +0
+    np.add(_integral(mode, source), 0.0, out, casting="unsafe")  # -0 becomes +0
 
 
 def _float_to_integer(mode: str, wrap: bool, source: np.ndarray, out: np.ndarray) -> None:

@@ -25,7 +25,7 @@ _WHOLE = ("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32"
 _KNOWN: frozenset[np.dtype] = (
     FLOATS | {INT4} | {np.dtype(name) for name in (*_WHOLE, "complex64", "complex128")}
 )
-_BY_NAME = {dtype.name: dtype for dtype in _KNOWN} | {
+_BY_NAME: dict[str, np.dtype] = {dtype.name: dtype for dtype in _KNOWN} | {
     "half": F16,
     "fp16": F16,
     "float": F32,

@@ -120,6 +120,11 @@ def test_int64_to_float64(mode):
     assert call(cast_function(source.dtype, F64, mode, A2), F64, source).tolist() == expected
 
 
+@pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
+def test_a_short_float_rounds_to_an_integral_value(dtype):
+    check(every(dtype)[::16], dtype, "ROUND")
+
+
 def test_none_is_rint_when_bits_are_lost():
     check(awkward_floats(), F16, "NONE")
     check(awkward_integers("int32"), F32, "NONE")
