@@ -6,7 +6,7 @@ appends one basic instruction to the ALU's list. `program.py` then runs that lis
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from npusim.numerics.dtypes import F32, UNSIGNED
 from npusim.numerics.rules import Rules
 
-MASK = np.dtype(np.bool_)
+I32, MASK = np.dtype(np.int32), np.dtype(np.bool_)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,12 @@ class Value:
 
     def __truediv__(self, other: Operand) -> Value:
         return self.alu.apply("Div", self, other)
+
+    def __rsub__(self, other: float) -> Value:
+        return self.alu.apply("Sub", other, self)
+
+    def __rtruediv__(self, other: float) -> Value:
+        return self.alu.apply("Div", other, self)
 
     def __neg__(self) -> Value:
         return self * -1
@@ -120,11 +126,12 @@ class Alu:
         self._values += 1
         return Value(self, self._values - 1, dtype)
 
-    def apply(self, name: str, *operands: Operand, dtype: np.dtype | None = None, mode: str = "") -> Value:
+    def apply(
+        self, name: str, *operands: Operand | list[int], dtype: np.dtype | None = None, mode: str = ""
+    ) -> Value:
         """Append an instruction. Its constants take the type of its last vector operand."""
         vectors = [operand.dtype for operand in operands if isinstance(operand, Value)]
-        source = vectors[-1] if name != "Select" and name != "Duplicate" else dtype
-        assert source is not None
+        source = dtype if dtype is not None and name in ("Select", "Duplicate") else vectors[-1]
         sources = tuple(o.number if isinstance(o, Value) else np.array(o, source) for o in operands)
         result = self.value(source if dtype is None else dtype)
         self.steps.append(Step(name, sources, source, result.number, result.dtype, mode))
@@ -139,6 +146,16 @@ class Alu:
     def multiply_add(self, a: Value, b: Operand, c: Operand) -> Value:
         """a * b + c, in one instruction."""
         return self.apply("MulAddDst", a, b, c)
+
+    def fused_horner(self, z: Value, coefficients: Sequence[float]) -> Value:
+        """The polynomial in z with these coefficients, the highest first, by multiply-adds."""
+        total = self.multiply_add(z, coefficients[0], coefficients[1])
+        for coefficient in coefficients[2:]:
+            total = self.multiply_add(total, z, coefficient)
+        return total
+
+    def look_up(self, table: list[int], index: Value) -> Value:
+        return self.apply("Gather", table, index)
 
     def minimum(self, a: Value, b: Operand) -> Value:
         return self.apply("Min", a, b)

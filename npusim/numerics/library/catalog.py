@@ -12,8 +12,8 @@ from functools import cache
 import numpy as np
 
 from npusim.numerics.dtypes import BF16, F16, F32
-from npusim.numerics.library import circular, exponential, inverse, power, whole
-from npusim.numerics.library.alu import Value
+from npusim.numerics.library import circular, exponential, full_range, inverse, power, whole
+from npusim.numerics.library.alu import I32, Value
 from npusim.numerics.library.program import Program
 from npusim.numerics.library.scratch import REPEAT_BYTES, Scratch, floats
 from npusim.numerics.rules import Rules
@@ -29,7 +29,8 @@ class Algorithm:
 
     sequence: Callable[..., Value]
     dtypes: tuple[np.dtype, ...] = (F16, F32)
-    scratch: Scratch | None = None
+    #: Its scratch, for four-byte and two-byte elements.
+    scratch: tuple[Scratch | None, Scratch | None] = (None, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,12 +105,15 @@ _SINE = (floats(3), floats(4))
 _ARCSINE = (floats(4, spare=2), Scratch((4, 4, 2, 2)))
 _CHUNKED_CAST = (floats(1, spare=1), floats(1))
 _BOTH = (F16, F32)
-_DOUBLE_FLOAT = Algorithm(power.power_double_float, (F16, BF16, F32), floats(3))
+_DOUBLE_FLOAT = Algorithm(power.power_double_float, (F16, BF16, F32), (floats(3), floats(3)))
+_FULL_RANGE = (floats(2, header=32), floats(2))
 
 # fmt: off
 FUNCTIONS = {function.name: function for function in (
-    Function("Sin", circular.sin, np.sin, _SINE, _HALF_RANGE, reuse=floats(2), pops_stack=True),
-    Function("Cos", circular.cos, np.cos, _SINE, _HALF_RANGE, reuse=floats(2), pops_stack=True),
+    Function("Sin", circular.sin, np.sin, _SINE, _HALF_RANGE, reuse=floats(2), pops_stack=True,
+             algorithms={"RADIAN_REDUCTION": Algorithm(full_range.sin, scratch=_FULL_RANGE)}),
+    Function("Cos", circular.cos, np.cos, _SINE, _HALF_RANGE, reuse=floats(2), pops_stack=True,
+             algorithms={"RADIAN_REDUCTION": Algorithm(full_range.cos, scratch=_FULL_RANGE)}),
     Function("Tan", circular.tan, np.tan, (floats(4), floats(5)), _HALF_RANGE),
     Function("Asin", inverse.asin, np.arcsin, _ARCSINE, (-1.0, 1.0), writes_early=_BOTH),
     Function("Acos", inverse.acos, np.arccos, _ARCSINE, (-1.0, 1.0), writes_early=_BOTH),
@@ -134,7 +138,7 @@ FUNCTIONS = {function.name: function for function in (
              more_dtypes=((), (np.dtype(np.int64),))),
     # Power's scratch depends on its overload too: see `power_scratch`.
     Function("Power", power.power, np.power, (None, None), inputs=2, pops_stack=True,
-             writes_early=(F32, power.I32), more_dtypes=((power.I32,), _INTEGERS),
+             writes_early=(F32, I32), more_dtypes=((I32,), _INTEGERS),
              algorithms={"DOUBLE_FLOAT_TECH": _DOUBLE_FLOAT}),
 )}
 # fmt: on

@@ -66,7 +66,7 @@ def erf_piecewise(alu: Alu, source: Value) -> Value:
         total = alu.multiply_add(total, t, alu.select(is_far, far, near))
     factor = alu.select(is_far, -size, x)
     total = alu.multiply_add(total, factor, factor)
-    tail = alu.apply("Sub", 1.0, alu.exp(total * alu.ln(alu.duplicate(2.0))))
+    tail = 1.0 - alu.exp(total * alu.ln(alu.duplicate(2.0)))
     return alu.select(size < ERF_SPLIT, total, with_sign_of(tail, x)).cast(source.dtype)
 
 

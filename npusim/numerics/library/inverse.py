@@ -98,11 +98,8 @@ def atan_polynomial(alu: Alu, x: Value) -> Value:
     """One polynomial on [0, 1], and pi/2 - atan(1 / x) beyond."""
     size = abs(x)
     is_large = size >= 1.0
-    t = alu.select(is_large, alu.apply("Div", 1.0, size), size)
+    t = alu.select(is_large, 1.0 / size, size)
     z = t * t
-    total = alu.multiply_add(z, ARCTANGENT_FIT[0], ARCTANGENT_FIT[1])
-    for coefficient in ARCTANGENT_FIT[2:]:
-        total = alu.multiply_add(total, z, coefficient)
-    near = alu.multiply_add(total * z, t, t)
+    near = alu.multiply_add(alu.fused_horner(z, ARCTANGENT_FIT) * z, t, t)
     far = alu.multiply_add(alu.duplicate(HALF_PI_FACTORS[0]), HALF_PI_FACTORS[1], -near)
     return with_sign_of(alu.select(is_large, far, near), x)

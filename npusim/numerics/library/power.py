@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from npusim.numerics.dtypes import F32, is_float
-from npusim.numerics.library.alu import Alu, Value
+from npusim.numerics.library.alu import I32, Alu, Value
 
-I32 = np.dtype(np.int32)
 INFINITY_BITS = 0x7F800000
 
 #: (atanh(q) - q) / q^3 in powers of q * q, the highest first, and ln 2 in two parts.
@@ -77,14 +76,11 @@ def _long_logarithm(alu: Alu, x: Value) -> tuple[Value, Value]:
     """ln x = e ln 2 + 2 atanh((m - 1) / (m + 1)), as a float and the error of that float."""
     multiply_add = alu.multiply_add
     m, e = _split(alu, x)
-    inverse, m = alu.apply("Div", 1.0, m + 1.0), m + -1.0
+    inverse, m = 1.0 / (m + 1.0), m + -1.0
     q = m * inverse
     q_low = inverse * multiply_add(-m, q, q * -2.0 + m)
     z = q * q
-    series = multiply_add(z, ATANH_FIT[0], ATANH_FIT[1])
-    for coefficient in ATANH_FIT[2:]:
-        series = multiply_add(series, z, coefficient)
-    series, q, q_low = series * z, q + q, q_low + q_low
+    series, q, q_low = alu.fused_horner(z, ATANH_FIT) * z, q + q, q_low + q_low
     first = e * LN2 + q
     middle = multiply_add(q, series, q - multiply_add(e, -LN2, first))
     rest = multiply_add(e, LN2_REST, multiply_add(q_low * 3.0, series, q_low)) + middle

@@ -23,19 +23,18 @@ class Program:
 
     def __init__(self, sequence: Callable[..., Value], inputs: int, dtype: np.dtype, rules: Rules) -> None:
         alu = Alu(rules)
-        sequence(alu, *[alu.value(dtype) for _ in range(inputs)])
+        result = sequence(alu, *[alu.value(dtype) for _ in range(inputs)])
+        steps = [step for step in alu.steps if step.result <= result.number]
         #: The basic instructions of one pass, in order, each with the widest type that it touches.
         self.instructions = tuple(
             (step.name, max(step.source_dtype, step.dtype, key=lambda dtype: dtype.itemsize))
-            for step in alu.steps
+            for step in steps
             if step.name != "View"
         )
         #: Those instructions, if any, whose result is only known to within 1 ULP.
-        self.inexact = tuple(name for name in _INEXACT if any(step.name == name for step in alu.steps))
-        self._constants, self._temporaries, operands = _assign_slots(alu.steps, inputs)
-        self._plan = [
-            (_function_of(s, rules), itemgetter(*o)) for s, o in zip(alu.steps, operands, strict=True)
-        ]
+        self.inexact = tuple(name for name in _INEXACT if any(step.name == name for step in steps))
+        self._constants, self._temporaries, operands = _assign_slots(steps, inputs)
+        self._plan = [(_function_of(s, rules), itemgetter(*o)) for s, o in zip(steps, operands, strict=True)]
 
     def __call__(self, *operands: np.ndarray) -> None:
         shape = operands[-1].shape
@@ -92,5 +91,6 @@ _MOVES: dict[str, ValueFunction] = {
     "Duplicate": lambda constant, out: np.copyto(out, constant),
     "Select": lambda mask, chosen, other, out: np.copyto(out, np.where(mask, chosen, other)),
     "View": lambda source, out: np.copyto(out, source.view(out.dtype)),
+    "Gather": lambda table, index, out: np.copyto(out, table[index]),
     "Xor": np.bitwise_xor,
 }
