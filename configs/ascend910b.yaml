@@ -48,6 +48,7 @@ compact_padding: false         # [doc] the same
 signed_copy_gaps: false        # [doc] the same
 zero_work_is_safe: true        # [doc] MANUAL Memory矢量计算/SIMD计算说明/
 register_based: false          # [src] impl/basic_api/dav_c220/
+count_form_resets_mask: true   # [src] impl/basic_api/dav_c220/kernel_operator_vec_binary_impl.h
 select_uses_scratch: true      # [src] impl/basic_api/dav_c220/kernel_operator_vec_cmpsel_impl.h
 bitwise_counts_16_bit: true    # [src] impl/basic_api/dav_c220/kernel_operator_vec_binary_impl.h
 equality_only: int32           # [doc] MANUAL Memory矢量计算/比较与选择/Compare.md
@@ -70,7 +71,7 @@ dtypes:
   SetAtomicAdd SetAtomicMax SetAtomicMin: int8 int16 float16 bfloat16 int32 float32
   Add Sub Mul Max Min Adds Muls Maxs Mins: float16 float32 int16 int32
   Div Abs Exp Ln Sqrt Rsqrt Reciprocal LeakyRelu: float16 float32
-  Subs Divs Neg Scatter: ""
+  Subs Divs Neg: ""
   Relu: float16 float32 int32
   AddRelu SubRelu: float16 float32 int16
   Axpy MulAddDst FusedMulAdd MulAddRelu: float16 float32

@@ -72,6 +72,7 @@ compact_padding: true         # [doc] MANUAL Memory矢量计算/数据搬运/GM�
 signed_copy_gaps: true        # [doc] the same
 zero_work_is_safe: false      # [doc] MANUAL Memory矢量计算/SIMD计算说明/
 register_based: true          # [src] impl/basic_api/dav_3510/
+count_form_resets_mask: false  # [src] impl/basic_api/dav_3510/kernel_operator_vec_binary_impl.h
 select_uses_scratch: false    # [src] impl/basic_api/dav_3510/kernel_operator_vec_cmpsel_impl.h
 bitwise_counts_16_bit: false  # [doc] MANUAL Memory矢量计算/逻辑计算/And.md
 equality_only: float64        # [doc] MANUAL Memory矢量计算/比较与选择/Compares.md
@@ -116,7 +117,7 @@ dtypes:
     bool* int8* uint8* float8_e4m3fn* float8_e5m2* int64* uint64*
   Copy: float16 float32 bfloat16 float8_e4m3fn float8_e5m2 int8 uint8 int16 uint16 int32 uint32 int64 uint64
   Brcb: float16 float32 bfloat16 int8 uint8 int16 uint16 int32 uint32 int64 uint64
-  Gather Scatter: float16 float32 bfloat16 int16 uint16 int32 uint32 int64 uint64 int8* uint8*
+  Gather: float16 float32 bfloat16 int16 uint16 int32 uint32 int64 uint64 int8* uint8*
   GatherMask TransDataTo5HD: float16 float32 bfloat16 int8 uint8 int16 uint16 int32 uint32
   CreateVecIndex: float16 float32 int16 int32 int8* int64*
   ReduceSum: float16 float32 int64* uint64*

@@ -15,8 +15,6 @@ import numpy as np
 from npusim.machine import context
 from npusim.machine.unknown import Unknown
 
-__all__ = ["CInt", "int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t"]
-
 _new = int.__new__
 _plain = int.__index__
 _Method = Callable[[Any, Any], Any]
@@ -105,6 +103,8 @@ def _type_of(value: Any) -> type["CInt"] | None:
     """The C type of an operand, if it has one."""
     if isinstance(value, CInt):
         return type(value)
+    if isinstance(value, WideIndex):
+        return int64_t
     if isinstance(value, int | np.bool_):
         return next(
             (ctype for ctype in (int32_t, int64_t, uint64_t) if ctype.min <= value <= ctype.max), None
@@ -246,6 +246,19 @@ class CInt(int):
     __str__ = int.__repr__
 
 
+class WideIndex(int):
+    """A plain Python int, except that it counts as `int64_t` beside a C integer, as GetBlockIdx() does in C."""
+
+    __slots__ = ()
+
+
+def _widening(name: str) -> _Method:
+    plain = getattr(int, name)
+    return lambda self, other: (
+        getattr(int64_t(self), name)(other) if isinstance(other, CInt) else plain(self, other)
+    )
+
+
 _negated = _checked("-", operator.sub)
 _OPERATORS = {
     "add": _methods(_checked("+", operator.add), operator.add),
@@ -263,6 +276,7 @@ _OPERATORS = {
 for _name, _forms in _OPERATORS.items():
     for _prefix, _method in zip(("", "r", "i"), _forms, strict=True):
         setattr(CInt, f"__{_prefix}{_name}__", _method)
+    setattr(WideIndex, f"__{_name}__", _widening(f"__{_name}__"))
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
     setattr(CInt, f"__{_name}__", _ordering(_symbol, getattr(operator, _name)))
 

@@ -76,6 +76,8 @@ class Soc:
     zero_work_is_safe: bool = _key(read.flag)
     #: Compare, the reductions and CreateVecIndex are programs on vector registers, not memory instructions.
     register_based: bool = _key(read.flag)
+    #: An instruction in its count form leaves the mask in normal mode with every lane on.
+    count_form_resets_mask: bool = _key(read.flag)
     #: Select overwrites the start of the scratch area.
     select_uses_scratch: bool = _key(read.flag)
     #: And and Or on 32-bit types take `count` as a number of 16-bit halves.

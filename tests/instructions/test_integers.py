@@ -10,7 +10,17 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from npusim.ascendc.integers import int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from npusim.ascendc.integers import (
+    WideIndex,
+    int8_t,
+    int16_t,
+    int32_t,
+    int64_t,
+    uint8_t,
+    uint16_t,
+    uint32_t,
+    uint64_t,
+)
 from npusim.machine import context
 from npusim.machine.findings import KernelFault
 from npusim.machine.unknown import Unknown
@@ -169,3 +179,10 @@ def test_an_unknown_value_stays_unknown():
     assert isinstance(uint32_t(Unknown()), Unknown)
     assert isinstance(uint32_t(2) * Unknown(), Unknown)
     assert isinstance(uint32_t(2) < Unknown(), Unknown)
+
+
+def test_a_block_index_is_wide_beside_a_c_integer_and_plain_otherwise():
+    index = WideIndex(40)
+    assert same(index * uint32_t(2**31), int64_t(40 * 2**31))
+    assert same(uint32_t(3) - index, int64_t(-37))
+    assert same(-(-index // 7), 6) and same(index / 16, 2.5) and same(index * 0.5, 20.0)
