@@ -247,7 +247,7 @@ class CInt(int):
 
 
 class WideIndex(int):
-    """A plain Python int, except that it counts as `int64_t` beside a C integer, as GetBlockIdx() does in C."""
+    """A plain int, except that it counts as `int64_t` beside a C integer, as GetBlockIdx() does in C."""
 
     __slots__ = ()
 

@@ -1,0 +1,113 @@
+"""What the instructions that are not lane by lane share: operands, type checks and the rule on overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from npusim.ascendc.arguments import require
+from npusim.ascendc.lanes import Lanes
+from npusim.ascendc.tensors import LocalTensor, local
+from npusim.machine.core import Core
+from npusim.machine.pipes import S, V
+from npusim.machine.ub import BLOCK, UbOperand
+from npusim.numerics.dtypes import is_float
+
+T = TypeVar("T")
+
+#: The arguments of a flow: the sources' undefined bits, their values, and the destinations' undefined bits.
+Arrays = list[np.ndarray]
+Values = list[Any] | None
+
+
+def decoded(core: Core, decoder: Callable[..., T], *arguments: Any) -> T:
+    """`decoder(core, *arguments)`, worked out once for the calls of a loop."""
+    key = (decoder, *arguments)
+    return core.decoded.get(key) or core.decode(key, decoder, *arguments)
+
+
+def common_type(core: Core, name: str, count_form: bool, *tensors: LocalTensor) -> np.dtype:
+    """The element type of `tensors`, which must agree and be one that the instruction takes."""
+    dtypes = [local(tensor, f"an operand of {name}").dtype for tensor in tensors]
+    if len(set(dtypes)) > 1:
+        message = f"{name} on {' and '.join(map(str, dtypes))}: the types must agree"
+        core.fail("unsupported", f"{message}\nconvert with Cast, or keep the bits with ReinterpretCast")
+    require(core, name, dtypes[0], count_form)
+    return dtypes[0]
+
+
+def elements(
+    core: Core, what: str, tensor: LocalTensor, which: int | np.ndarray, dtype: Any = None, align: int = BLOCK
+) -> UbOperand:
+    """The first `which` elements of `tensor`, or those at the offsets `which`, seen as `dtype`."""
+    dtype = local(tensor, what).dtype if dtype is None else dtype
+    count, offsets = (which, None) if isinstance(which, int) else (which.size, which.ravel())
+    if offsets is not None and offsets[-1] == count - 1 and np.array_equal(offsets, np.arange(count)):
+        offsets = None
+    return UbOperand(core, what, tensor.buffer, tensor.address, dtype, count, offsets=offsets, align=align)
+
+
+def row_offsets(
+    core: Core, what: str, shape: tuple[int, int], size: int, strides: tuple[int, int]
+) -> np.ndarray:
+    """The element offsets of (repeats, elements in each), where a repeat may be longer than 8 blocks."""
+    if shape[0] * shape[1] * size > 8 * core.ub.size:
+        message = f"{what} has {shape[0]} repeats of {shape[1]} elements, far more than UB ({core.ub.size} B)"
+        core.fail("out-of-bounds", message)
+    per_block = BLOCK // size
+    block, within = np.divmod(np.arange(shape[1]), per_block)
+    return (np.arange(shape[0])[:, None] * strides[1] + block * strides[0]) * per_block + within
+
+
+def spread(values: np.ndarray, lanes: Lanes, fill: Any) -> np.ndarray:
+    """The active lanes' `values` as (repeats, lanes of a repeat), with `fill` in the other lanes."""
+    shape = (lanes.repeats, lanes.per_repeat)
+    if values.size == lanes.repeats * lanes.per_repeat:
+        return values.reshape(shape)
+    grid = np.full(shape, fill, values.dtype)
+    if lanes.bits is None:
+        grid.reshape(-1)[: values.size] = values
+    else:
+        grid[lanes.positions()] = values
+    return grid
+
+
+def ranks(values: np.ndarray, descending: bool = False) -> np.ndarray:
+    """Integers that are ordered as `values`, or the other way round. -0 is below +0, and NaN is on top."""
+    if not is_float(values.dtype):
+        keys = (values ^ np.uint64(1 << 63) if values.dtype == np.uint64 else values).astype(np.int64)
+        return ~keys if descending else keys
+    bits = values.view(f"i{values.itemsize}").astype(np.int64)
+    keys = np.where(bits < 0, bits ^ ((1 << 8 * values.itemsize - 1) - 1), bits)
+    return np.where(np.isnan(values), np.iinfo(np.int64).max, ~keys if descending else keys)
+
+
+def check_order(
+    core: Core, name: str, out: UbOperand, written_in: Any, source: UbOperand, read_in: Any
+) -> None:
+    """Report a repeat that reads what an earlier one wrote. Each operand comes with its elements' repeats."""
+    if out.span[-1] <= source.span[0] or source.span[-1] <= out.span[0]:
+        return
+    first_write = np.full(core.ub.size, np.iinfo(np.int64).max)
+    for byte in range(out.dtype.itemsize):
+        np.minimum.at(first_write, out.addresses() + byte, written_in)
+    earliest = np.minimum.reduce([first_write[source.addresses() + b] for b in range(source.dtype.itemsize)])
+    if (late := np.flatnonzero(earliest < read_in)).size:
+        address = int(source.addresses()[late[0]])
+        place = source.describe(address, address + source.dtype.itemsize)
+        core.report(
+            "overlap",
+            f"{name} overwrites {place} before it reads them\nuse another buffer for what it writes",
+        )
+
+
+def check_apart(core: Core, name: str, out: UbOperand, source: UbOperand) -> None:
+    """For an instruction that does not work in place at all."""
+    check_order(core, name, out, 0, source, 1)
+
+
+def wait_for_vector(core: Core, name: str) -> None:
+    """The V_S event inside an instruction that hands its result to the scalar unit."""
+    core.order(V, S, f"V_S (inside {name})")

@@ -1,0 +1,293 @@
+"""ReduceSum, ReduceMax and ReduceMin: a whole tensor to one element.
+
+Each has two forms: `(dst, src, sharedTmpBuffer, count)`, and `(dst, src, sharedTmpBuffer, mask, repeatTime,
+srcRepStride)`, where `repeatTime` may pass 255. What they leave in `sharedTmpBuffer` is undefined.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npusim.ascendc.arguments import fitted, whole, within
+from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.vector.common import (
+    check_order,
+    common_type,
+    decoded,
+    elements,
+    ranks,
+    spread,
+    wait_for_vector,
+)
+from npusim.machine import taint
+from npusim.machine.context import current_core
+from npusim.machine.core import Core
+from npusim.machine.instruction import Cost, Instruction
+from npusim.machine.operand import Origin
+from npusim.machine.pipes import V
+from npusim.machine.ub import BLOCK, UbOperand
+from npusim.machine.unknown import Unknown
+from npusim.numerics.bitwise import saturate
+from npusim.numerics.dtypes import F16, UNSIGNED, is_float
+from npusim.numerics.rules import Rules
+from npusim.numerics.sums import reduce_sum, tree_sum
+
+#: Up to this many repeats, a register-based ReduceSum(count) needs no scratch.
+_IN_REGISTERS = 4
+
+
+def ReduceSum(
+    dst: LocalTensor,
+    src: LocalTensor,
+    sharedTmpBuffer: LocalTensor,
+    count: Extent = None,
+    repeatTime: int | None = None,
+    srcRepStride: int = 8,
+    *,
+    mask: Extent = None,
+    isSetMask: bool = True,
+) -> None:
+    """dst[0] = the sum of src, added in the chip's order with every partial sum rounded."""
+    core = current_core()
+    is_set = isSetMask or core.soc.register_based
+    lanes, stride = _lanes(
+        core, "ReduceSum", src, count if mask is None else mask, repeatTime, srcRepStride, is_set
+    )
+    if lanes is None:
+        return
+    counted = stride is None or (core.soc.register_based and core.registers.mask.counter)
+    instruction = decoded(core, _decode_sum, dst, src, sharedTmpBuffer, lanes, stride, counted)
+    total, out = core.execute(instruction), instruction.writes[0]
+    if stride is None:
+        origin = None if out.is_defined() else out.origin("ReduceSum", core.site())
+        core.registers.other["accumulator"] = Unknown(total, origin) if origin or core.dry else total
+    if is_float(src.dtype) and (
+        stride is None or (not core.soc.register_based and lanes.repeats <= lanes.per_repeat)
+    ):
+        wait_for_vector(core, "ReduceSum")
+
+
+def GetReduceRepeatSumSpr(dtype: Any = None) -> Any:
+    """The result of the last ReduceSum in its count form."""
+    unset = Origin("the accumulator, which only ReduceSum with a count sets")
+    return current_core().registers.other.get("accumulator", Unknown(np.float32("nan"), unset))
+
+
+GetAccVal = GetReduceRepeatSumSpr
+
+
+def ReduceMax(
+    dst: LocalTensor,
+    src: LocalTensor,
+    sharedTmpBuffer: LocalTensor,
+    count: Extent = None,
+    repeatTime: int | None = None,
+    srcRepStride: int | None = None,
+    calIndex: bool = False,
+    *,
+    mask: Extent = None,
+) -> None:
+    """dst[0] = the largest element; NaN wins. With `calIndex`, the bits of dst[1] are its first index.
+
+    In the count form `calIndex` may follow `count` directly.
+    """
+    _extreme(
+        "ReduceMax",
+        dst,
+        src,
+        sharedTmpBuffer,
+        count if mask is None else mask,
+        repeatTime,
+        srcRepStride,
+        calIndex,
+    )
+
+
+def ReduceMin(
+    dst: LocalTensor,
+    src: LocalTensor,
+    sharedTmpBuffer: LocalTensor,
+    count: Extent = None,
+    repeatTime: int | None = None,
+    srcRepStride: int | None = None,
+    calIndex: bool = False,
+    *,
+    mask: Extent = None,
+) -> None:
+    """dst[0] = the smallest element, and otherwise as ReduceMax."""
+    _extreme(
+        "ReduceMin",
+        dst,
+        src,
+        sharedTmpBuffer,
+        count if mask is None else mask,
+        repeatTime,
+        srcRepStride,
+        calIndex,
+    )
+
+
+def _extreme(
+    name: str,
+    dst: LocalTensor,
+    src: LocalTensor,
+    tmp: LocalTensor,
+    extent: Extent,
+    repeats: Any,
+    stride: Any,
+    indexed: bool,
+) -> None:
+    core = current_core()
+    if stride is None and repeats is not None:
+        if repeats not in (0, 1):
+            raise TypeError(f"{name} with a mask and repeatTime also needs srcRepStride")
+        repeats, indexed = None, repeats
+    lanes, stride = _lanes(core, name, src, extent, repeats, stride, True)
+    if lanes is None:
+        return
+    core.execute(decoded(core, _decode_extreme, name, dst, src, tmp, lanes, stride, bool(indexed)))
+    if not core.soc.register_based and (lanes.repeats > 1 or not indexed):
+        wait_for_vector(core, name)
+
+
+def _lanes(
+    core: Core, name: str, src: LocalTensor, extent: Extent, repeatTime: Any, stride: Any, isSetMask: bool
+) -> tuple[Lanes | None, int | None]:
+    """The lanes of either form, and the repeat stride, which is None in the count form."""
+    size = local(src, f"{name}'s src").dtype.itemsize
+    if repeatTime is None:
+        return select_lanes(core, name, size, extent, None, isSetMask), None
+    repeats = whole(repeatTime, "repeatTime")
+    if not within(core, repeats, 0, 2**31 - 1, f"{name}'s repeatTime"):
+        core.stop()
+    lanes = select_lanes(core, name, size, extent, min(repeats, 1))
+    if lanes and not core.registers.mask.counter:
+        lanes = Lanes.masked(lanes.per_repeat, repeats, core.registers.mask.bits)
+    return lanes, fitted(stride, 16, f"{name}'s srcRepStride")
+
+
+def _decode_sum(
+    core: Core,
+    dst: LocalTensor,
+    src: LocalTensor,
+    tmp: LocalTensor,
+    lanes: Lanes,
+    stride: int | None,
+    counted: bool,
+) -> Instruction:
+    dtype, rules = common_type(core, "ReduceSum", stride is None, dst, src), core.rules
+    source = operand(core, "ReduceSum's src", src, lanes, 1, stride)
+    out = elements(core, "ReduceSum's dst", dst, 1, align=dtype.itemsize)
+    if core.soc.register_based:
+        uses_scratch = is_float(dtype) and lanes.repeats > (_IN_REGISTERS if counted else 1)
+    else:
+        uses_scratch = not counted
+    clobbers = _scratch(core, "ReduceSum", tmp, lanes.repeats * uses_scratch, 1, source, lanes, [out])
+
+    def compute(values: np.ndarray, total: np.ndarray) -> Any:
+        total[0] = (
+            reduce_sum(values, rules) if counted else tree_sum(spread(values, lanes, -0.0).ravel(), rules)
+        )
+        return total[0]
+
+    def exact(values: np.ndarray, total: np.ndarray) -> None:
+        total[0] = values.sum()
+
+    cost = Cost("ReduceSum", dtype, lanes.repeats)
+    twin = exact if is_float(dtype) else None
+    return Instruction(
+        "ReduceSum", V, [source], [out], compute, cost, flow=taint.whole, exact=twin, clobbers=clobbers
+    )
+
+
+def extremes(
+    values: np.ndarray, lanes: Lanes, width: int, smallest: bool, rules: Rules
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each group of `width` lanes, its extreme active element and the first lane that holds it."""
+    keys = spread(ranks(values, smallest), lanes, np.iinfo(np.int64).min).reshape(-1, width)
+    where = keys.argmax(axis=1)
+    best = spread(values, lanes, 0).reshape(-1, width)[np.arange(len(keys)), where]
+    if rules.saturate and best.dtype == F16:
+        saturate(best)
+    return best, where
+
+
+def _decode_extreme(
+    core: Core,
+    name: str,
+    dst: LocalTensor,
+    src: LocalTensor,
+    tmp: LocalTensor,
+    lanes: Lanes,
+    stride: int | None,
+    indexed: bool,
+) -> Instruction:
+    dtype, rules, smallest = (
+        common_type(core, name, stride is None, dst, src),
+        core.rules,
+        name == "ReduceMin",
+    )
+    size = dtype.itemsize
+    source = operand(core, f"{name}'s src", src, lanes, 1, stride)
+    by_vector = indexed and lanes.repeats == 1 and not core.soc.register_based
+    writes = [elements(core, f"{name}'s dst", dst, 1, align=2 * size if by_vector else size)]
+    if indexed:
+        writes.append(elements(core, f"{name}'s index", dst[1], 1, UNSIGNED[min(size, 4)], align=1))
+        last = (source.span[-1] - src.address) // size - 1
+        within(
+            core, last, 0, 256**size - 1, f"{name}'s last index", f"the index has the {size} B of an element"
+        )
+    needed = (
+        0 if core.soc.register_based or by_vector else _extreme_scratch(lanes, size, stride is None, indexed)
+    )
+    clobbers = _scratch(core, name, tmp, needed, 2, source, lanes, writes)
+    pitch = lanes.per_repeat if stride is None else stride * BLOCK // size
+
+    def compute(values: np.ndarray, value: np.ndarray, *index: np.ndarray) -> None:
+        best, lane = extremes(values, lanes, lanes.per_repeat, smallest, rules)
+        repeat = ranks(best, smallest).argmax()
+        value[0] = best[repeat]
+        for out in index:
+            out[:] = repeat * pitch + lane[repeat : repeat + 1]
+
+    cost = Cost(name, dtype, lanes.repeats)
+    twin = compute if is_float(dtype) else None
+    return Instruction(
+        name, V, [source], writes, compute, cost, flow=taint.whole, exact=twin, clobbers=clobbers
+    )
+
+
+def _extreme_scratch(lanes: Lanes, size: int, count_form: bool, indexed: bool) -> int:
+    """The elements of scratch in use: a (value, index) pair per repeat, and for an index every round's."""
+    repeats = max(lanes.total // lanes.per_repeat, 1) if count_form else lanes.repeats
+    start, length = 0, 2 * repeats
+    while indexed and length > 2:
+        start += length + -length % (BLOCK // size)
+        length = 2 * -(-length // lanes.per_repeat)
+    return start + length
+
+
+def _scratch(
+    core: Core,
+    name: str,
+    tmp: LocalTensor,
+    count: int,
+    per_repeat: int,
+    source: UbOperand,
+    lanes: Lanes,
+    writes: list[UbOperand],
+) -> list[UbOperand]:
+    """What a reduction overwrites of `tmp`, which may hold the source and the results too."""
+    what, dtype = f"{name}'s sharedTmpBuffer ({count} elements for {lanes.repeats} repeats)", source.dtype
+    local(tmp, f"{name}'s sharedTmpBuffer")
+    if not count:
+        return []
+    used = elements(core, what, tmp, count, dtype)
+    check_order(core, name, used, np.arange(count) // per_repeat, source, lanes.positions()[0])
+    free = np.flatnonzero(~np.isin(used.addresses(), [out.address for out in writes]))
+    if free.size == count:
+        return [used]
+    return [elements(core, what, tmp, free, dtype, align=1)] if free.size else []
