@@ -1,17 +1,58 @@
-"""Runs a library function the way a user does."""
+"""Runs a library function the way a user does: in a kernel, through a real launch."""
 
 import numpy as np
 
-from npusim.machine.soc import load_soc
-from npusim.numerics.library import FUNCTIONS
+import npusim
+from npusim import ascendc as ac
+
+
+def buffer(pipe, dtype, count):
+    tbuf = ac.TBuf(ac.TPosition.VECCALC)
+    pipe.InitBuffer(tbuf, count * np.dtype(dtype).itemsize)
+    return tbuf.Get(dtype)
+
+
+def load(pipe, source):
+    tensor = buffer(pipe, source.dtype, source.GetSize())
+    ac.DataCopyPad(tensor, source, (1, source.GetSize() * source.dtype.itemsize, 0, 0, 0), (False, 0, 0, 0))
+    ac.PipeBarrier(ac.PIPE_ALL)
+    return tensor
+
+
+def store(target, tensor):
+    ac.PipeBarrier(ac.PIPE_ALL)
+    ac.DataCopyPad(target, tensor, (1, target.GetSize() * target.dtype.itemsize, 0, 0, 0))
+
+
+def simulate(body, soc, like, *inputs, **options):
+    """Run `body(pipe, dst, *sources)`, and store dst or the tensor that it returns. Gives (output, run)."""
+
+    def kernel(out, *arguments):
+        pipe = ac.TPipe()
+        sources = [load(pipe, given) if isinstance(given, ac.GlobalTensor) else given for given in arguments]
+        dst = buffer(pipe, out.dtype, out.GetSize())
+        store(out, body(pipe, dst, *sources) or dst)
+
+    out = np.zeros_like(like)
+    return out, npusim.launch(kernel, out, *inputs, soc=soc, on_fault="report", **options)
+
+
+def kinds(run):
+    return [finding.kind for finding in run.findings]
 
 
 def compute(name, soc, *inputs, algorithm=""):
-    out = np.empty_like(next(x for x in inputs if np.ndim(x)))
-    with np.errstate(all="ignore"):
-        FUNCTIONS[name].program(out.dtype, load_soc(soc).rules, algorithm)(
-            *[np.asarray(x, out.dtype) for x in inputs], out
-        )
+    """The function's result. The launch must find nothing."""
+    like = next(x for x in inputs if np.ndim(x))
+    config = (
+        {"config": getattr(ac, f"{name}Config")(getattr(ac, f"{name}Algo")[algorithm])} if algorithm else {}
+    )
+
+    def body(pipe, dst, *sources):
+        getattr(ac, name)(dst, *sources, like.size, **config)
+
+    out, run = simulate(body, soc, like, *inputs)
+    assert not run.findings
     return out
 
 

@@ -4,6 +4,9 @@ They follow asc-devkit's `impl/adv_api/tiling`. They are not always what the ker
 are twice the size that works, and some maximums still leave more than one pass.
 """
 
+import math
+from collections.abc import Sequence
+
 from npusim.numerics.library.scratch import BLOCK_BYTES, REPEAT_BYTES
 
 #: The advice is a multiple of the source's size: this one for four-byte elements, and this one for others.
@@ -50,13 +53,13 @@ def power_advice(count: int, itemsize: int, integer: bool, with_scalar: bool) ->
     return factor * max(count * itemsize, unit) + header, factor * unit + header
 
 
-def broadcast_advice(source: tuple[int, int], target: tuple[int, int], itemsize: int) -> tuple[int, int]:
+def broadcast_advice(source: Sequence[int], target: Sequence[int], itemsize: int) -> tuple[int, int]:
     """For BroadCast, on the chips with memory functions. One-byte elements make the trip as half."""
-    (rows, columns), count = target, source[0] * source[1]
+    (rows, columns), count = (1, *target)[-2:], math.prod(source)
     as_half = 2 * (_align(count, 16) + _align(rows * columns, 16)) if itemsize == 1 else 0
     if count in (1, rows * columns):
         return (as_half + BLOCK_BYTES,) * 2 if as_half else (0, 0)
-    if source[1] != 1:
+    if source[-1] != 1:
         return as_half + BLOCK_BYTES, as_half + BLOCK_BYTES
     # Each element is spread over a block. A row that is not whole blocks is first built with padding.
     row = columns * max(itemsize, 2)

@@ -1,4 +1,4 @@
-"""Every element-wise library function, as data.
+"""Every library function, as data.
 
 The facts are from the vendor's asc-devkit 9.1.0: the sequences and their scratch from each function's
 `source`, and the domains from the manual.
@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from npusim.numerics.dtypes import BF16, F16, F32
+from npusim.numerics.dtypes import BF16, F16, F32, as_dtype
 from npusim.numerics.library import circular, exponential, full_range, inverse, power, whole
 from npusim.numerics.library.alu import I32, Value
 from npusim.numerics.library.program import Program
@@ -20,7 +20,30 @@ from npusim.numerics.rules import Rules
 
 _ANY = (-math.inf, math.inf)
 _HALF_RANGE = (-65504.0, 65504.0)
-_INTEGERS = tuple(np.dtype(name) for name in ("int8", "uint8", "int16", "uint16", "int32", "uint32"))
+
+
+def _dtypes(names: str) -> tuple[np.dtype, ...]:
+    return tuple(map(as_dtype, names.split()))
+
+
+_INTEGERS = _dtypes("int8 uint8 int16 uint16 int32 uint32")
+_UP_TO_32_BITS = (*_INTEGERS, F16, BF16, F32)
+
+#: The types of the functions that are not element-wise, by the chip's kind of library.
+OTHER_DTYPES = {
+    "Arange": {
+        "memory": _dtypes("int16 int32 half float"),
+        "register": _dtypes("int16 int32 int64 half float"),
+    },
+    "Fill": {
+        "memory": _dtypes("int16 uint16 int32 uint32 half float"),
+        "register": _UP_TO_32_BITS + _dtypes("int64 uint64"),
+    },
+    "Broadcast": {
+        "memory": _UP_TO_32_BITS,
+        "register": _UP_TO_32_BITS + _dtypes("int64 uint64 bool fp8_e4m3fn fp8_e5m2"),
+    },
+}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,75 @@
+"""Rounding to whole numbers, and Sign. The result keeps the source's type.
+
+Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a count: see `call.run`.
+"""
+
+from npusim.ascendc.library.call import ScratchOrCount, run
+from npusim.ascendc.tensors import LocalTensor
+
+
+def Floor(
+    dstTensor: LocalTensor,
+    srcTensor: LocalTensor,
+    sharedTmpBuffer: ScratchOrCount = None,
+    calCount: int | None = None,
+    *,
+    isReuseSource: bool = False,
+) -> None:
+    """dst = src rounded down. It needs its count."""
+    _need_count("Floor", sharedTmpBuffer, calCount)
+    run("Floor", dstTensor, (srcTensor,), sharedTmpBuffer, calCount, isReuseSource)
+
+
+def Ceil(
+    dstTensor: LocalTensor,
+    srcTensor: LocalTensor,
+    sharedTmpBuffer: ScratchOrCount = None,
+    calCount: int | None = None,
+    *,
+    isReuseSource: bool = False,
+) -> None:
+    """dst = src rounded up. It needs its count."""
+    _need_count("Ceil", sharedTmpBuffer, calCount)
+    run("Ceil", dstTensor, (srcTensor,), sharedTmpBuffer, calCount, isReuseSource)
+
+
+def Round(
+    dstTensor: LocalTensor,
+    srcTensor: LocalTensor,
+    sharedTmpBuffer: ScratchOrCount = None,
+    calCount: int | None = None,
+    *,
+    isReuseSource: bool = False,
+) -> None:
+    """dst = src rounded to the nearest whole number, ties to even. It needs its count."""
+    _need_count("Round", sharedTmpBuffer, calCount)
+    run("Round", dstTensor, (srcTensor,), sharedTmpBuffer, calCount, isReuseSource)
+
+
+def Trunc(
+    dstTensor: LocalTensor,
+    srcTensor: LocalTensor,
+    sharedTmpBuffer: ScratchOrCount = None,
+    calCount: int | None = None,
+    *,
+    isReuseSource: bool = False,
+) -> None:
+    """dst = src rounded towards 0."""
+    run("Trunc", dstTensor, (srcTensor,), sharedTmpBuffer, calCount, isReuseSource)
+
+
+def Sign(
+    dstTensor: LocalTensor,
+    srcTensor: LocalTensor,
+    sharedTmpBuffer: ScratchOrCount = None,
+    calCount: int | None = None,
+    *,
+    isReuseSource: bool = False,
+) -> None:
+    """dst = -1, 0 or 1. NaN gives 0."""
+    run("Sign", dstTensor, (srcTensor,), sharedTmpBuffer, calCount, isReuseSource)
+
+
+def _need_count(name: str, sharedTmpBuffer: ScratchOrCount, calCount: int | None) -> None:
+    if calCount is None and (sharedTmpBuffer is None or isinstance(sharedTmpBuffer, LocalTensor)):
+        raise TypeError(f"{name} has no overload without a count: write {name}(dst, src, calCount)")
