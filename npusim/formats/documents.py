@@ -137,8 +137,11 @@ def read_yaml(path: FilePath) -> Any:
         mark = error.problem_mark or error.context_mark
         row = mark.line if mark else 0
         cause = " ".join(f"{error.context or ''} {error.problem or ''}".split())
-        if re.match(r" *\t", "".join(text.split("\n")[row : row + 1])):
+        lines = text.split("\n")[: row + 1][-2:]
+        if re.match(r" *\t", lines[-1]):
             cause = "this line is indented with a tab; YAML needs spaces"
+        elif odd := re.search("[\u00a0\u3000：]", re.sub("#.*", "", "\n".join(lines))):
+            cause += f"; on this line or the one before, type a plain space or colon for {odd[0]!a}"
         raise InputError(f"{path}:{row + 1}: {cause}") from None
     except (yaml.YAMLError, ValueError, IndexError) as error:
         raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None

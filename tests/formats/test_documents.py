@@ -62,6 +62,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         ("a: [1, 2\nb: 3\n", ":2: "),
         ("a: !!python/object/apply:os.getcwd []", "tags are not supported"),
         ("a: &a [*a]", "refers to itself"),
+        ("a:\u00a01\nb: 2\n", "type a plain space or colon for '\\xa0'"),
         ("a: *b", "undefined alias"),
         ("a: 1\n---\na: 2\n", "single document"),
         ("a: \x07", "not valid YAML"),

@@ -1,0 +1,236 @@
+"""Runs the cases of an ATK, TTK or msOpST file against an operator."""
+
+import os
+import shlex
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from npusim.errors import InputError
+from npusim.formats.cases import Case, CaseFile, read_cases
+from npusim.formats.cases.model import CannotRun
+from npusim.formats.documents import FilePath
+from npusim.host.interface import Interface
+from npusim.host.loading import list_operators, load_operator
+from npusim.host.operator import Operator
+from npusim.host.run import Run
+from npusim.host.simulate import options_from
+from npusim.host.tracebacks import user_traceback
+from npusim.machine.findings import Finding, KernelFault
+from npusim.machine.options import KEYWORDS, Options
+from npusim.machine.soc import Soc, load_soc
+from npusim.studies.cases_binding import Bound, bind, built_in_for, squashed
+from npusim.studies.cases_results import CaseResult, CaseResults
+from npusim.studies.workers import Workers
+
+MAX_ELEMENTS = 2**25
+
+
+def list_cases(file: FilePath, only: Iterable[str | int] = ()) -> CaseFile:
+    """The cases of a file. `only` keeps those with these names, in which * and ? are wildcards."""
+    found = read_cases(file)
+    names = [case.name for case in found.cases]
+    kept: set[str] = set()
+    for pattern in map(str, [only] if isinstance(only, str | int) else only):
+        matches = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
+        if not matches:
+            raise InputError(f"{file} has no case named {pattern!r}; its first is {names[0]!r} (see --list)")
+        kept.update(matches)
+    return replace(found, cases=tuple(case for case in found.cases if not kept or case.name in kept))
+
+
+def run_cases(
+    file: FilePath,
+    op: Any = None,
+    *,
+    only: Iterable[str | int] = (),
+    seed: int = 0,
+    max_elements: int = MAX_ELEMENTS,
+    strict: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    options: Options | None = None,
+    **keywords: Any,
+) -> CaseResults:
+    """Runs each case on seeded data, and judges it by its findings and against the golden function.
+
+    `op` is anything that `load_operator` takes; without it, a case goes to the built-in that it names.
+    `strict` fails a case for a warning too. `keywords` are the options of a run, such as `soc`.
+    `progress` is told (done, total). After Ctrl-C the results so far come back, marked `interrupted`.
+    """
+    if seed < 0 or max_elements < 0:
+        raise InputError(f"{'the seed' if seed < 0 else 'max_elements'} cannot be negative")
+    if unknown := [key for key in keywords if key not in KEYWORDS]:
+        raise InputError(f"run_cases has no option {unknown[0]!r}")
+    options = options_from(options, keywords)
+    soc, chosen, workers = load_soc(options.soc), list_cases(file, only), Workers(jobs, scheduler)
+    operators = _operators(chosen, op)
+    planned = [_planned(case, operators[case.op], soc, seed, max_elements) for case in chosen.cases]
+    results = {item.case.name: item for item in planned if isinstance(item, CaseResult)}
+    runnable = [item for item in planned if isinstance(item, Bound)]
+    job = partial(_run_case, replace(options, soc=soc, record="none"), seed, strict)
+    report, interrupted = progress or (lambda done, total: None), False
+    try:
+        with workers:
+            report(0, len(runnable))
+            for done, (bound, result) in enumerate(workers.map(job, runnable, _lost), 1):
+                results[bound.case.name] = result
+                report(done, len(runnable))
+    except KeyboardInterrupt:
+        interrupted = True
+    cases = [results.get(case.name) or _skipped(case, "the run was interrupted") for case in chosen.cases]
+    flags = _flags(op, options, seed, max_elements, strict)
+    for result in cases:
+        if result.status == "failed":
+            words = ["npusim", "cases", chosen.path, *_flag("--case", result.case.name), *flags]
+            result.command = shlex.join(words)
+    return CaseResults(chosen, soc.name, seed, cases, interrupted)
+
+
+def _operators(file: CaseFile, op: Any) -> dict[str, Interface | str]:
+    """For each operator that the file names: the one to run, or why there is none."""
+    names = list(dict.fromkeys(case.op for case in file.cases))
+    if op is not None:
+        operator = load_operator(op)
+        own = [name for name in names if squashed(name) in (squashed(operator.name), "")]
+        others = set(names) - set(own) if any(own) else set()
+        return {name: f"is a case of {name}" if name in others else operator for name in names}
+    found = {name: built_in_for(name) for name in names}
+    if not any(found.values()):
+        problem = f"is for {names[0]}, which is not built in" if names[0] else "names no operator"
+        raise InputError(
+            f"{file.path} {problem}; give yours with --op FILE.py, "
+            f"or one of {', '.join(list_operators())}; --list shows the cases"
+        )
+    return {name: operator or f"{name or 'its operator'} is not built in" for name, operator in found.items()}
+
+
+def _planned(case: Case, operator: Interface | str, soc: Soc, seed: int, limit: int) -> Bound | CaseResult:
+    """The case ready to run, or its result where that is known without data."""
+    if case.skip or isinstance(operator, str):
+        return _skipped(case, case.skip or str(operator))
+    try:
+        return bind(case, operator, soc, seed, limit)
+    except CannotRun as reason:
+        return _skipped(case, str(reason))
+    except InputError as refusal:
+        return _refused(case, refusal)
+
+
+def _run_case(options: Options, seed: int, strict: bool, bound: Bound) -> CaseResult:
+    """One job. Whatever the operator does, it gives a result."""
+    start = time.perf_counter()
+    try:
+        result = _outcome(bound, options, seed, strict)
+    except MemoryError:
+        result = _skipped(bound.case, "ran out of memory")
+    except (Exception, SystemExit) as error:
+        reason = f"{type(error).__name__}: {error}".splitlines()[0]
+        detail = str(error) if isinstance(error, InputError) else user_traceback(error).rstrip()
+        result = CaseResult(bound.case, "failed", reason, detail)
+    result.seconds = time.perf_counter() - start
+    return result
+
+
+def _outcome(bound: Bound, options: Options, seed: int, strict: bool) -> CaseResult:
+    operator, accepted = bound.operator, False
+    arguments = bound.arrays(seed) | bound.attrs | {"options": options}
+    try:
+        if isinstance(operator, Operator):  # a chain may refuse at any of its steps
+            operator.tile(**arguments)
+            accepted = True
+        run = operator.run(**arguments)
+    except KernelFault as fault:
+        return _faulty(bound.case, [fault.finding], fault.run.findings if fault.run else [fault.finding])
+    except InputError as refusal:
+        if accepted:
+            raise
+        return _refused(bound.case, refusal)
+    result = _judged(bound.case, run, strict)
+    result.findings, result.accuracy = run.findings, run.accuracy
+    return result
+
+
+def _judged(case: Case, run: Run, strict: bool) -> CaseResult:
+    severities = ("error", "warning") if strict else ("error",)
+    if faults := [finding for finding in run.findings if finding.severity in severities]:
+        return _faulty(case, faults, run.findings)
+    if case.expect_refusal:
+        return _failed(case, "the file expects the operator to refuse these arguments, but it ran")
+    remark = "" if run.accuracy else "no values were compared with a golden result"
+    for expected, (name, output) in zip(case.outputs, run.outputs.items(), strict=False):
+        if expected.dtype != output.dtype.name:
+            remark = remark or f"'{name}' is {output.dtype}, and the file declares {expected.dtype}"
+        # Files write a scalar as () or (1,), and keep or drop reduced axes, without meaning a difference.
+        if _long_axes(expected.shape) != _long_axes(output.shape):
+            return _failed(case, f"'{name}' has shape {list(output.shape)}, not {list(expected.shape)}")
+    for name, accuracy in run.accuracy.items():
+        if case.exact and accuracy.max_ulp:
+            return _failed(
+                case, f"the file asks for exact results, but '{name}' is {accuracy.max_ulp} ULP off"
+            )
+    return CaseResult(case, "passed", remark)
+
+
+def _long_axes(shape: Sequence[int]) -> list[int]:
+    return [extent for extent in shape if extent != 1]
+
+
+def _faulty(case: Case, faults: list[Finding], findings: list[Finding]) -> CaseResult:
+    detail = "\n".join(map(str, faults))
+    return CaseResult(case, "failed", detail.splitlines()[0], detail, findings)
+
+
+def _failed(case: Case, reason: str) -> CaseResult:
+    return CaseResult(case, "failed", reason, reason)
+
+
+def _skipped(case: Case, reason: str) -> CaseResult:
+    return CaseResult(case, "skipped", reason)
+
+
+def _refused(case: Case, refusal: InputError) -> CaseResult:
+    return CaseResult(case, "passed") if case.expect_refusal else _skipped(case, str(refusal))
+
+
+def _lost(bound: Bound) -> CaseResult:
+    return _failed(bound.case, "every worker died on this case: it crashes Python or runs out of memory")
+
+
+def _flag(name: str, value: Any) -> list[str]:
+    return [f"{name}={value}"] if str(value).startswith("-") else [name, str(value)]
+
+
+def _flags(op: Any, options: Options, seed: int, max_elements: int, strict: bool) -> list[str]:
+    """The flags of `npusim cases` that set up this run again."""
+    usual, order = Options(), options.core_order
+    soc = options.soc.name if isinstance(options.soc, Soc) else os.fspath(options.soc)
+    flags = [*([] if op is None else _flag("--op", _spelling(op))), *_flag("--soc", soc), "--seed", str(seed)]
+    for differs, words in (
+        (max_elements > MAX_ELEMENTS, ["--max-elements", str(max_elements)]),
+        (options.allow, ["--allow", ",".join(options.allow)]),
+        (options.on_fault != usual.on_fault, ["--keep-going"]),
+        (order != usual.core_order, ["--core-order", order if isinstance(order, str) else str(order)[1:-1]]),
+        (options.poison != usual.poison, ["--poison", str(options.poison)]),
+        (options.saturate, ["--saturate"]),
+        (options.auto_sync is False, ["--no-auto-sync"]),
+        (options.budget, ["--budget", str(options.budget)]),
+        (strict, ["--strict"]),
+    ):
+        flags += [word.rstrip(",") for word in words] if differs else []
+    return flags + [word for key, value in options.overrides.items() for word in ("--set", f"{key}={value}")]
+
+
+def _spelling(op: Any) -> str:
+    """How the command line names an operator."""
+    if not isinstance(op, Interface):
+        return os.fspath(op)
+    if op.loaded_from:
+        return ":".join(op.loaded_from[:2])
+    if op.name in list_operators() and load_operator(op.name) is op:
+        return op.name
+    return f"{op.site[0].co_filename if op.site else 'FILE.py'}:{op.name}"
