@@ -1,0 +1,167 @@
+"""One vector core. Every instruction of every front end passes through `Core.execute`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from npusim.machine import races, taint
+from npusim.machine.findings import StopCore
+from npusim.machine.gm import Allocation
+from npusim.machine.history import RECENT_SPANS, History, Stamp
+from npusim.machine.instruction import Instruction
+from npusim.machine.pipes import Clocks, Token
+from npusim.machine.polling import Polls
+from npusim.machine.ranges import RangeMap
+from npusim.machine.registers import Registers
+from npusim.machine.sites import Site, Waivers, show, user_site
+from npusim.machine.ub import FREE, Buffer, UnifiedBuffer
+from npusim.machine.unknown import Unknown
+
+if TYPE_CHECKING:
+    from npusim.machine.device import Device
+
+T = TypeVar("T")
+
+_DECODED = 4096
+
+
+class Core:
+    def __init__(self, device: Device, index: int, ub: UnifiedBuffer) -> None:
+        self.device = device
+        self.index = index
+        self.ub = ub
+        self.soc = device.soc
+        self.rules = device.rules
+        self.options = device.options
+        self.dry = device.dry
+        self.observers = device.observers
+        self.registers = Registers()
+        self.clocks = Clocks(vector_in_order=device.auto_sync or self.soc.vector_in_order)
+        self.waivers: Waivers = ()
+        #: The number of instructions issued so far.
+        self.issued = 0
+        self.budget = self.options.budget or sys.maxsize
+        #: Calls that were decoded without a finding, by their arguments.
+        self.decoded: dict[Hashable, Any] = {}
+        self.gm_histories: dict[Allocation, History] = {}
+        #: Scalar stores to GM that are still in this core's data cache.
+        self.cached_stores: dict[Allocation, RangeMap[Stamp]] = {}
+        #: For each (source pipe, target pipe), indexed 4 * source + target: a bit per event id in use.
+        self.event_ids = [0] * 16
+        #: The flags that SetFlag raised and nothing has waited for, by (source, target, id).
+        self.flags: dict[tuple[int, int, int], list[tuple[Token, Site]]] = {}
+        #: The kernel's TPipe, once it has one.
+        self.tpipe: Any = None
+        self.queues_take_event_ids = self.soc.queue_sync == "events"
+        self.polls = Polls()
+
+    def execute(self, instruction: Instruction, *scalars: Any) -> Any:
+        """Check an instruction and run it. Returns what its value function returns."""
+        self.issued = number = self.issued + 1
+        if number > self.budget:
+            self.over_budget()
+        site = user_site(self.waivers, 3)
+        stamp = (number, instruction.name, site)
+        done = self.clocks.done[instruction.pipe]
+        for operand, track in instruction.accesses:
+            if operand.holder.state is FREE:
+                self._use_after_free(instruction, operand.holder)
+            for rival in track.rivals:
+                if rival.latest > done[rival.pipe]:
+                    races.check(self, stamp, operand, track, rival)
+            track.latest = number
+            recent = track.recent
+            recent[operand.span] = stamp
+            if len(recent) > RECENT_SPANS:
+                track.settle()
+        for observer in self.observers:
+            observer.before(self, instruction, scalars)
+        value = None
+        for part in instruction.parts or (instruction,):
+            taint.propagate(part, scalars, site, self.dry)
+            if not self.dry:
+                value = part.evaluate([Unknown.peek(scalar) for scalar in scalars] if scalars else scalars)
+        if instruction.clobbers:
+            taint.clobber(instruction, site)
+        for observer in self.observers:
+            observer.after(self, instruction, scalars)
+        return value
+
+    def decode(self, key: Hashable, decoder: Callable[..., T], *arguments: Any) -> T:
+        """Call `decoder(self, *arguments)`, and keep the result under `key` unless it found something.
+
+        Callers look in `decoded` first: a loop over tiles then checks its dtypes, bounds and overlap once.
+        """
+        reports = self.device.log.reports
+        result = decoder(self, *arguments)
+        if self.device.log.reports == reports:
+            if len(self.decoded) > _DECODED:
+                self.decoded.clear()
+            self.decoded[key] = result
+        return result
+
+    def signal(self, pipe: int, label: str) -> Token:
+        """Raise a flag once all earlier work on `pipe` has finished."""
+        token = self.clocks.signal(pipe, self.issued)
+        for observer in self.observers:
+            observer.signal(self, pipe, token, label)
+        return token
+
+    def wait(self, pipe: int, token: Token, label: str) -> None:
+        self.clocks.wait(pipe, token)
+        for observer in self.observers:
+            observer.wait(self, pipe, token, label)
+
+    def order(self, source: int, target: int, label: str) -> None:
+        """Make `target` wait for all earlier work on `source`."""
+        self.wait(target, self.signal(source, label), label)
+
+    def barrier(self, pipe: int | None) -> None:
+        self.clocks.barrier(pipe, self.issued)
+        for observer in self.observers:
+            observer.barrier(self, pipe)
+
+    def tick(self) -> None:
+        """Count a call that touches no memory, so that an endless loop of such calls meets the budget."""
+        self.issued += 1
+        if self.issued > self.budget:
+            self.over_budget()
+
+    def gm_history(self, allocation: Allocation) -> History:
+        if allocation not in self.gm_histories:
+            self.gm_histories[allocation] = History()
+        return self.gm_histories[allocation]
+
+    def site(self) -> Site:
+        """The user's line that is running."""
+        return user_site(self.waivers, 2)
+
+    def report(self, kind: str, message: str, *, site: Site | None = None, other: Site | None = None) -> None:
+        """Report a finding. An error is raised, unless it is waived or the run keeps going."""
+        self.device.log.report(kind, message, site or self.site(), self.index, other=other)
+
+    def fail(self, kind: str, message: str) -> NoReturn:
+        """Report a finding that this core cannot get past."""
+        self.report(kind, message)
+        self.stop()
+
+    def stop(self) -> NoReturn:
+        raise StopCore
+
+    def over_budget(self) -> NoReturn:
+        self.fail(
+            "budget",
+            f"the core has issued {self.budget} instructions, its whole budget\n"
+            "look for a loop that does not advance, such as one with a tile length of 0",
+        )
+
+    def _use_after_free(self, instruction: Instruction, buffer: Any) -> None:
+        assert isinstance(buffer, Buffer)
+        self.report(
+            "queue-misuse",
+            f"{instruction.name} uses {buffer.label} after FreeTensor ({show(buffer.changed_at)})\n"
+            "free a tensor after its last use: the queue may already be refilling it",
+            other=buffer.changed_at,
+        )

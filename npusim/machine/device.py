@@ -1,0 +1,178 @@
+"""One launch on one chip: runs the cores one after another, and lets them meet at SyncAll."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from greenlet import getcurrent, greenlet
+
+from npusim.machine import ending
+from npusim.machine.context import CORE
+from npusim.machine.core import Core
+from npusim.machine.epochs import Epoch
+from npusim.machine.findings import KernelFault, Log, StopCore
+from npusim.machine.gm import Allocation
+from npusim.machine.observer import Observer
+from npusim.machine.operand import Origin
+from npusim.machine.options import Options
+from npusim.machine.sites import Site
+from npusim.machine.soc import Soc
+from npusim.machine.ub import UnifiedBuffer
+
+
+@dataclasses.dataclass
+class _Waiter:
+    thread: greenlet
+    core: Core
+    site: Site
+    expected: int
+
+
+class Device:
+    def __init__(
+        self,
+        soc: Soc,
+        options: Options,
+        log: Log,
+        allocations: Sequence[Allocation],
+        block_dim: int,
+        *,
+        dry: bool = False,
+        auto_sync: bool = True,
+        tiling_key: int = 0,
+        observers: Sequence[Observer] = (),
+    ) -> None:
+        self.soc = soc
+        self.rules = dataclasses.replace(soc.rules, saturate=True) if options.saturate else soc.rules
+        self.options = options
+        self.log = log
+        self.allocations = allocations
+        self.block_dim = block_dim
+        self.dry = dry
+        self.auto_sync = auto_sync
+        self.tiling_key = tiling_key
+        self.observers = (*observers, *options.observers)
+        self.epoch = Epoch(log, dry)
+        self.cores = options.cores_in_order(block_dim) if block_dim else []
+        #: True once a core was left out or cut short: what is missing from an output then proves nothing.
+        self.partial = len(self.cores) < block_dim
+        #: Worked out on one core and valid on all, such as the names of buffers.
+        self.shared: dict[Any, Any] = {}
+        self._spare_ubs: list[UnifiedBuffer] = []
+        self._ready: deque[greenlet] = deque()
+        self._waiting: list[_Waiter] = []
+        self._undefined_uses: list[tuple[Origin, Callable[[], None]]] = []
+
+    def run(self, kernel: Callable[[], object], site: Site | None) -> None:
+        """Run `kernel` on every core, then judge the outputs. `site` is the kernel's `def` line."""
+        for observer in self.observers:
+            observer.start_launch(self)
+        if self.partial:
+            ending.note_skipped_cores(self, site)
+        threads = [greenlet(partial(self._run_core, kernel, index)) for index in self.cores]
+        self._ready.extend(threads)
+        try:
+            while self._ready:
+                while self._ready:
+                    self._ready.popleft().switch()
+                self._end_epoch()
+            ending.judge_outputs(self, site)
+        finally:
+            for thread in threads:
+                if thread:  # started and not finished: unwind it
+                    with suppress(Exception):
+                        thread.throw(StopCore)
+            for allocation in self.allocations:
+                if allocation.role != "workspace":
+                    allocation.poison_unwritten(int(self.options.poison), 0, allocation.size)
+            for observer in self.observers:
+                observer.end_launch(self)
+
+    def sync_all(self, core: Core, expected: int) -> None:
+        """Hold `core` until `expected` cores have come."""
+        for observer in self.observers:
+            observer.sync_all(core)
+        self.epoch.collect(core)
+        self._waiting.append(_Waiter(getcurrent(), core, core.site(), expected))
+        getcurrent().parent.switch()
+
+    def give_way(self, core: Core) -> bool:
+        """Let the other cores run before this one goes on. False if there is none that can."""
+        if not self._ready:
+            return False
+        self.epoch.claim(core)
+        self._ready.append(getcurrent())
+        getcurrent().parent.switch()
+        return True
+
+    def report_undefined_use(self, core: Core, message: str, origin: Origin) -> None:
+        """Report it now, unless a race between cores may be the cause: that is known at the epoch's end."""
+        report = partial(core.report, "uninitialized", message, site=core.site(), other=origin.site)
+        if origin.allocation and self.block_dim > 1:
+            self._undefined_uses.append((origin, report))
+            if self.log.raising and "uninitialized" not in (*dict(core.waivers), *self.options.allow):
+                core.stop()
+        else:
+            report()
+
+    def _run_core(self, kernel: Callable[[], object], index: int) -> None:
+        ub = self._spare_ubs.pop() if self._spare_ubs else UnifiedBuffer(self.soc.ub_physical, self.dry)
+        ub.reset(int(self.options.poison))
+        core = Core(self, index, ub)
+        CORE.set(core)
+        for observer in self.observers:
+            observer.start_core(core)
+        try:
+            with np.errstate(all="ignore"):
+                kernel()
+            ending.judge_leftovers(core)
+        except StopCore:
+            self.partial = True
+            self.log.complete = False
+        except KernelFault:
+            raise
+        except Exception as error:
+            error.core = index  # type: ignore[attr-defined]
+            error.__notes__ = [
+                *getattr(error, "__notes__", ()),
+                f"in the kernel, on core {index} of {self.block_dim}",
+            ]
+            raise
+        finally:
+            for observer in self.observers:
+                observer.end_core(core)
+        self.epoch.collect(core)
+        core.decoded.clear()
+        core.gm_histories.clear()
+        self._spare_ubs.append(ub)
+
+    def _end_epoch(self) -> None:
+        self.epoch.judge()
+        uses, self._undefined_uses = self._undefined_uses, []
+        for origin, report in uses:
+            if origin.allocation not in self.epoch.raced:
+                report()
+        waiting, self._waiting = self._waiting, []
+        if not waiting:
+            return
+        arrived = {waiter.core.index for waiter in waiting}
+        missing = [index for index in self.cores if index < waiting[0].expected and index not in arrived]
+        if not missing:
+            for waiter in waiting:
+                self.epoch.carry_over(waiter.core)
+                self._ready.append(waiter.thread)
+        elif self.log.complete or self.options.edge_cores_only:
+            self.partial = True
+            waiting[0].core.report(
+                "deadlock",
+                f"{len(waiting)} of {self.block_dim} cores wait at SyncAll for core "
+                f"{', '.join(map(str, sorted(missing)[:8]))}{'...' if len(missing) > 8 else ''}, which ended without it\n"
+                "every launched core must call SyncAll the same number of times, even one with no work",
+                site=waiting[0].site,
+            )

@@ -1,0 +1,199 @@
+"""Races between cores. Their GM accesses between two SyncAlls are judged together, so their order hides nothing."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from npusim.machine.findings import Log
+from npusim.machine.gm import Allocation, GmOperand
+from npusim.machine.history import READ, WRITE, Stamp
+from npusim.machine.pipes import S
+from npusim.machine.ranges import RangeMap
+from npusim.machine.sites import show
+
+if TYPE_CHECKING:
+    from npusim.machine.core import Core
+
+CACHE_LINE = 64
+
+#: The mode of a scalar store from before the last SyncAll that its core has not flushed.
+_CACHED = "cached"
+_MOST_CONFLICTS = 2000
+_KEPT_APART = 256
+
+
+class Access(NamedTuple):
+    start: int
+    end: int
+    core: int
+    mode: str
+    scalar: bool
+    #: The first instruction of the run, and the number of the last.
+    stamp: Stamp
+    last: int
+
+
+class Epoch:
+    """What the cores did to GM since the last SyncAll."""
+
+    def __init__(self, log: Log, dry: bool) -> None:
+        self._log = log
+        self._dry = dry
+        self._accesses: dict[Allocation, list[Access]] = defaultdict(list)
+        #: The tensors on which a race was reported, in any epoch.
+        self.raced: set[Allocation] = set()
+        #: For each core that waited on a flag in GM: from which of its instructions on it has seen which
+        #: instruction of each other core.
+        self.heard: dict[int, list[tuple[int, dict[int, int]]]] = {}
+        self.flags_raised = 0
+        #: The scalars that a core waited on, as (tensor, start, end). Accesses to them are the waiting itself.
+        self._polled: set[tuple[Allocation, int, int]] = set()
+
+    def collect(self, core: Core) -> None:
+        """Take over the accesses of a core that has ended or reached a SyncAll."""
+        self.claim(core)
+        for allocation, history in core.gm_histories.items():
+            for track in history.tracks.values():
+                self._add(allocation, track.settle(), core.index, track.mode, track.pipe == S)
+                track.clear()
+
+    def claim(self, core: Core) -> None:
+        """Let the other cores know what this one wrote, so that they notice when they change it."""
+        for allocation, history in core.gm_histories.items():
+            for track in history.writers:
+                for access in _joined(track.settle(), core.index, track.mode, False, 0):
+                    allocation.claimed.assign(access.start, access.end, True)
+
+    def carry_over(self, core: Core) -> None:
+        """A scalar store that is still in its core's cache goes on racing after a SyncAll."""
+        for allocation, stores in core.cached_stores.items():
+            self._add(allocation, stores, core.index, _CACHED, False)
+
+    def judge(self) -> None:
+        """Report the races, and start a new epoch."""
+        accesses, self._accesses = self._accesses, defaultdict(list)
+        for allocation, found in accesses.items():
+            if self._polled:
+                found = [
+                    a for a in found if a.mode != READ or (allocation, a.start, a.end) not in self._polled
+                ]
+            if any(access.mode != READ for access in found):
+                for first, second in islice(self._conflicts(found), _MOST_CONFLICTS):
+                    self._report(allocation, first, second)
+                lines = [_whole_lines(access) for access in found if access.scalar and access.mode == WRITE]
+                for first, second in islice(self._conflicts(lines), _MOST_CONFLICTS):
+                    self._report_line(allocation, first, second)
+            allocation.claimed, allocation.changed, allocation.flags = RangeMap(), RangeMap(), RangeMap()
+        self.heard, self._polled = {}, set()
+
+    def hear(self, core: Core, writers: dict[int, int], flag: GmOperand) -> None:
+        """`core` has waited for a flag, so what its writers did or had heard before raising it comes first."""
+        seen = dict(writers)
+        for writer, number in writers.items():
+            for since, theirs in self.heard.get(writer, ()):
+                if since <= number:
+                    seen |= {other: max(last, seen.get(other, 0)) for other, last in theirs.items()}
+        self.heard.setdefault(core.index, []).append((core.issued, seen))
+        self._polled.add((flag.holder, flag.span[0], flag.span[1]))
+
+    def has_seen(self, core: int, at: int, other: int, number: int) -> bool:
+        """Whether `core`, at its instruction `at`, had waited for instruction `number` of core `other`."""
+        return any(since <= at and seen.get(other, 0) >= number for since, seen in self.heard.get(core, ()))
+
+    def _add(
+        self, allocation: Allocation, stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool
+    ) -> None:
+        self._accesses[allocation] += _joined(stamps, core, mode, scalar, _KEPT_APART)
+
+    def _conflicts(self, accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
+        readers: list[Access] = []
+        writers: list[Access] = []
+        for access in sorted(accesses, key=lambda access: (access.start, access.core)):
+            writers = [other for other in writers if other.end > access.start]
+            if access.mode != READ:
+                readers = [other for other in readers if other.end > access.start]
+            for other in writers if access.mode == READ else writers + readers:
+                commute = other.mode == access.mode != WRITE
+                if other.core != access.core and not commute and not self._ordered(other, access):
+                    yield other, access
+            (readers if access.mode == READ else writers).append(access)
+
+    def _ordered(self, one: Access, other: Access) -> bool:
+        pairs = ((one, other), (other, one))
+        return any(self.has_seen(b.core, b.stamp[0], a.core, a.last) for a, b in pairs)
+
+    def _report(self, allocation: Allocation, first: Access, second: Access) -> None:
+        if first.mode == READ or second.mode == _CACHED:
+            first, second = second, first
+        start, end = max(first.start, second.start), min(first.end, second.end)
+        severity, advice = "error", "put a SyncAll between the two, or give each core its own bytes"
+        if first.mode == _CACHED:
+            advice = (
+                "that store is still in its core's data cache: call DataCacheCleanAndInvalid before SyncAll"
+            )
+        elif first.mode == second.mode == WRITE:
+            advice = (
+                "give each core its own bytes (DataCopyPad stores an exact length), or use an atomic mode"
+            )
+            if self._dry:
+                advice += (
+                    "\nwith equal values this would be a warning, but a dry run has no values to compare"
+                )
+            elif not allocation.changed.touches(start, end):
+                severity, advice = "warning", f"both wrote the same values in this run; still, {advice}"
+        if severity == "error":
+            self.raced.add(allocation)
+        self._log.report(
+            "core-race",
+            f"core {second.core} {_verb(second)} bytes {start} to {end - 1} of {allocation.label} with "
+            f"{second.stamp[1]}, and nothing orders that against core {first.core}\n"
+            f"core {first.core} {_verb(first)} them with {first.stamp[1]} ({show(first.stamp[2])})\n{advice}",
+            second.stamp[2],
+            second.core,
+            other=first.stamp[2],
+            severity=severity,
+        )
+
+    def _report_line(self, allocation: Allocation, first: Access, second: Access) -> None:
+        start = max(first.start, second.start)
+        self.raced.add(allocation)
+        self._log.report(
+            "core-race",
+            f"cores {first.core} and {second.core} both store scalars to one {CACHE_LINE} B cache line: "
+            f"bytes {start} to {start + CACHE_LINE - 1} of {allocation.label}\n"
+            f"each writes the whole line back, and undoes the other's store ({show(first.stamp[2])})\n"
+            f"keep the cores {CACHE_LINE} B apart, or store from UB with DataCopyPad",
+            second.stamp[2],
+            second.core,
+            other=first.stamp[2],
+        )
+
+
+def _joined(stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool, keep: int) -> list[Access]:
+    """The ranges as accesses. After the first `keep`, neighbours from one line become one."""
+    accesses: list[Access] = []
+    start = end = last = 0
+    first: Stamp | None = None
+    for low, high, stamp in stamps:
+        if first and low == end and len(accesses) >= keep and stamp[2] == first[2]:
+            end, last = high, max(last, stamp[0])
+            continue
+        if first:
+            accesses.append(Access(start, end, core, mode, scalar, first, last))
+        start, end, first, last = low, high, stamp, stamp[0]
+    if first:
+        accesses.append(Access(start, end, core, mode, scalar, first, last))
+    return accesses
+
+
+def _whole_lines(access: Access) -> Access:
+    return access._replace(
+        start=access.start // CACHE_LINE * CACHE_LINE, end=-(-access.end // CACHE_LINE) * CACHE_LINE
+    )
+
+
+def _verb(access: Access) -> str:
+    return {READ: "reads", WRITE: "writes", _CACHED: "wrote"}.get(access.mode, f"applies an {access.mode} to")

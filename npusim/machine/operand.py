@@ -1,0 +1,75 @@
+"""One operand of an instruction: which bytes of which memory, seen as which array."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from npusim.machine.history import History
+from npusim.machine.ranges import Span
+from npusim.machine.sites import Site
+
+if TYPE_CHECKING:
+    from npusim.machine.gm import Allocation
+    from npusim.machine.ub import Buffer
+
+
+class Origin(NamedTuple):
+    """Where undefined bytes came from."""
+
+    #: Completes "they come from ...".
+    what: str
+    site: Site | None = None
+    #: The GM tensor that was read too early, if that is the cause; a race between cores may be behind it.
+    allocation: Allocation | None = None
+
+
+class Operand(ABC):
+    """Elements in UB or in GM."""
+
+    __slots__ = ("address", "dtype", "history", "holder", "shape", "span", "view")
+
+    holder: Buffer | Allocation
+    history: History
+    dtype: np.dtype
+    #: Of the first element, in bytes from the start of UB or of the GM tensor.
+    address: int
+    span: Span
+    shape: tuple[int, ...]
+    #: The elements in place. None in a dry run, and where no view can express them.
+    view: np.ndarray | None
+
+    @abstractmethod
+    def addresses(self) -> np.ndarray:
+        """The byte address of each element, in `shape`."""
+
+    @abstractmethod
+    def load(self) -> np.ndarray:
+        """The elements: `view`, or else a copy."""
+
+    @abstractmethod
+    def store(self, values: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def is_defined(self) -> bool: ...
+
+    @abstractmethod
+    def define(self) -> None:
+        """Mark every element as defined."""
+
+    @abstractmethod
+    def taint(self) -> np.ndarray:
+        """The undefined bits of each element, as unsigned integers of the element's size."""
+
+    @abstractmethod
+    def set_taint(self, bits: np.ndarray, origin: Origin) -> None: ...
+
+    @abstractmethod
+    def origin(self, reader: str, site: Site) -> Origin:
+        """Where the first undefined byte came from, now that instruction `reader` reads it at `site`."""
+
+    @abstractmethod
+    def describe(self, start: int, end: int) -> str:
+        """Some of its bytes, for a message: `bytes 0 to 63 of 'tmp'`."""

@@ -1,0 +1,60 @@
+"""Races within one core: two accesses to the same bytes, one a write, with no flag or barrier between."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from npusim.machine.history import READ, WRITE, Stamp, Track
+from npusim.machine.operand import Operand
+from npusim.machine.pipes import MTE2, MTE3, NAMES, S, V, event_name
+from npusim.machine.sites import show
+
+if TYPE_CHECKING:
+    from npusim.machine.core import Core
+
+_QUEUE_FOR = {
+    (MTE2, V): "pass the tensor through EnQue and DeQue of a VECIN queue",
+    (V, MTE3): "pass the tensor through EnQue and DeQue of a VECOUT queue",
+    (MTE2, MTE3): "use a TQueBind(VECIN, VECOUT)",
+    (V, MTE2): "take the tensor from a VECIN queue, with FreeTensor and AllocTensor between the two",
+    (MTE3, V): "take the tensor from a VECOUT queue, with FreeTensor and AllocTensor between the two",
+    (MTE3, MTE2): "use a TQueBind(VECIN, VECOUT)",
+}
+
+
+def check(core: Core, stamp: Stamp, operand: Operand, track: Track, rival: Track) -> None:
+    """`rival` has work that `track`'s pipe has not waited for. Report it if it touches `operand`."""
+    if track.mode == rival.mode != WRITE:  # atomics of one kind commute
+        return
+    waited_for = core.clocks.done[track.pipe][rival.pipe]
+    for start, end, earlier in rival.settle().within(operand.span):
+        if waited_for < earlier[0] < stamp[0]:
+            if core.device.auto_sync and S in (track.pipe, rival.pipe):
+                core.order(rival.pipe, track.pipe, f"{event_name(rival.pipe, track.pipe)} (auto-sync)")
+            else:
+                _report(
+                    core, operand.describe(start, end), stamp, track, earlier, rival, hasattr(operand, "ub")
+                )
+            return
+
+
+def _report(
+    core: Core, what: str, stamp: Stamp, track: Track, earlier: Stamp, rival: Track, in_ub: bool
+) -> None:
+    now, then = (READ if t.mode == READ else WRITE for t in (track, rival))
+    if rival.pipe == track.pipe:
+        missing = f"PipeBarrier(PIPE_{NAMES[track.pipe]})"
+        advice = f"put {missing} between them"
+    else:
+        event = event_name(rival.pipe, track.pipe)
+        missing = f"{event} event"
+        advice = f"put SetFlag and WaitFlag of HardEvent.{event} between them"
+        if in_ub and (rival.pipe, track.pipe) in _QUEUE_FOR:
+            advice += f", or {_QUEUE_FOR[rival.pipe, track.pipe]}"
+    core.report(
+        "race",
+        f"{now} after {then} with no {missing}: {stamp[1]} on {NAMES[track.pipe]} {now}s {what}\n"
+        f"{earlier[1]} on {NAMES[rival.pipe]} ({show(earlier[2])}) may still be "
+        f"{'reading' if then == READ else 'writing'} them\n{advice}",
+        other=earlier[2],
+    )
