@@ -1,1 +1,108 @@
-"""What kernels call."""
+"""What kernels call, under the vendor's names: `from npusim import ascendc as ac`."""
+
+# ruff: noqa: F401, F403
+from npusim.ascendc import missing
+from npusim.ascendc.binary import (
+    Add,
+    AddRelu,
+    Div,
+    FusedMulAdd,
+    Max,
+    Min,
+    Mul,
+    MulAddDst,
+    MulAddRelu,
+    Sub,
+    SubRelu,
+)
+from npusim.ascendc.bitwise import And, Not, Or, ShiftLeft, ShiftRight
+from npusim.ascendc.convert import Cast, Duplicate
+from npusim.ascendc.copies import DataCopy, DataCopyPad, SetPadValue
+from npusim.ascendc.debug import PRINTF, DumpTensor, allow, ascendc_assert, printf
+from npusim.ascendc.enums import (
+    EVENT_ID0,
+    EVENT_ID1,
+    EVENT_ID2,
+    EVENT_ID3,
+    EVENT_ID4,
+    EVENT_ID5,
+    EVENT_ID6,
+    EVENT_ID7,
+    PIPE_ALL,
+    PIPE_FIX,
+    PIPE_M,
+    PIPE_MTE1,
+    PIPE_MTE2,
+    PIPE_MTE3,
+    PIPE_S,
+    PIPE_V,
+    CacheLine,
+    CacheMode,
+    DcciDst,
+    HardEvent,
+    MaskMode,
+    PaddingMode,
+    QuePosition,
+    RoundMode,
+    SaturationMode,
+    TPosition,
+    pipe_t,
+)
+from npusim.ascendc.integers import int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from npusim.ascendc.library import *
+from npusim.ascendc.modes import (
+    MASK_PLACEHOLDER,
+    DisableDmaAtomic,
+    GetSaturationFlag,
+    ResetMask,
+    SetAtomicAdd,
+    SetAtomicMax,
+    SetAtomicMin,
+    SetAtomicNone,
+    SetDeqScale,
+    SetMaskCount,
+    SetMaskNorm,
+    SetSaturationFlag,
+    SetVectorMask,
+)
+from npusim.ascendc.queues import TBuf, TQue, TQueBind
+from npusim.ascendc.scalars import DataCacheCleanAndInvalid, ToBfloat16, ToFloat, choose
+from npusim.ascendc.structs import (
+    BinaryRepeatParams,
+    DataCopyExtParams,
+    DataCopyPadExtParams,
+    DataCopyPadParams,
+    DataCopyParams,
+    UnaryRepeatParams,
+)
+from npusim.ascendc.sync import PipeBarrier, SetFlag, SyncAll, WaitFlag
+from npusim.ascendc.system import (
+    MAX_REPEAT_TIMES,
+    ONE_BLK_SIZE,
+    ONE_REPEAT_BYTE_SIZE,
+    TILING_KEY_IS,
+    AlignUp,
+    CeilDivision,
+    GetBlockIdx,
+    GetBlockNum,
+    GetDataBlockSizeInBytes,
+    GetUserWorkspace,
+    ListTensorDesc,
+    SetSysWorkspace,
+    TensorDesc,
+)
+from npusim.ascendc.tensors import GlobalTensor, LocalTensor
+from npusim.ascendc.tpipe import GetTPipePtr, PopStackBuffer, TPipe
+from npusim.ascendc.unary import Abs, Exp, Ln, Neg, Reciprocal, Relu, Rsqrt, Sqrt
+from npusim.ascendc.vector import *
+from npusim.ascendc.with_scalar import Adds, Axpy, Divs, LeakyRelu, Maxs, Mins, Muls, Subs
+
+FusedMulAddRelu = MulAddRelu
+
+__all__ = [
+    name for name, value in globals().items() if name[0] != "_" and not isinstance(value, type(missing))
+]
+
+
+def __getattr__(name: str) -> missing.Unmodelled:
+    return missing.lookup("npusim.ascendc", name, __all__)

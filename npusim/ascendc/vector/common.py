@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from npusim.ascendc.arguments import require
+from npusim.ascendc.arguments import require, whole
 from npusim.ascendc.lanes import Lanes
 from npusim.ascendc.tensors import LocalTensor, local
 from npusim.machine.core import Core
@@ -25,7 +25,8 @@ Values = list[Any] | None
 def decoded(core: Core, decoder: Callable[..., T], *arguments: Any) -> T:
     """`decoder(core, *arguments)`, worked out once for the calls of a loop."""
     key = (decoder, *arguments)
-    return core.decoded.get(key) or core.decode(key, decoder, *arguments)
+    known = core.decoded.get(key)
+    return core.decode(key, decoder, *arguments) if known is None else known
 
 
 def common_type(core: Core, name: str, count_form: bool, *tensors: LocalTensor) -> np.dtype:
@@ -47,6 +48,15 @@ def elements(
     if offsets is not None and offsets[-1] == count - 1 and np.array_equal(offsets, np.arange(count)):
         offsets = None
     return UbOperand(core, what, tensor.buffer, tensor.address, dtype, count, offsets=offsets, align=align)
+
+
+def tensor_at(core: Core, what: str, address: Any, dtype: np.dtype) -> LocalTensor:
+    """The tensor at a UB address, as GetPhyAddr gives it."""
+    address = whole(address, f"the address of {what}")
+    buffer = core.ub.buffer_at(address)
+    if buffer is None:
+        core.fail("out-of-bounds", f"{what} is at UB address {address}, where no buffer lies")
+    return LocalTensor.over(buffer, dtype, address, buffer.end - address)
 
 
 def row_offsets(

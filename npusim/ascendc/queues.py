@@ -1,0 +1,250 @@
+"""TQue, TQueBind and TBuf. A queue's four calls are flags between the pipe that fills a buffer and the one that uses it."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any, NoReturn
+
+from npusim.ascendc.arguments import whole, within
+from npusim.ascendc.enums import TPosition
+from npusim.ascendc.missing import Modelled, not_modelled
+from npusim.ascendc.tensors import LocalTensor, bytes_of, local, ub_position
+from npusim.machine.context import current_core
+from npusim.machine.core import Core
+from npusim.machine.pipes import MTE2, MTE3, V, event_name
+from npusim.machine.sites import show, user_site
+from npusim.machine.ub import BLOCK, DEQUEUED, ENQUEUED, FREE, OCCUPIED, Buffer
+from npusim.numerics.dtypes import as_dtype
+
+#: (source position, target position) -> (the pipe that fills a buffer, the pipe that uses it).
+_PIPES = {
+    (TPosition.GM, TPosition.VECIN): (MTE2, V),
+    (TPosition.VECOUT, TPosition.GM): (V, MTE3),
+    (TPosition.VECIN, TPosition.VECOUT): (MTE2, MTE3),
+    (TPosition.VECOUT, TPosition.VECIN): (MTE2, MTE3),
+    (TPosition.VECCALC, TPosition.VECCALC): (V, V),
+}
+
+
+def _pipes(source: TPosition, target: TPosition) -> tuple[int, int]:
+    return _PIPES.get((source, target)) or not_modelled(f"a queue from {source.name} to {target.name}")
+
+
+class TQueBind(Modelled):
+    """A queue from position `src` to position `dst`. `depth` tensors may be enqueued at once.
+
+    `TQueBind(VECIN, VECOUT)` leads from a load straight to a store. `name` is for messages; by default
+    it is the variable's.
+    """
+
+    def __init__(self, src: TPosition, dst: TPosition, depth: int = 1, *, name: str = "") -> None:
+        self.core = current_core()
+        src, dst = TPosition(src), TPosition(dst)
+        self.position = ub_position(self.core, dst if src == TPosition.GM else src)
+        self.producer, self.consumer = _pipes(src, dst)
+        self.depth = whole(depth, "depth")
+        if self.depth == 0:
+            not_modelled("a queue of depth 0 (the in-place API)")
+        self.name = name
+        self.buffers: list[Buffer] = []
+        self._cursor = 0
+        self._enqueued: deque[tuple[Buffer, LocalTensor]] = deque()
+
+    def AllocTensor(self, dtype: Any) -> LocalTensor:
+        """The next free buffer, once the pipe that last used it is done with it."""
+        buffers = self.buffers
+        for _ in buffers:
+            buffer = buffers[self._cursor]
+            self._cursor = (self._cursor + 1) % len(buffers)
+            if buffer.state is FREE:
+                if buffer.token:
+                    self._wait(buffer, "AllocTensor")
+                self._change(buffer, OCCUPIED, "AllocTensor")
+                return buffer.tensors.get(dtype) or LocalTensor.all_of(buffer, dtype)
+        self._no_free_buffer()
+
+    def EnQue(self, tensor: Any, *routed: Any) -> bool:
+        """Hand a filled tensor to the pipe that uses it. `EnQue(src, dst, tensor)` names other pipes."""
+        producer, consumer = self.producer, self.consumer
+        if routed:
+            producer, consumer = _pipes(tensor, routed[0]) if len(routed) == 2 else (producer, consumer)
+            tensor = routed[-1]
+        buffer = local(tensor, "EnQue's argument").buffer
+        if buffer.owner is not self or buffer.state is FREE or buffer.state is ENQUEUED:
+            self._misuse("EnQue", buffer)
+            return True
+        if len(self._enqueued) >= self.depth:
+            self.core.report(
+                "queue-misuse",
+                f"EnQue on '{self.name}', which is full: its depth is {self.depth}\nDeQue first, or give it more depth",
+            )
+        self._enqueued.append((buffer, tensor))
+        self._signal(buffer, producer, consumer, "EnQue")
+        self._change(buffer, ENQUEUED, "EnQue")
+        return True
+
+    def DeQue(self, *dtype: Any) -> LocalTensor:
+        """The oldest enqueued tensor, once it is filled. `DeQue(dtype)` and `DeQue(src, dst, dtype)` work too."""
+        if not self._enqueued:
+            self.core.fail("queue-misuse", f"DeQue on '{self.name}', which is empty\nEnQue a tensor first")
+        buffer, tensor = self._enqueued.popleft()
+        self._wait(buffer, "DeQue")
+        self._change(buffer, DEQUEUED, "DeQue")
+        wanted = dtype[-1] if dtype and not isinstance(dtype[-1], TPosition) else tensor.dtype
+        return buffer.tensors.get(wanted) or LocalTensor.all_of(buffer, wanted)
+
+    def FreeTensor(self, tensor: LocalTensor) -> None:
+        """Give a buffer back, to be refilled once the pipe that uses it has finished."""
+        buffer = local(tensor, "FreeTensor's argument").buffer
+        if buffer.owner is not self or buffer.state is FREE:
+            self._misuse("FreeTensor", buffer)
+            return
+        if buffer.state is ENQUEUED:
+            message = f"FreeTensor on {buffer.label}, which is still enqueued ({show(buffer.changed_at)})"
+            self.core.report("queue-misuse", f"{message}\nDeQue it first", other=buffer.changed_at)
+            self._enqueued = deque(entry for entry in self._enqueued if entry[0] is not buffer)
+            self._release(buffer)
+        self._signal(buffer, self.consumer, self.producer, "FreeTensor")
+        self._change(buffer, FREE, "FreeTensor")
+
+    def FreeAllEvent(self) -> None:
+        """Wait for every freed buffer, which returns the event ids that they hold."""
+        for buffer in self.buffers:
+            if buffer.state is FREE and buffer.token:
+                self._wait(buffer, "FreeAllEvent")
+
+    def HasIdleBuffer(self) -> bool:
+        return any(buffer.state is FREE for buffer in self.buffers)
+
+    def HasTensorInQue(self) -> bool:
+        return bool(self._enqueued)
+
+    def VacantInQue(self) -> bool:
+        return len(self._enqueued) < self.depth
+
+    def GetTensorCountInQue(self) -> int:
+        return len(self._enqueued)
+
+    def adopt(self, buffers: list[Buffer]) -> None:
+        """Take the buffers that InitBuffer placed."""
+        self.buffers, self._cursor = buffers, 0
+        self._enqueued.clear()
+        for buffer in buffers:
+            buffer.state, buffer.owner = FREE, self
+
+    def _change(self, buffer: Buffer, state: str, call: str) -> None:
+        core = self.core
+        buffer.state = state
+        buffer.changed_at = user_site(core.waivers, 3)
+        for observer in core.observers:
+            observer.queue(core, call, buffer)
+
+    def _signal(self, buffer: Buffer, source: int, target: int, call: str) -> None:
+        core = self.core
+        pool = 4 * source + target
+        taken = 0
+        if core.queues_take_event_ids and source != target:
+            taken = ~core.event_ids[pool] & (core.event_ids[pool] + 1)
+            if taken >> core.soc.event_ids:
+                self._no_event_id(call, source, target)
+            core.event_ids[pool] |= taken
+        buffer.event = (target, pool, taken)
+        buffer.token = core.signal(source, self._label(call, buffer) if core.observers else "")
+
+    def _wait(self, buffer: Buffer, call: str) -> None:
+        core = self.core
+        core.wait(buffer.event[0], buffer.token, self._label(call, buffer) if core.observers else "")
+        self._release(buffer)
+
+    def _release(self, buffer: Buffer) -> None:
+        _, pool, taken = buffer.event
+        self.core.event_ids[pool] &= ~taken
+        buffer.token = None
+
+    def _label(self, call: str, buffer: Buffer) -> str:
+        return f"{call} of {buffer.label}, {event_name(*divmod(buffer.event[1], 4))}"
+
+    def _misuse(self, call: str, buffer: Buffer) -> None:
+        if buffer.owner is self:
+            earlier = "FreeTensor" if buffer.state is FREE else "EnQue"
+            message = f"{call} on {buffer.label} after {earlier} ({show(buffer.changed_at)})"
+            advice = "each AllocTensor is followed by at most one EnQue per DeQue, and by one FreeTensor"
+        else:
+            message = f"{call} on '{self.name}' with a tensor of {buffer.label}"
+            advice = "a tensor goes back to the queue that it came from; one from a TBuf goes through none"
+        self.core.report("queue-misuse", f"{message}\n{advice}", other=buffer.changed_at)
+
+    def _no_free_buffer(self) -> NoReturn:
+        if not self.buffers:
+            self.core.fail(
+                "queue-misuse", "AllocTensor on a queue that has no buffers\ncall InitBuffer on it first"
+            )
+        held = ", ".join(f"{buffer.state} since {show(buffer.changed_at)}" for buffer in self.buffers)
+        self.core.fail(
+            "deadlock",
+            f"AllocTensor on '{self.name}' waits for ever: none of its {len(self.buffers)} buffers is free\n"
+            f"they are {held}\ncall FreeTensor first, or give the queue more buffers",
+        )
+
+    def _no_event_id(self, call: str, source: int, target: int) -> NoReturn:
+        core, pool = self.core, 4 * source + target
+        holders = dict.fromkeys(b.name for b in core.ub.buffers if b.token and b.event[1] == pool)
+        core.fail(
+            "deadlock",
+            f"{call} on '{self.name}' hangs: all {core.soc.event_ids} {event_name(source, target)} event ids are taken\n"
+            f"{core.soc.name} allows {core.soc.event_ids} queue buffers at {self.position.name}; "
+            f"ids are held by {', '.join(holders) or 'AllocEventID'}\n"
+            "use one larger buffer by offset, or call FreeAllEvent on a queue that is finished",
+        )
+
+
+class TQue(TQueBind):
+    """A VECIN queue orders loads against the vector pipe, and a VECOUT queue the vector pipe against stores."""
+
+    def __init__(self, pos: TPosition, depth: int = 1, *, name: str = "") -> None:
+        pos = ub_position(current_core(), pos)
+        src = TPosition.GM if pos == TPosition.VECIN else pos
+        super().__init__(src, TPosition.GM if pos == TPosition.VECOUT else pos, depth, name=name)
+
+
+class TBuf(Modelled):
+    """Scratch space in UB. It has no events: nothing orders its uses on different pipes."""
+
+    def __init__(self, pos: TPosition = TPosition.VECCALC, *, name: str = "") -> None:
+        self.core = current_core()
+        self.position = ub_position(self.core, pos)
+        self.name = name
+        self.buffers: list[Buffer] = []
+
+    def Get(self, dtype: Any, len: int | None = None) -> LocalTensor:
+        """The buffer as a tensor: all of it, or its first `len` elements."""
+        if len is not None:
+            return self.GetWithOffset(dtype, len, 0)
+        buffer = self.buffers[0] if self.buffers else self._uninitialised()
+        return buffer.tensors.get(dtype) or LocalTensor.all_of(buffer, dtype)
+
+    def GetWithOffset(self, dtype: Any, size: int, bufOffset: int) -> LocalTensor:
+        """`size` elements from byte `bufOffset` on."""
+        key = (self.buffers[0] if self.buffers else self._uninitialised(), dtype, size, bufOffset)
+        return self.core.decoded.get(key) or self.core.decode(key, _part_of, *key)
+
+    def adopt(self, buffers: list[Buffer]) -> None:
+        self.buffers = buffers
+
+    def _uninitialised(self) -> NoReturn:
+        self.core.fail("queue-misuse", "Get on a TBuf that has no memory\ncall InitBuffer on it first")
+
+
+def _part_of(core: Core, buffer: Buffer, dtype: Any, size: int, offset: int) -> LocalTensor:
+    dtype, offset = as_dtype(dtype), whole(offset, "bufOffset")
+    nbytes = bytes_of(whole(size, "size"), dtype)
+    within(core, nbytes, 0, 2**32 - 1, "the tensor's length in bytes")
+    if offset % BLOCK:
+        core.report(
+            "misaligned",
+            f"bufOffset {offset} into {buffer.label} is no multiple of {BLOCK} B\nit counts bytes",
+        )
+    if offset < 0 or offset + nbytes > buffer.size:
+        message = f"{size} elements of {dtype} from byte {offset} do not fit {buffer.label}, which has {buffer.size} B"
+        core.report("out-of-bounds", f"{message}\nthe size counts elements, the offset bytes")
+    return LocalTensor.over(buffer, dtype, buffer.address + offset, nbytes)

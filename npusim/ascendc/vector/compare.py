@@ -1,0 +1,283 @@
+"""Comparisons, whose result is one bit per element, and the 128-bit register that can hold such a mask."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npusim.ascendc.arguments import element, fitted, no_work, whole, within
+from npusim.ascendc.engine import Binary, Unary
+from npusim.ascendc.lanes import REPEAT, Extent, Lanes, operand, select_lanes
+from npusim.ascendc.missing import not_modelled
+from npusim.ascendc.structs import BinaryRepeatParams, UnaryRepeatParams
+from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.transfers import move
+from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, decoded, elements, spread
+from npusim.ascendc.vector.params import CMPMODE
+from npusim.machine.context import current_core
+from npusim.machine.core import Core
+from npusim.machine.instruction import Cost, Instruction
+from npusim.machine.operand import Origin
+from npusim.machine.pipes import V
+from npusim.machine.unknown import Unknown
+from npusim.numerics.arithmetic import compare_function
+from npusim.numerics.dtypes import U8
+
+_REGISTER = 16
+_MIRRORED = {"LT": "GT", "GT": "LT", "LE": "GE", "GE": "LE", "EQ": "EQ", "NE": "NE"}
+
+
+class CmpMask(NamedTuple):
+    """The compare mask register: its bytes, which of their bits are undefined, and where those came from."""
+
+    data: np.ndarray
+    undefined: np.ndarray
+    origin: Origin | None
+
+    @staticmethod
+    def of(core: Core) -> CmpMask:
+        return core.registers.other.get("cmpmask") or CmpMask.lost("which nothing had set")
+
+    @staticmethod
+    def lost(why: str) -> CmpMask:
+        """The register with nothing of use in it."""
+        return CmpMask(
+            np.zeros(_REGISTER, U8), np.full(_REGISTER, 0xFF, U8), Origin(f"the compare mask register, {why}")
+        )
+
+    @staticmethod
+    def load(core: Core, instruction: Instruction, data: np.ndarray | None, undefined: np.ndarray) -> None:
+        """Set the register from what `instruction` read. `data` is None in a dry run."""
+        planes = np.zeros((2, _REGISTER), U8)
+        planes[0, : undefined.size], planes[1, : undefined.size] = 0 if data is None else data, undefined
+        source = next((read for read in instruction.reads if not read.is_defined()), None)
+        origin = source.origin(instruction.name, core.site()) if source else None
+        core.registers.other["cmpmask"] = CmpMask(planes[0], planes[1], origin)
+
+    def scalar(self) -> Any:
+        """The bytes, as an instruction's scalar."""
+        return Unknown(self.data, self.origin) if self.origin else self.data
+
+
+def Compare(
+    dst: LocalTensor,
+    src0: LocalTensor,
+    src1: Any,
+    cmpMode: Any,
+    count: Any = None,
+    repeatTime: int | None = None,
+    repeatParams: Binary = None,
+    *,
+    mask: Extent = None,
+    isSetMask: bool = True,
+) -> None:
+    """Bit i of dst = src0[i] `cmpMode` src1[i]. `count` elements must fill whole repeats of 256 B.
+
+    `Compare(src0, src1, cmpMode, mask, repeatParams)` puts one repeat's bits in the compare mask register.
+    """
+    if isinstance(src1, CMPMODE):
+        _into_register(current_core(), (dst, src0), src1, cmpMode, count, isSetMask)
+        return
+    strides = None if repeatTime is None else BinaryRepeatParams.of(repeatParams).values
+    _compare(
+        "Compare",
+        dst,
+        (src0, src1),
+        (),
+        _mode(cmpMode),
+        count if mask is None else mask,
+        repeatTime,
+        strides,
+        isSetMask,
+    )
+
+
+def Compares(
+    dst: LocalTensor,
+    src0: Any,
+    src1Scalar: Any,
+    cmpMode: CMPMODE,
+    count: Extent = None,
+    repeatTime: int | None = None,
+    repeatParams: Unary = None,
+    *,
+    mask: Extent = None,
+    isSetMask: bool = True,
+) -> None:
+    """Bit i of dst = src0[i] `cmpMode` src1Scalar. `count` elements must fill whole repeats of 256 B."""
+    mode = _mode(cmpMode)
+    if isinstance(src1Scalar, LocalTensor):
+        flexible_scalar(current_core(), "Compares", isinstance(src0, LocalTensor))
+        src0, src1Scalar, mode = src1Scalar, src0, _MIRRORED[mode]
+    scalar = element(src1Scalar, local(src0, "Compares' src0").dtype)
+    strides = None if repeatTime is None else UnaryRepeatParams.of(repeatParams).values
+    _compare(
+        "Compares",
+        dst,
+        (src0,),
+        (scalar,),
+        mode,
+        count if mask is None else mask,
+        repeatTime,
+        strides,
+        isSetMask,
+    )
+
+
+CompareScalar = Compares
+
+
+def flexible_scalar(core: Core, name: str, in_tensor: bool) -> None:
+    """Stop unless the chip lets the scalar come first. A scalar held in a tensor is not modelled."""
+    if not core.soc.register_based:
+        core.fail("unsupported", f"on {core.soc.name} this form of {name} takes a tensor and then a scalar")
+    if in_tensor:
+        not_modelled(f"{name} with its scalar in a tensor")
+
+
+def SetCmpMask(src: LocalTensor) -> None:
+    """Load the compare mask register with the first 16 bytes of src, for the forms of Select that take no mask."""
+    core = current_core()
+    source = elements(core, "SetCmpMask's src", src, _REGISTER, U8, align=_REGISTER)
+    instruction = Instruction("SetCmpMask", V, [source], (), np.copy, Cost("Copy", U8, 1))
+    CmpMask.load(core, instruction, core.execute(instruction), source.taint())
+
+
+def GetCmpMask(dst: LocalTensor) -> None:
+    """Store the 16 bytes of the compare mask register."""
+    core = current_core()
+    register = CmpMask.of(core)
+    out = elements(core, "GetCmpMask's dst", dst, _REGISTER, U8, align=_REGISTER)
+
+    def flow(taints: Arrays, values: Values, results: Arrays) -> None:
+        results[0][:] = register.undefined
+
+    core.execute(
+        Instruction("GetCmpMask", V, (), [out], move, Cost("Copy", U8, 1), flow=flow), register.scalar()
+    )
+
+
+def _mode(cmpMode: Any) -> str:
+    if not isinstance(cmpMode, CMPMODE):
+        raise TypeError(f"a comparison takes a CMPMODE after its sources, not {cmpMode!r}")
+    return cmpMode.name
+
+
+def _compare(
+    name: str,
+    dst: LocalTensor,
+    sources: tuple[LocalTensor, ...],
+    scalars: tuple[Any, ...],
+    mode: str,
+    extent: Extent,
+    repeatTime: int | None,
+    strides: tuple[int, ...] | None,
+    isSetMask: bool,
+) -> None:
+    core = current_core()
+    local(dst, f"{name}'s dst")
+    size = local(sources[0], f"{name}'s src0").dtype.itemsize
+    if repeatTime is None:
+        lanes = _counted(core, name, size, whole(extent, f"{name}'s count"))
+    elif core.soc.register_based:
+        lanes = select_lanes(core, name, size, extent, repeatTime, isSetMask)
+    else:  # the instruction has no mask
+        lanes = _counted(core, name, size, fitted(repeatTime, 8, f"{name}'s repeatTime") * REPEAT // size)
+    if lanes:
+        core.execute(decoded(core, _decode, name, dst, sources, mode, lanes, strides), *scalars)
+
+
+def _counted(core: Core, name: str, size: int, count: int) -> Lanes | None:
+    if not within(core, count, 0, 2**32 - 1, f"{name}'s count"):
+        core.stop()
+    per_repeat = REPEAT // size
+    if not count:
+        no_work(core, name, "no elements")
+    elif rest := count % per_repeat:
+        what = f"{name}'s count, {count}, is not a multiple of the {per_repeat} elements of a repeat"
+        advice = f"round it up to {count - rest + per_repeat}, and make the buffers that long"
+        if core.soc.register_based:
+            core.report(
+                "portability", f"{what}\nthis works on {core.soc.name}, but the manual forbids it: {advice}"
+            )
+        else:
+            core.report(
+                "suspicious",
+                f"{what}: the last {rest} are not compared, and their bits stay as they were\n{advice}",
+            )
+            count -= rest
+    return (
+        Lanes.counted(max(per_repeat, 64), count) if count else None
+    )  # 64-bit types take two registers a repeat
+
+
+def _packed(truth: np.ndarray, lanes: Lanes) -> np.ndarray:
+    """The active lanes' truth as the bytes of whole repeats. Other lanes give 0."""
+    return np.packbits(spread(truth, lanes, False), bitorder="little")
+
+
+def _decode(
+    core: Core,
+    name: str,
+    dst: LocalTensor | None,
+    sources: tuple[LocalTensor, ...],
+    mode: str,
+    lanes: Lanes,
+    strides: tuple[int, ...] | None,
+) -> Instruction:
+    dtype = common_type(core, name, strides is None, *sources)
+    if mode != "EQ" and dtype in core.soc.equality_only:
+        message = f"{name} takes {dtype} only with CMPMODE.EQ on {core.soc.name}, not {mode}"
+        core.fail("unsupported", f"{message}\nCast to float32 first")
+    test = compare_function(mode, dtype, core.rules)
+    reads = [
+        operand(
+            core, f"{name}'s src{i}", source, lanes, *(strides[i + 1 :: len(sources) + 1] if strides else ())
+        )
+        for i, source in enumerate(sources)
+    ]
+    per_repeat = lanes.per_repeat // 8
+    writes = [elements(core, f"{name}'s dst", dst, lanes.repeats * per_repeat, U8)] if dst else []
+    for out in writes:
+        for source in reads:
+            check_order(core, name, out, np.arange(out.shape[0]) // per_repeat, source, lanes.positions()[0])
+
+    def compute(left: np.ndarray, right: Any, *outs: np.ndarray) -> np.ndarray:
+        truth = np.empty(lanes.total, bool)
+        test(left, right, truth)
+        bits = _packed(truth, lanes)
+        for out in outs:
+            out[:] = bits
+        return bits
+
+    def flow(taints: Arrays, values: Values, results: Arrays) -> None:
+        results[0][:] = _packed((taints[0] != 0) | (taints[1] != 0), lanes)
+
+    return Instruction(name, V, reads, writes, compute, Cost(name, dtype, lanes.repeats), flow=flow)
+
+
+def _into_register(
+    core: Core,
+    sources: tuple[LocalTensor, ...],
+    mode: CMPMODE,
+    mask: Extent,
+    repeatParams: Binary,
+    isSetMask: bool,
+) -> None:
+    size = local(sources[0], "Compare's src0").dtype.itemsize
+    if lanes := select_lanes(core, "Compare", size, mask, 1, isSetMask):
+        lanes = lanes._replace(repeats=1, total=min(lanes.total, lanes.per_repeat))
+        instruction = decoded(
+            core,
+            _decode,
+            "Compare",
+            None,
+            sources,
+            mode.name,
+            lanes,
+            BinaryRepeatParams.of(repeatParams).values,
+        )
+        undefined = np.zeros(lanes.per_repeat // 8, U8)
+        instruction.flow([source.taint() for source in instruction.reads], None, [undefined])
+        CmpMask.load(core, instruction, core.execute(instruction), undefined)

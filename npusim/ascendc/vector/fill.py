@@ -1,0 +1,161 @@
+"""Copy, Brcb and CreateVecIndex: writing a tensor in a fixed pattern."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npusim.ascendc.arguments import element, fitted, no_work
+from npusim.ascendc.lanes import REPEAT, Extent, Lanes, operand, select_lanes
+from npusim.ascendc.structs import DuplicateStrides
+from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.transfers import move
+from npusim.ascendc.vector.common import check_order, common_type, decoded, elements, row_offsets
+from npusim.ascendc.vector.params import BrcbRepeatParams, CopyRepeatParams
+from npusim.machine.context import current_core
+from npusim.machine.core import Core
+from npusim.machine.instruction import Cost, Instruction
+from npusim.machine.pipes import V
+from npusim.machine.registers import FULL_MASK, Mask
+from npusim.machine.ub import BLOCK, UbOperand
+from npusim.numerics.bitwise import saturate
+from npusim.numerics.dtypes import F16, is_float
+
+
+def Copy(
+    dst: LocalTensor,
+    src: LocalTensor,
+    count: Extent = None,
+    repeatTime: int | None = None,
+    repeatParams: CopyRepeatParams | tuple[int, ...] | None = None,
+    *,
+    mask: Extent = None,
+    isSetMask: bool = True,
+) -> None:
+    """Copy the masked lanes of each repeat within UB. In counter mode the mask is the length of each repeat."""
+    core = current_core()
+    size = local(dst, "Copy's dst").dtype.itemsize
+    if repeatTime is None and not core.soc.register_based:
+        core.fail(
+            "unsupported",
+            f"Copy has no count form on {core.soc.name}\ngive a mask and repeats, or use DataCopy",
+        )
+    strides = (1, 1, 8, 8) if repeatTime is None else CopyRepeatParams.of(repeatParams).values
+    lanes = select_lanes(
+        core, "Copy", size, count if mask is None else mask, repeatTime, isSetMask or repeatTime is None
+    )
+    rows = int(repeatTime) % 256 if repeatTime is not None and core.registers.mask.counter else None
+    if lanes and rows == 0:
+        no_work(core, "Copy", "repeatTime 0")
+    elif lanes:
+        core.execute(decoded(core, _decode_copy, dst, src, lanes, strides, rows))
+
+
+def _decode_copy(
+    core: Core, dst: LocalTensor, src: LocalTensor, lanes: Lanes, strides: tuple[int, ...], rows: int | None
+) -> Instruction:
+    dtype = common_type(core, "Copy", False, dst, src)
+
+    def side(what: str, tensor: LocalTensor, block: int, repeat: int) -> UbOperand:
+        if rows is None:
+            return operand(core, what, tensor, lanes, block, repeat)
+        return elements(
+            core, what, tensor, row_offsets(core, what, (rows, lanes.total), dtype.itemsize, (block, repeat))
+        )
+
+    out, source = side("Copy's dst", dst, *strides[0::2]), side("Copy's src", src, *strides[1::2])
+    repeat, lane = lanes.positions()
+    if rows is not None:
+        repeat, lane = np.divmod(np.arange(rows * lanes.total), lanes.total)
+    if strides[0] == 0 and lane.max() >= BLOCK // dtype.itemsize:
+        core.report(
+            "overlap",
+            "Copy with a dstStride of 0 writes its blocks over each other\nblocks in a row have a stride of 1",
+        )
+    check_order(core, "Copy", out, repeat, source, repeat)
+    return Instruction(
+        "Copy", V, [source], [out], move, Cost("Copy", dtype, lanes.repeats * (rows or 1)), moves=True
+    )
+
+
+def Brcb(
+    dst: LocalTensor, src: LocalTensor, repeatTime: int, repeatParams: BrcbRepeatParams | tuple[int, ...]
+) -> None:
+    """Each repeat takes the next 8 elements of src, and fills one 32 B block of dst with each."""
+    core = current_core()
+    repeats = fitted(repeatTime, 8, "Brcb's repeatTime")
+    if not core.soc.register_based:
+        core.registers.mask = Mask(core.registers.mask.counter, FULL_MASK.bits)
+    if repeats:
+        core.execute(decoded(core, _decode_brcb, dst, src, repeats, BrcbRepeatParams.of(repeatParams).values))
+    else:
+        no_work(core, "Brcb", "repeatTime 0")
+
+
+def _decode_brcb(
+    core: Core, dst: LocalTensor, src: LocalTensor, repeats: int, strides: tuple[int, int]
+) -> Instruction:
+    dtype = common_type(core, "Brcb", False, dst, src)
+    if strides[0] == 0:
+        core.report(
+            "out-of-range", "Brcb's dstBlkStride is 0, which is undefined\nblocks in a row have a stride of 1"
+        )
+    lanes = Lanes.counted(REPEAT // dtype.itemsize, repeats * REPEAT // dtype.itemsize)
+    out, source = (
+        operand(core, "Brcb's dst", dst, lanes, *strides),
+        elements(core, "Brcb's src", src, 8 * repeats),
+    )
+    check_order(core, "Brcb", out, lanes.positions()[0], source, np.arange(8 * repeats) // 8)
+
+    def compute(values: np.ndarray, result: np.ndarray) -> None:
+        result[...] = values.repeat(BLOCK // dtype.itemsize)
+
+    return Instruction("Brcb", V, [source], [out], compute, Cost("Brcb", dtype, repeats), moves=True)
+
+
+def CreateVecIndex(
+    dst: LocalTensor,
+    firstValue: Any,
+    count: Extent = None,
+    repeatTime: int | None = None,
+    dstBlkStride: int = 1,
+    dstRepStride: int = 8,
+    *,
+    mask: Extent = None,
+) -> None:
+    """Lane j of repeat r = firstValue + r * (lanes of a repeat) + j, built by the chip's own rounded additions."""
+    core, extent = current_core(), count if mask is None else mask
+    dtype = local(dst, "CreateVecIndex's dst").dtype
+    strides = () if repeatTime is None else DuplicateStrides(dstBlkStride, dstRepStride).values
+    if lanes := select_lanes(core, "CreateVecIndex", dtype.itemsize, extent, repeatTime):
+        by_blocks = not core.soc.register_based and np.ndim(extent) == 0  # type: ignore[arg-type]
+        core.execute(decoded(core, _decode_index, dst, lanes, strides, by_blocks), element(firstValue, dtype))
+
+
+def _decode_index(
+    core: Core, dst: LocalTensor, lanes: Lanes, strides: tuple[int, ...], by_blocks: bool
+) -> Instruction:
+    dtype, saturating = common_type(core, "CreateVecIndex", not strides, dst), core.rules.saturate
+    out = operand(core, "CreateVecIndex's dst", dst, lanes, *strides)
+    positions = lanes.positions()
+    seeds = BLOCK // dtype.itemsize if by_blocks else lanes.per_repeat
+
+    def compute(first: Any, result: np.ndarray) -> None:
+        row = np.arange(seeds).astype(result.dtype) + first
+        grid = _counting_on(_counting_on(row, lanes.per_repeat // seeds).ravel(), lanes.repeats)
+        result[...] = grid[positions]
+        if saturating and result.dtype == F16:
+            saturate(result)
+
+    cost = Cost("CreateVecIndex", dtype, lanes.repeats)
+    return Instruction(
+        "CreateVecIndex", V, (), [out], compute, cost, exact=compute if is_float(dtype) else None
+    )
+
+
+def _counting_on(row: np.ndarray, rows: int) -> np.ndarray:
+    """`rows` rows, each the one before plus its length."""
+    steps = np.full((rows, row.size), row.size).astype(row.dtype)
+    steps[0] = row
+    return np.add.accumulate(steps, axis=0, dtype=row.dtype)

@@ -1,0 +1,154 @@
+"""The enumerations and parameter structs of these instructions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from npusim.ascendc.structs import Field, Struct
+
+
+class CMPMODE(IntEnum):
+    LT = 0
+    GT = 1
+    EQ = 2
+    LE = 3
+    GE = 4
+    NE = 5
+
+
+class SELMODE(IntEnum):
+    #: Two tensors, and the same mask bits for every repeat.
+    VSEL_CMPMASK_SPR = 0
+    VSEL_TENSOR_SCALAR_MODE = 1
+    VSEL_TENSOR_TENSOR_MODE = 2
+
+
+class ReduceType(IntEnum):
+    SUM = 0
+    MAX = 1
+    MIN = 2
+
+
+class ReduceOrder(IntEnum):
+    ORDER_VALUE_INDEX = 0
+    ORDER_INDEX_VALUE = 1
+    ORDER_ONLY_VALUE = 2
+    ORDER_ONLY_INDEX = 3
+
+
+class TransposeType(IntEnum):
+    """The types that the basic Transpose takes."""
+
+    TRANSPOSE_TYPE_NONE = 0
+    TRANSPOSE_ND2ND_B16 = 10
+    TRANSPOSE_NCHW2NHWC = 11
+    TRANSPOSE_NHWC2NCHW = 12
+
+
+class CopyRepeatParams(Struct):
+    """Start-to-start strides in 32 B blocks. Unlike elsewhere, the block strides default to 0."""
+
+    __slots__ = ()
+    dstStride = Field(16)
+    srcStride = Field(16)
+    dstRepeatSize = Field(12)
+    srcRepeatSize = Field(12)
+
+    def __init__(
+        self, dstStride: int = 0, srcStride: int = 0, dstRepeatSize: int = 8, srcRepeatSize: int = 8
+    ) -> None:
+        self._store((dstStride, srcStride, dstRepeatSize, srcRepeatSize))
+
+
+class BrcbRepeatParams(Struct):
+    """Start-to-start strides of dst, in 32 B blocks."""
+
+    __slots__ = ()
+    dstBlkStride = Field(16)
+    dstRepStride = Field(16)
+
+    def __init__(self, dstBlkStride: int = 1, dstRepStride: int = 8) -> None:
+        self._store((dstBlkStride, dstRepStride))
+
+
+class GatherMaskParams(Struct):
+    """The repeats of GatherMask, and start-to-start strides in 32 B blocks. src1 is the pattern."""
+
+    __slots__ = ()
+    src0BlockStride = Field(8)
+    repeatTimes = Field(16)
+    src0RepeatStride = Field(16)
+    src1RepeatStride = Field(8)
+
+    def __init__(
+        self,
+        src0BlockStride: int = 1,
+        repeatTimes: int = 0,
+        src0RepeatStride: int = 8,
+        src1RepeatStride: int = 8,
+    ) -> None:
+        self._store((src0BlockStride, repeatTimes, src0RepeatStride, src1RepeatStride))
+
+
+class TransDataTo5HDParams(Struct):
+    """Strides are in 32 B blocks. The two halves matter only to 8-bit types."""
+
+    __slots__ = ()
+    dstHighHalf = Field(1)
+    srcHighHalf = Field(1)
+    repeatTimes = Field(8)
+    dstRepStride = Field(16)
+    srcRepStride = Field(16)
+
+    def __init__(
+        self,
+        dstHighHalf: bool = False,
+        srcHighHalf: bool = False,
+        repeatTimes: int = 1,
+        dstRepStride: int = 0,
+        srcRepStride: int = 0,
+    ) -> None:
+        self._store((dstHighHalf, srcHighHalf, repeatTimes, dstRepStride, srcRepStride))
+
+
+class TransposeParamsExt(Struct):
+    """The shape of the source, and the transposition."""
+
+    __slots__ = ()
+    nSize = Field(16)
+    cSize = Field(12)
+    hSize = Field(12)
+    wSize = Field(12)
+    transposeType = Field(8)
+
+    def __init__(
+        self,
+        nSize: int = 0,
+        cSize: int = 0,
+        hSize: int = 0,
+        wSize: int = 0,
+        transposeType: TransposeType = TransposeType.TRANSPOSE_ND2ND_B16,
+    ) -> None:
+        self._store((nSize, cSize, hSize, wSize, transposeType))
+
+
+@dataclass(slots=True)
+class MrgSortSrcList:
+    """Up to four sorted lists of (score, index) records."""
+
+    src1: Any = None
+    src2: Any = None
+    src3: Any = None
+    src4: Any = None
+
+
+@dataclass(slots=True)
+class MrgSort4Info:
+    """The lists' lengths in records. `validBit` is 3, 7 or 15, for two, three or four lists."""
+
+    elementLengths: list[int] = field(default_factory=lambda: [0, 0, 0, 0])
+    ifExhaustedSuspension: bool = False
+    validBit: int = 0
+    repeatTimes: int = 1

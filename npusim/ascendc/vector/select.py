@@ -1,0 +1,219 @@
+"""Select: each element from one of two sources, by one bit of a mask."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from npusim.ascendc import overlap
+from npusim.ascendc.arguments import element
+from npusim.ascendc.engine import Binary
+from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.structs import BinaryRepeatParams
+from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.vector.common import (
+    Arrays,
+    Values,
+    check_order,
+    common_type,
+    decoded,
+    elements,
+    tensor_at,
+)
+from npusim.ascendc.vector.compare import CmpMask, SetCmpMask, flexible_scalar
+from npusim.ascendc.vector.params import SELMODE
+from npusim.machine import taint
+from npusim.machine.context import current_core
+from npusim.machine.core import Core
+from npusim.machine.instruction import Cost, Instruction
+from npusim.machine.pipes import V
+from npusim.machine.ub import Buffer, UbOperand
+from npusim.machine.unknown import Unknown
+from npusim.numerics.dtypes import U8, is_float
+
+SAME_BITS, TENSOR_SCALAR, TENSOR_TENSOR = SELMODE
+#: Select passes its scalar, or the mask's 32-bit address, through this many elements of the scratch area.
+_SCRATCH_ELEMENTS = 32
+_OVERWRITTEN = CmpMask.lost("which Select overwrote")
+
+
+def Select(
+    dst: Any,
+    selMask: Any,
+    src0: Any,
+    src1: Any,
+    selMode: Any,
+    count: Any = None,
+    repeatTime: Any = None,
+    repeatParams: Binary = None,
+    *,
+    mask: Extent = None,
+    isSetMask: bool = True,
+) -> None:
+    """dst[i] = src0[i] if bit i of selMask is set, else src1[i]; or else the scalar src1.
+
+    With VSEL_CMPMASK_SPR every repeat uses the first repeat's bits. Two more forms take their lanes from the mask
+    register and the rest from SetCmpMask: `Select(dst, selMask, src0, repeatTime, repeatParams)` its scalar, and
+    `Select([dtype,] selMode, dst, src0, src1, repeatTime, repeatParams)` its bits, or their address.
+    """
+    core = current_core()
+    if isinstance(dst, SELMODE):
+        _by_register(core, dst, selMask, (src0, src1), selMode, count)
+    elif isinstance(selMask, SELMODE):
+        _by_register(core, selMask, src0, (src1, selMode), count, repeatTime)
+    elif isinstance(selMode, BinaryRepeatParams | tuple | list):
+        register, dtype = CmpMask.of(core), local(dst, "Select's dst").dtype
+        scalar = register.data.view(dtype)[0]
+        scalar = Unknown(scalar, register.origin) if register.undefined[: dtype.itemsize].any() else scalar
+        _select(core, dst, selMask, (src0, scalar), TENSOR_SCALAR, None, src1, selMode, False)
+    else:
+        _check_mode(core, selMode, src0, src1)
+        if core.soc.select_uses_scratch:
+            _load_register(core, local(dst, "Select's dst"), selMask, selMode)
+        _select(
+            core,
+            dst,
+            selMask,
+            (src0, src1),
+            selMode,
+            count if mask is None else mask,
+            repeatTime,
+            repeatParams,
+            True,
+        )
+        if core.soc.select_uses_scratch and repeatTime is None and selMode != TENSOR_SCALAR:
+            core.barrier(V)
+
+
+def _check_mode(core: Core, mode: Any, src0: Any, src1: Any) -> None:
+    if not isinstance(mode, SELMODE):
+        raise TypeError(f"Select takes a SELMODE after its sources, not {mode!r}")
+    if mode == TENSOR_SCALAR and isinstance(src1, LocalTensor):
+        flexible_scalar(core, "Select", isinstance(src0, LocalTensor))
+    elif mode != TENSOR_SCALAR and not isinstance(src1, LocalTensor):
+        core.fail(
+            "unsupported",
+            f"Select with {mode.name} takes two tensors\nfor a scalar, use {TENSOR_SCALAR.name}",
+        )
+    else:
+        local(src0, "Select's src0")
+
+
+def _load_register(core: Core, dst: LocalTensor, selMask: LocalTensor, mode: SELMODE) -> None:
+    """What comes before the selection itself: the compare mask register is loaded, by way of the scratch area."""
+    if mode == SAME_BITS:
+        SetCmpMask(selMask)
+    else:
+        size = dst.dtype.itemsize if mode == TENSOR_SCALAR else 4
+        for instruction in decoded(core, _decode_scratch, _SCRATCH_ELEMENTS * size, len(core.ub.buffers)):
+            core.barrier(V)
+            core.execute(instruction)
+        core.registers.other["cmpmask"] = _OVERWRITTEN
+    core.barrier(V)
+
+
+def _decode_scratch(core: Core, size: int, buffers: int) -> list[Instruction]:
+    """The write to the scratch area, once for each buffer that lies there."""
+    start = core.soc.ub_scratch_offset
+    instructions = []
+    for hit in core.ub.buffers[:buffers]:
+        first, end = max(start, hit.address), min(start + size, hit.end)
+        if first < end:
+            # A twin with no queue state: this write is no use of a freed tensor.
+            twin = Buffer(hit.name, "placed", hit.address, hit.size, hit.history, hit.site)
+            twin.index = hit.index
+            lost = UbOperand(core, "Select's scratch", twin, first, U8, end - first)
+            name = f"Select (which uses UB from byte {start})"
+            instructions.append(
+                Instruction(name, V, (), (), lambda: None, Cost("Duplicate", U8, 1), clobbers=[lost])
+            )
+    return instructions
+
+
+def _by_register(
+    core: Core,
+    mode: SELMODE,
+    dst: LocalTensor,
+    sources: tuple[Any, Any],
+    repeatTime: int,
+    repeatParams: Binary,
+) -> None:
+    if mode == TENSOR_SCALAR:
+        core.fail("unsupported", f"this form of Select does not take {mode.name}")
+    register, selMask = CmpMask.of(core), None
+    if mode == TENSOR_TENSOR:
+        address = register.data.view(np.uint32)[0]
+        origin = register.origin if register.undefined[:4].any() else None
+        selMask = tensor_at(core, "Select's mask", Unknown(None if core.dry else address, origin), U8)
+    _select(core, dst, selMask, sources, mode, None, repeatTime, repeatParams, False)
+
+
+def _select(
+    core: Core,
+    dst: LocalTensor,
+    selMask: LocalTensor | None,
+    sources: tuple[Any, Any],
+    mode: SELMODE,
+    extent: Extent,
+    repeatTime: int | None,
+    repeatParams: Binary,
+    isSetMask: bool,
+) -> None:
+    dtype = local(dst, "Select's dst").dtype
+    strides = None if repeatTime is None else BinaryRepeatParams.of(repeatParams).values
+    if lanes := select_lanes(core, "Select", dtype.itemsize, extent, repeatTime, isSetMask):
+        tensors = tuple(source if isinstance(source, LocalTensor) else None for source in sources)
+        scalars = [element(source, dtype) for source in sources if not isinstance(source, LocalTensor)]
+        instruction = decoded(core, _decode, dst, selMask, tensors, mode, lanes, strides)
+        core.execute(instruction, *(scalars if selMask else [CmpMask.of(core).scalar()]))
+
+
+def _decode(
+    core: Core,
+    dst: LocalTensor,
+    selMask: LocalTensor | None,
+    tensors: tuple[LocalTensor | None, ...],
+    mode: SELMODE,
+    lanes: Lanes,
+    strides: tuple[int, ...] | None,
+) -> Instruction:
+    """`tensors` has None for a scalar source; `selMask` is None when the bits are in the register."""
+    dtype = common_type(core, "Select", strides is None, dst, *filter(None, tensors))
+    roles = ("dst", "src0", "src1")
+    out, *reads = (
+        operand(core, f"Select's {roles[i]}", tensor, lanes, *(strides[i::3] if strides else ()))
+        for i, tensor in enumerate((dst, *tensors))
+        if tensor
+    )
+    for source in reads:
+        overlap.judge(core, "Select", out, source, "a source", lanes, False)
+    repeat, lane = lanes.positions()
+    bit = lane if mode == SAME_BITS else repeat * lanes.per_repeat + lane
+    if selMask:
+        reads.append(elements(core, "Select's selMask", selMask, int(bit.max()) // 8 + 1, U8))
+        check_order(
+            core, "Select", out, repeat, reads[-1], np.arange(reads[-1].shape[0]) * 8 // lanes.per_repeat
+        )
+    # The operands come first and a scalar last: these are the places of src0, src1 and the mask among them.
+    places = (0, 1, 2) if all(tensors) else (0, 2, 1) if tensors[0] else (2, 0, 1)
+    pick = slice(lanes.total) if lanes.bits is None and mode != SAME_BITS else bit
+
+    def bits(mask: np.ndarray) -> np.ndarray:
+        return np.unpackbits(mask, bitorder="little").view(bool)[pick]
+
+    def compute(*arrays: Any) -> None:
+        src0, src1, mask = (arrays[place] for place in places)
+        arrays[-1][...] = np.where(bits(mask), src0, src1)
+
+    def flow(taints: Arrays, values: Values, results: Arrays) -> None:
+        src0, src1, mask = (taints[place] for place in places)
+        src0, src1 = src0.astype(results[0].dtype), src1.astype(results[0].dtype)
+        # A dry run cannot tell which source is taken, so it holds only what both lack against the kernel.
+        results[0][...] = src0 & src1 if values is None else np.where(bits(values[places[2]]), src0, src1)
+        taint.mark(results[0], bits(mask if selMask else CmpMask.of(core).undefined))
+
+    cost = Cost("Select", dtype, lanes.repeats)
+    return Instruction(
+        "Select", V, reads, [out], compute, cost, flow=flow, exact=compute if is_float(dtype) else None
+    )
