@@ -1,0 +1,129 @@
+"""The flags that several commands share, and their values."""
+
+import argparse
+import ast
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from npusim.errors import InputError
+
+T = TypeVar("T")
+
+_MANY = {"action": "append", "default": []}
+_FLAGS: dict[str, dict[str, Any]] = {
+    "op": {"metavar": "OP", "help": "a built-in's name, or path/to/file.py[:name]"},
+    "--soc": {"help": "a chip's family, variant or YAML file"},
+    "--shape": {**_MANY, "metavar": "[INPUT=]4,8", "help": "the inputs' shape; '' or () is a scalar"},
+    "--dtype": {**_MANY, "metavar": "[INPUT=]DTYPE", "help": "the inputs' element type"},
+    "--range": {
+        **_MANY,
+        "metavar": "[INPUT=]LOW:HIGH",
+        "help": "of random data, as in --range=-2:2 (the default)",
+    },
+    "--seed": {"type": int, "default": 0, "metavar": "N", "help": "of random data (default: 0)"},
+    "--attr": {**_MANY, "metavar": "NAME=VALUE", "help": "set an attribute"},
+    "--set": {**_MANY, "metavar": "FIELD=VALUE", "help": "override a field of the tiling"},
+    "--allow": {**_MANY, "metavar": "KIND", "help": "turn one kind of finding into a note"},
+    "--keep-going": {"action": "store_true", "help": "carry on after an error, as the device would"},
+    "--strict": {"action": "store_true", "help": "fail on a warning too"},
+    "--core-order": {
+        "default": "forward",
+        "metavar": "ORDER",
+        "help": "forward, reverse, random, or cores such as 3,0",
+    },
+    "--poison": {
+        "default": "nan",
+        "metavar": "BYTE",
+        "help": "what undefined memory holds: a byte, nan or zero",
+    },
+    "--saturate": {"action": "store_true", "help": "saturation mode instead of INF/NAN mode"},
+    "--no-auto-sync": {"action": "store_true", "help": "as if compiled with --cce-auto-sync=off"},
+    "--jobs": {"type": int, "default": 1, "metavar": "N", "help": "processes to use (default: 1)"},
+    "--scheduler": {"metavar": "ADDRESS", "help": "send the work to this Dask scheduler"},
+    "--json": {"action": "store_true", "help": "print one JSON object and nothing else"},
+}
+
+#: The flags that `options` reads.
+OPTION_FLAGS = ("--allow", "--keep-going", "--core-order", "--poison", "--saturate", "--no-auto-sync")
+
+
+def add(parser: argparse.ArgumentParser, *names: str) -> None:
+    for name in names:
+        parser.add_argument(name, **_FLAGS[name])
+
+
+def options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of Options that OPTION_FLAGS give. The chip and the overrides are the command's own business."""
+    return {
+        "allow": tuple(kind.strip() for kinds in args.allow for kind in kinds.split(",")),
+        "on_fault": "report" if args.keep_going else "raise",
+        "core_order": args.core_order,
+        "poison": args.poison,
+        "saturate": args.saturate,
+        "auto_sync": False if args.no_auto_sync else None,
+    }
+
+
+def pairs(flag: str, given: Iterable[str]) -> dict[str, str]:
+    """`NAME=VALUE` arguments as a dict."""
+    found = {}
+    for text in given:
+        name, equals, value = text.partition("=")
+        if not equals or not name.strip():
+            raise InputError(f"{flag} takes NAME=VALUE, not {text!r}")
+        found[name.strip()] = value
+    return found
+
+
+def literals(flag: str, given: Iterable[str]) -> dict[str, Any]:
+    """`NAME=VALUE` arguments, with each value read by `literal`."""
+    return {name: literal(value) for name, value in pairs(flag, given).items()}
+
+
+def literal(text: str) -> Any:
+    """A number, true, false, none, a list such as `0,2`, or else the text itself."""
+    words = {"true": True, "false": False, "none": None, "null": None}
+    text = text.strip()
+    if text.lower() in words:
+        return words[text.lower()]
+    if text.lower().lstrip("+-") in ("inf", "nan"):
+        return float(text)
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
+    return tuple(value) if isinstance(value, list) else value
+
+
+def per_input(
+    flag: str, given: Iterable[str], inputs: Sequence[str], parse: Callable[[str], T]
+) -> dict[str, T]:
+    """A value for each input that has one: `VALUE` is for all, and `INPUT=VALUE` for one."""
+    for_all: dict[str, T] = {}
+    for_one: dict[str, T] = {}
+    for text in given:
+        name, equals, value = text.partition("=")
+        if not equals:
+            for_all = dict.fromkeys(inputs, parse(text))
+        elif name in inputs:
+            for_one[name] = parse(value)
+        else:
+            raise InputError(f"{flag} {text}: there is no input {name!r}; the inputs are {', '.join(inputs)}")
+    return for_all | for_one
+
+
+def shape(text: str) -> tuple[int, ...]:
+    """`4,8`, `4x8` or `[4, 8]`. Nothing at all, `()` or `scalar` is rank 0."""
+    words = text.lower().replace("scalar", "").strip("()[] ").replace("x", " ").replace(",", " ").split()
+    if not all(word.isdecimal() and len(word) < 20 for word in words):
+        raise InputError(f"a shape is whole numbers with commas, such as 4,8; not {text!r}")
+    return tuple(map(int, words))
+
+
+def value_range(text: str) -> tuple[float, float]:
+    """`LOW:HIGH`."""
+    try:
+        low, high = map(float, text.split(":"))
+    except ValueError:
+        raise InputError(f"a range is LOW:HIGH, such as -2:2; not {text!r}") from None
+    return low, high

@@ -1,0 +1,72 @@
+"""The `npusim` command. Only the chosen command's module is loaded."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from npusim import __version__
+from npusim.errors import InputError
+
+#: Each has a module of its name here, with `add_arguments(parser)` and `main(args) -> exit status`.
+COMMANDS = {
+    "list": "list the built-in operators and chips",
+    "new": "write a working one-file operator to edit",
+    "run": "run an operator and compare it with its golden function",
+    "check": "search shapes, dtypes and chips for a fault",
+    "cases": "run an ATK, TTK or msOpST case file",
+    "precision": "compare the accuracy of variants",
+    "tune": "rank tilings by estimated time",
+    "pyasc": "run a program written for pyasc",
+}
+
+PASSED, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = _Parser(prog="npusim", description="A bit-accurate simulator of the Ascend NPU kernel pipeline.")
+    parser.add_argument("--version", action="version", version=f"npusim {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    try:
+        for name, summary in COMMANDS.items():
+            command = commands.add_parser(
+                name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+            )
+            if arguments[:1] == [name]:
+                module = import_module(f"npusim.cli.{name}")
+                module.add_arguments(command)
+                command.set_defaults(main=module.main)
+        args = parser.parse_args(arguments)
+        if args.command is None:
+            parser.print_help()
+            return BAD_INPUT
+        status = args.main(args)
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        print(f"npusim: error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except MemoryError:
+        print(
+            "npusim: error: out of memory; a smaller shape or a dry run (--dry) needs less", file=sys.stderr
+        )
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("npusim: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader has left, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except Exception as error:
+        from npusim.host.tracebacks import user_traceback
+
+        print(user_traceback(error), end="", file=sys.stderr)
+        return FAILED

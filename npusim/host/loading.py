@@ -1,0 +1,111 @@
+"""Finding an operator by name or in a user's file."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import linecache
+import os
+import sys
+import tokenize
+from difflib import get_close_matches
+from importlib.resources import files
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from npusim.errors import InputError
+from npusim.host.interface import Interface
+
+_KERNELS = "npusim.kernels"
+
+
+def list_operators() -> list[str]:
+    """The names of the built-in operators."""
+    folders = Path(str(files(_KERNELS))).glob("[a-z]*/__init__.py")
+    return sorted(path.parent.name for path in folders)
+
+
+def load_operator(name: str | os.PathLike[str] | Interface) -> Any:
+    """A built-in by name, or the operator in `path/to/file.py`; `file.py:name` picks one of several."""
+    if isinstance(name, Interface):
+        return name
+    if not isinstance(name, str | os.PathLike):
+        raise InputError(f"an operator is a built-in's name or a Python file, not {name!r}")
+    text = os.fspath(name)
+    built_ins = {built_in.replace("_", ""): built_in for built_in in list_operators()}
+    if built_in := built_ins.get(text.lower().replace("_", "").replace("-", "")):
+        operator = getattr(importlib.import_module(f"{_KERNELS}.{built_in}"), built_in)
+        operator.loaded_from = (built_in,)
+        return operator
+    path, colon, wanted = text.rpartition(":")
+    if not colon or not path.lower().endswith(".py"):
+        path, wanted = text, ""
+    if not path.lower().endswith(".py"):
+        close = get_close_matches(text.lower(), built_ins.values(), 1)
+        hint = f"did you mean {close[0]}?" if close else f"the built-ins are {', '.join(built_ins.values())}"
+        raise InputError(f"unknown operator {text!r}, and no .py file; {hint}")
+    try:
+        with tokenize.open(path) as file:
+            source = file.read()
+    except (OSError, SyntaxError, UnicodeDecodeError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    return _from_source(os.path.abspath(path), wanted, source)
+
+
+def reference_to(operator: Interface) -> tuple[Any, ...] | None:
+    """How another process finds the same operator: by name, by its file's text, or as a module's variable."""
+    if operator.loaded_from:
+        return (load_operator if len(operator.loaded_from) == 1 else _from_source), operator.loaded_from
+    for module_name, module in list(sys.modules.items()):
+        for variable, value in list(getattr(module, "__dict__", {}).items()):
+            if value is operator and getattr(module, "__spec__", None):
+                return _from_module, (module_name, variable)
+    return None
+
+
+def _from_module(module: str, variable: str) -> Any:
+    return getattr(importlib.import_module(module), variable)
+
+
+def _from_source(path: str, wanted: str, source: str) -> Any:
+    found = {
+        name: value for name, value in vars(_module(path, source)).items() if isinstance(value, Interface)
+    }
+    if wanted:
+        matches = [name for name in found if name == wanted] or [
+            n for n, op in found.items() if op.name == wanted
+        ]
+    else:  # what the file only imports, such as a chain's steps, does not count; a chain outranks its own steps
+        own = [name for name, op in found.items() if op.site and op.site[0].co_filename == path] or list(
+            found
+        )
+        matches = list({id(found[name]): name for name in own}.values())
+        chains = [name for name in matches if hasattr(found[name], "steps")]
+        matches = chains if len(chains) == 1 else matches
+    if len(matches) == 1:
+        operator = found[matches[0]]
+        operator.loaded_from = operator.loaded_from or (path, matches[0], source)
+        return operator
+    if not found:
+        raise InputError(f"{path} defines no npusim.Operator at its top level")
+    problem = f"has no operator {wanted!r}" if wanted else "defines several operators"
+    raise InputError(f"{path} {problem}; write {os.path.basename(path)}:NAME with one of {', '.join(found)}")
+
+
+def _module(path: str, source: str) -> ModuleType:
+    """Run a file's text as a module, once for each version of the text. It can import the files beside it."""
+    name = f"{Path(path).stem}_{hashlib.sha1(f'{path}{source}'.encode()).hexdigest()[:10]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = path
+        linecache.cache[path] = (len(source), None, source.splitlines(True), path)
+        sys.path.insert(0, os.path.dirname(path))
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+        finally:
+            sys.path.remove(os.path.dirname(path))
+    return sys.modules[name]

@@ -1,0 +1,130 @@
+"""An operator: a tiling function and a kernel behind one checked signature."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from npusim.ascendc.system import ListTensorDesc
+from npusim.ascendc.tensors import GlobalTensor
+from npusim.errors import InputError
+from npusim.host.interface import Call, Interface
+from npusim.host.parameters import Input, Output
+from npusim.host.run import Run
+from npusim.host.simulate import logging_to, simulate
+from npusim.host.spec import Spec, require_memory
+from npusim.host.tiling import Tiling, TilingContext
+from npusim.machine.context import on_host
+from npusim.machine.findings import Log
+from npusim.machine.gm import Allocation
+from npusim.machine.sites import Site, site_of_function
+from npusim.numerics.dtypes import U8
+from npusim.numerics.measures import Tolerance
+
+
+class Operator(Interface):
+    """Call it for its outputs, `run` it for findings and accuracy too, or `tile` for the tiling alone.
+
+    The kernel is called as `kernel(*inputs, *outputs, workspace, tiling.data, **tiling.template)`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        inputs: Sequence[str | Input],
+        outputs: Sequence[str | Output],
+        dtypes: Any,
+        tiling: Callable[[TilingContext], Tiling],
+        kernel: Callable[..., object],
+        golden: Callable[..., Any] | None = None,
+        infer: Callable[[TilingContext], Any] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        socs: Sequence[str] | None = None,
+        auto_sync: bool = True,
+        tolerance: Tolerance | Mapping[Any, Tolerance] | None = None,
+        cases: Sequence[Any] | None = None,
+    ) -> None:
+        super().__init__(
+            name, inputs=inputs, outputs=outputs, dtypes=dtypes, golden=golden, infer=infer,
+            attrs=attrs, socs=socs, tolerance=tolerance, cases=cases,
+        )  # fmt: skip
+        self.tiling, self.kernel, self.auto_sync = tiling, kernel, auto_sync
+
+    def tile(self, /, *inputs: Any, **keywords: Any) -> Tiling:
+        """Run only the tiling function. It takes the same arguments as a call, and Specs will do."""
+        call = self.bind(inputs, keywords)
+        with logging_to(Run(self.name, call.soc, call.options, call.specs, call.attrs)) as log:
+            return self._plan(call, log)[1]
+
+    def execute(self, call: Call, run: Run, log: Log) -> None:
+        outputs, tiling = self._plan(call, log)
+        run.tiling = tiling
+        if tiling.workspace_size < 0:
+            log.report("out-of-range", f"workspace_size = {tiling.workspace_size} is negative", tiling.site)
+        workspace = Spec(max(0, tiling.workspace_size), U8)
+        if not call.dry:
+            require_memory(workspace.nbytes + sum(spec.nbytes for spec in outputs.values()), "the outputs")
+        allocations: dict[str, Allocation] = {}
+
+        def allocate(name: str, role: str, tensor: Any, blank: bool = False) -> GlobalTensor:
+            allocations[name] = Allocation(
+                name, role, tensor.dtype, tensor.shape, None if call.dry else tensor, blank
+            )
+            return GlobalTensor.all_of(allocations[name])
+
+        arguments: dict[str, Any] = {}
+        for name, tensor in call.tensors.items():
+            if isinstance(tensor, list):
+                arguments[name] = ListTensorDesc(
+                    [allocate(f"{name}[{i}]", "input", t) for i, t in enumerate(tensor)]
+                )
+            else:
+                arguments[name] = None if tensor is None else allocate(name, "input", tensor)
+        for output in self.outputs:
+            tensor = run.outputs[output.name] = self._fresh(output, outputs[output.name], call)
+            aliased = output.alias is not None and call.tensors[output.alias] is not None
+            arguments[output.name] = allocate(
+                output.name, "output", tensor, output.init is None and not aliased
+            )
+            if output.alias and aliased:
+                arguments[output.alias] = arguments[output.name][0]
+                del allocations[output.alias]
+        scratch = allocate(
+            "", "workspace", workspace if call.dry else np.empty(workspace.shape, U8), blank=True
+        )
+        scratch.allocation.name = "workspace"
+        kernel = partial(self.kernel, *arguments.values(), scratch, tiling.data, **tiling.template)
+        simulate(run, log, kernel, self.site, list(allocations.values()), self.auto_sync)
+
+    @property
+    def site(self) -> Site | None:
+        return site_of_function(self.kernel)
+
+    def _plan(self, call: Call, log: Log) -> tuple[dict[str, Spec], Tiling]:
+        with on_host(log, call.soc):
+            outputs = self.output_specs(call)
+            tiling = self.tiling(TilingContext(call.specs, outputs, call.attrs, call.soc))
+            if not isinstance(tiling, Tiling):
+                raise InputError(
+                    f"{self.name}'s tiling function must return an npusim.Tiling, not {tiling!r}"
+                )
+            return outputs, tiling.overridden(call.options.overrides) if call.options.overrides else tiling
+
+    def _fresh(self, output: Output, spec: Spec, call: Call) -> Any:
+        """An output as the kernel finds it. One that overwrites an input starts as a copy of that."""
+        source = call.tensors[output.alias] if output.alias else None
+        if source is not None and (source.shape, source.dtype) != (spec.shape, spec.dtype):
+            raise InputError(f"'{output.name}' is {spec}, so it cannot overwrite '{output.alias}'")
+        if call.dry:
+            return spec
+        if source is not None:
+            return np.array(source, order="C")
+        return (
+            np.empty(spec.shape, spec.dtype)
+            if output.init is None
+            else np.full(spec.shape, output.init, spec.dtype)
+        )

@@ -1,0 +1,125 @@
+"""What a tiling function is given, and what it returns."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from npusim.ascendc import integers
+from npusim.errors import InputError
+from npusim.machine.context import report
+from npusim.machine.sites import Site, user_site
+from npusim.machine.soc import Soc
+
+
+def ceil_div(a: int, b: int) -> int:
+    """a / b, rounded up."""
+    return -(-operator.index(a) // operator.index(b))
+
+
+def ceil_align(a: int, b: int) -> int:
+    """`a` rounded up to a multiple of `b`."""
+    return ceil_div(a, b) * operator.index(b)
+
+
+def floor_align(a: int, b: int) -> int:
+    """`a` rounded down to a multiple of `b`."""
+    return operator.index(a) // operator.index(b) * operator.index(b)
+
+
+@dataclass(frozen=True)
+class TilingContext:
+    """`inputs` and `outputs` map names to Specs: None for an absent optional input, a list for a tensor list.
+    An input declared with `value=True` has its contents in `.value`. `infer` sees no outputs yet."""
+
+    inputs: Mapping[str, Any]
+    outputs: Mapping[str, Any]
+    attrs: Mapping[str, Any]
+    soc: Soc
+
+
+@dataclass(frozen=True, init=False)
+class Tiling:
+    """How to launch: the cores, the kernel's `data` (a dataclass), its key, template arguments and workspace bytes."""
+
+    block_dim: int
+    data: Any
+    key: int
+    template: dict[str, Any]
+    workspace_size: int
+    site: Site = dataclasses.field(compare=False, repr=False)
+
+    def __init__(
+        self,
+        block_dim: int,
+        data: Any = None,
+        key: int = 0,
+        template: Mapping[str, Any] | None = None,
+        workspace_size: int = 0,
+        site: Site | None = None,
+    ) -> None:
+        for name, value in (("block_dim", block_dim), ("key", key), ("workspace_size", workspace_size)):
+            if not hasattr(value, "__index__"):
+                raise TypeError(f"a Tiling's {name} must be an integer, not {value!r}")
+            object.__setattr__(self, name, operator.index(value))
+        object.__setattr__(self, "data", _with_fixed_widths(data))
+        object.__setattr__(self, "template", dict(template or {}))
+        object.__setattr__(self, "site", site or user_site())
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The tiling data by name."""
+        if dataclasses.is_dataclass(self.data):
+            return {field.name: getattr(self.data, field.name) for field in dataclasses.fields(self.data)}
+        return dict(self.data) if isinstance(self.data, Mapping) else dict(getattr(self.data, "__dict__", {}))
+
+    def overridden(self, overrides: Mapping[str, Any]) -> Tiling:
+        """This tiling with other values for fields of its data, or for `block_dim`, `key` or `workspace_size`."""
+        fields = self.fields if dataclasses.is_dataclass(self.data) else {}
+        own = {"block_dim": self.block_dim, "key": self.key, "workspace_size": self.workspace_size}
+        for name, value in overrides.items():
+            if name not in fields and name not in own:
+                raise InputError(f"the tiling has no field {name!r}; it has {', '.join([*fields, *own])}")
+            current = fields.get(name, own.get(name))
+            if isinstance(current, Real) and not isinstance(value, Real):
+                raise InputError(f"tiling field {name} is a number, not {value!r}")
+            if hasattr(current, "__index__") and not hasattr(value, "__index__"):
+                raise InputError(f"tiling field {name} is an integer, not {value!r}")
+        changed = {name: value for name, value in overrides.items() if name in fields}
+        data = dataclasses.replace(self.data, **changed) if changed else self.data
+        return dataclasses.replace(self, data=data, **{k: v for k, v in overrides.items() if k not in fields})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tiling, (self.block_dim, self.data, self.key, self.template, self.workspace_size)
+
+
+def _with_fixed_widths(data: Any) -> Any:
+    """`data`, with each field that is annotated with a C integer type checked and converted to it."""
+    if not dataclasses.is_dataclass(data) or isinstance(data, type):
+        return data
+    changed = {}
+    for field in dataclasses.fields(data):
+        value = getattr(data, field.name)
+        width = (
+            getattr(integers, field.type.rpartition(".")[2], None)
+            if isinstance(field.type, str)
+            else field.type
+        )
+        if isinstance(width, type) and issubclass(width, integers.CInt):
+            number = int(value)
+            converted = width.wrap(number)
+            if not width.min <= number <= width.max:
+                report(
+                    "integer-overflow",
+                    f"tiling field {field.name} = {number} does not fit {width.__name__} ({width.min} to {width.max}): "
+                    f"the kernel would see {int(converted)}\nwiden the field, or reject such shapes with an InputError",
+                )
+        else:
+            converted = _with_fixed_widths(value)
+        if converted is not value and field.init:
+            changed[field.name] = converted
+    return dataclasses.replace(data, **changed) if changed else data

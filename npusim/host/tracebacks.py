@@ -1,0 +1,31 @@
+"""An exception from a user's code, shown without the simulator's own frames."""
+
+import traceback
+
+from npusim.machine.sites import OURS
+
+
+def user_frames_of(error: BaseException) -> list[traceback.FrameSummary]:
+    """The frames of the user's own files, outermost first."""
+    frames = traceback.extract_tb(error.__traceback__)
+    entry = next((i for i, frame in enumerate(frames) if OURS[frame.filename]), 0)
+    return [
+        frame
+        for frame in frames[entry:]
+        if not OURS[frame.filename] and not frame.filename.startswith("<frozen")
+    ]
+
+
+def user_traceback(error: BaseException) -> str:
+    """The traceback as the user should see it. An error that passes through none of their code is ours, and is whole."""
+    frames = user_frames_of(error)
+    if not frames and not isinstance(error, SyntaxError):
+        return "".join(traceback.format_exception(error))
+    lines = [
+        "Traceback (most recent call last):\n",
+        *traceback.format_list(frames),
+        *traceback.format_exception_only(error),
+    ]
+    return "".join(
+        lines + [f"{note}\n" for note in getattr(error, "__notes__", ()) if f"{note}\n" not in lines]
+    )
