@@ -1,16 +1,36 @@
 """Argument checks that the built-in operators share. They serve Python, the command line and aclnn alike."""
 
 import math
-from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
+
+import ml_dtypes
+import numpy as np
 
 import npusim
 
 MAX_RANK = 8
+FLOATS = (np.float32, np.float16, ml_dtypes.bfloat16)
 
 
-def check_rank(name: str, spec: npusim.Spec) -> None:
+def as_float32(name: str, value: Any) -> np.float32:
+    """An attribute as a kernel gets it. Any number will do: a large one rounds to infinity."""
+    if not isinstance(value, Real):
+        raise npusim.InputError(f"attribute {name} is a number, not {value!r}")
+    try:
+        with np.errstate(over="ignore"):
+            return np.float32(float(value))
+    except OverflowError:
+        raise npusim.InputError(f"attribute {name} is too large for a double") from None
+
+
+def as_int64(name: str, value: Any) -> int:
+    if not isinstance(value, Integral) or not -(2**63) <= int(value) < 2**63:
+        raise npusim.InputError(f"attribute {name} is a 64-bit integer, not {value!r}")
+    return int(value)
+
+
+def check_rank(name: str, spec: Any) -> None:
     if spec.ndim > MAX_RANK:
         raise npusim.InputError(f"'{name}' has rank {spec.ndim}, but at most {MAX_RANK} is allowed")
 
@@ -33,7 +53,7 @@ def like_the_inputs(ctx: npusim.TilingContext) -> npusim.Spec:
 
 def reduced_axes(dim: Any, rank: int) -> tuple[int, ...]:
     """The axes that `dim` names, ascending. None or an empty list means all; a scalar has the axis 0 or -1."""
-    axes = [] if dim is None else list(dim) if isinstance(dim, Iterable) else [dim]
+    axes = [] if dim is None else list(dim) if np.iterable(dim) and not isinstance(dim, str) else [dim]
     span = max(rank, 1)
     for axis in axes:
         if not isinstance(axis, Integral) or not -span <= int(axis) < span:

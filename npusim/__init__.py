@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # ruff: noqa: F401
 if TYPE_CHECKING:
     from npusim.errors import InputError
+    from npusim.host.chain import Chain, ChainContext
     from npusim.host.launch import launch
     from npusim.host.loading import list_operators, load_operator
     from npusim.host.operator import Operator
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "errors": "InputError",
     "formats.tensors": "load_tensor save_tensor",
-    "host.chain": "Chain",
+    "host.chain": "Chain ChainContext",
     "host.launch": "launch",
     "host.loading": "list_operators load_operator",
     "host.operator": "Operator",

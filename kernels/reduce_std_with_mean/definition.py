@@ -7,7 +7,7 @@ import numpy as np
 
 import npusim
 
-from ..checks import reduced_axes, reduced_length
+from ..checks import FLOATS, reduced_axes, reduced_length
 from .kernel import kernel
 from .tiling import infer, tiling
 
@@ -36,7 +36,7 @@ reduce_std_with_mean = npusim.Operator(
     "reduce_std_with_mean",
     inputs=("self", "mean"),
     outputs=("out",),
-    dtypes=(np.float32, np.float16, ml_dtypes.bfloat16),
+    dtypes=FLOATS,
     attrs={"dim": -1, "keepdim": False, "correction": 0, "eps": 0.0, "invert": False},
     infer=infer,
     tiling=tiling,

@@ -1,13 +1,12 @@
 """How ReduceStdWithMean is split: rows over cores, and each row into tiles."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
 import npusim
 
-from ..checks import like_the_inputs, reduced_axes, reduced_length, reduced_shape
+from ..checks import as_float32, as_int64, like_the_inputs, reduced_axes, reduced_length, reduced_shape
 
 #: Upstream aligns rows and elements alike to 32.
 ALIGNMENT = 32
@@ -42,8 +41,6 @@ def infer(ctx: npusim.TilingContext) -> npusim.Spec:
         )
     if reduced_length(x.shape, axes) == 0:
         raise npusim.InputError(f"shape {list(x.shape)} has no element to reduce over dim {list(axes)}")
-    if not isinstance(ctx.attrs["correction"], Integral):
-        raise npusim.InputError(f"attribute correction is an integer, not {ctx.attrs['correction']!r}")
     return npusim.Spec(reduced_shape(x.shape, axes, ctx.attrs["keepdim"]), x.dtype)
 
 
@@ -63,8 +60,8 @@ def tiling(ctx: npusim.TilingContext) -> npusim.Tiling:
             reduceLength=length,
             blockFactor=per_core,
             ubLength=min(max(per_tile, 1), length),
-            correction=int(ctx.attrs["correction"]),
-            eps=np.float32(ctx.attrs["eps"]),
+            correction=as_int64("correction", ctx.attrs["correction"]),
+            eps=as_float32("eps", ctx.attrs["eps"]),
             invert=bool(ctx.attrs["invert"]),
         ),
     )

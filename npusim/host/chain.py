@@ -10,6 +10,7 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.host.chain_moves import Move, Moves
+from npusim.host.chain_timeline import end_to_end
 from npusim.host.interface import Call, Interface, each, mapped
 from npusim.host.operator import Operator
 from npusim.host.parameters import Input, Output
@@ -18,7 +19,7 @@ from npusim.host.simulate import logging_to
 from npusim.host.spec import Spec, require_memory, spec_of
 from npusim.host.tiling import Tiling, TilingContext
 from npusim.machine.context import on_host
-from npusim.machine.findings import Log
+from npusim.machine.findings import Finding, Log
 from npusim.machine.options import KEYWORDS
 from npusim.machine.sites import Site, site_of_function
 from npusim.numerics.measures import Tolerance
@@ -54,6 +55,11 @@ class Chain(Interface):
             attrs=attrs, socs=socs, tolerance=tolerance, cases=cases,
         )  # fmt: skip
         self.steps = steps
+        for output in self.outputs:
+            if output.init is not None or output.alias is not None:
+                raise InputError(
+                    f"a chain's steps make its outputs: put {output.name!r}'s init or alias on a step"
+                )
 
     def tile(self, /, *inputs: Any, **keywords: Any) -> list[Tiling]:
         """The tiling of each kernel, in order. No kernel runs, and Specs will do."""
@@ -76,6 +82,8 @@ class Chain(Interface):
                 taken.append(tensor)
         if call.options.timing and launching:
             run.time_us = sum((step.time_us or 0.0 for step in run.steps), 0.0)
+            timelines = [(step.name, step.timeline) for step in run.steps if step.timeline]
+            run.timeline = end_to_end(self.name, timelines) if timelines else None
 
     @property
     def site(self) -> Site | None:
@@ -109,6 +117,7 @@ class ChainContext(Moves):
         self._run, self._launching = run, launching
         self._options = dataclasses.replace(call.options, overrides={})
         self._overrides = call.options.overrides
+        self._findings: dict[tuple[Any, ...], Finding] = {}
 
     def call(self, operator: Interface, /, *tensors: Any, **attrs: Any) -> Any:
         """Run an Operator or another Chain, with the options of this run. Returns its output, or a tuple of them."""
@@ -128,7 +137,10 @@ class ChainContext(Moves):
         promised = chain.output_specs(call) if chain.infer else {}
         self.inputs, self.outputs, self.attrs = call.specs, promised, call.attrs
         inputs = [
-            (call.specs if self.dry and not item.value else call.tensors)[item.name] for item in chain.inputs
+            call.specs[item.name]
+            if self.dry and not item.value
+            else mapped(_read_only, call.tensors[item.name])
+            for item in chain.inputs
         ]
         try:
             outputs = _named_outputs(chain, chain.steps(self, *inputs), self.dry)
@@ -153,7 +165,7 @@ class ChainContext(Moves):
                 else:
                     step.outputs, step.tiling = operator._plan(call, log)
         finally:
-            self._run.findings += step.findings
+            self._take_findings(step)
             self._run.complete &= step.complete
         return step.outputs
 
@@ -166,7 +178,17 @@ class ChainContext(Moves):
         return {field: self._overrides[name] for name, field in names.items() if name in self._overrides}
 
     def _list(self, step: Run | Move) -> None:
-        self._run.sequence.append(step)
+        vars(self._run).setdefault("sequence", []).append(step)
+
+    def _take_findings(self, step: Run) -> None:
+        """Repeats from one line are folded across steps, as they are within one."""
+        for finding in step.findings:
+            key = (finding.kind, finding.severity, finding.file, finding.line, finding.message)
+            if key in self._findings:
+                self._findings[key].count += finding.count
+            else:
+                self._findings[key] = dataclasses.replace(finding)
+                self._run.findings.append(self._findings[key])
 
 
 def _named_outputs(chain: Chain, result: Any, dry: bool) -> dict[str, Any]:
@@ -174,13 +196,20 @@ def _named_outputs(chain: Chain, result: Any, dry: bool) -> dict[str, Any]:
     if isinstance(result, Mapping):
         result = [result.get(name) for name in names]
     tensors = list(result) if isinstance(result, tuple | list) else [result]
-    kinds = (np.ndarray, Spec) if dry else np.ndarray
+    kinds = (np.ndarray, np.generic, Spec) if dry else (np.ndarray, np.generic)
     if len(tensors) != len(names) or not all(isinstance(tensor, kinds) for tensor in tensors):
         got = ", ".join(type(tensor).__name__ for tensor in tensors) or "nothing"
         raise InputError(
             f"{chain.name}'s steps must return a tensor for each of {', '.join(names)}, not {got}"
         )
-    return dict(zip(names, mapped(spec_of, tensors) if dry else tensors, strict=True))
+    return dict(zip(names, mapped(spec_of if dry else np.asarray, tensors), strict=True))
+
+
+def _read_only(tensor: Any) -> Any:
+    if isinstance(tensor, np.ndarray):
+        tensor = tensor.view()
+        tensor.flags.writeable = False
+    return tensor
 
 
 def _on_its_own(tensor: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:

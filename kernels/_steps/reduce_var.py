@@ -1,0 +1,158 @@
+"""ReduceVar and ReduceStdV2: mean and variance in one kernel, in float32 throughout.
+
+A row that fits one tile takes two passes over that tile. A longer one is read once, by Welford's method.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import npusim
+from npusim import ascendc as ac
+
+from ..checks import FLOATS
+from .rows import BATCH, LANES, RESERVED_UB, RowKernel, RowTilingData, one_per_row, split_rows
+
+TWO_PASS, WELFORD = 0, 1
+#: The input's buffers, and four float32 arrays.
+UB_PER_ELEMENT = 8 + 4 * 4
+#: Once folded, a tile this long gives 128 partial sums.
+LONGEST_TILE = 2 * 128 * LANES
+
+
+class ReduceVar(RowKernel):
+    def __init__(self, x: ac.GlobalTensor, tiling: RowTilingData, IS_STD: bool) -> None:
+        super().__init__(x, tiling)
+        self.IS_STD = IS_STD
+        self.means = ac.TBuf(ac.TPosition.VECCALC)
+        self.variances = ac.TBuf(ac.TPosition.VECCALC)
+        self.partials = ac.TBuf(ac.TPosition.VECCALC)
+        self.delta = ac.TBuf(ac.TPosition.VECCALC)
+        self.terms = ac.TBuf(ac.TPosition.VECCALC)
+        self.runningMean = ac.TBuf(ac.TPosition.VECCALC)
+        self.runningM2 = ac.TBuf(ac.TPosition.VECCALC)
+        self.pipe.InitBuffer(self.means, BATCH * 4)
+        self.pipe.InitBuffer(self.variances, BATCH * 4)
+        self.pipe.InitBuffer(self.partials, npusim.ceil_div(tiling.ubLength, LANES) * 4)
+        self.pipe.InitBuffer(self.delta, tiling.ubLength * 4)
+        self.pipe.InitBuffer(self.terms, tiling.ubLength * 4)
+        if ac.TILING_KEY_IS(WELFORD):
+            self.pipe.InitBuffer(self.runningMean, tiling.ubLength * 4)
+            self.pipe.InitBuffer(self.runningM2, tiling.ubLength * 4)
+        # Scaling by a power of two is exact, and keeps the sum for a mean from overflowing.
+        power = 1 << (tiling.reduceLength - 1).bit_length()
+        self.meanScale = np.float32(1 / power)
+        self.meanCorrection = np.float32(power) / np.float32(tiling.reduceLength)
+
+    def Process(self, varianceGm: ac.GlobalTensor, meanGm: ac.GlobalTensor) -> None:
+        means, variances = self.means.Get(np.float32), self.variances.Get(np.float32)
+        for rows in self.Batches():
+            for slot, row in enumerate(rows):
+                mean, variance = self.Welford(row) if ac.TILING_KEY_IS(WELFORD) else self.TwoPass(row)
+                means.SetValue(slot, mean)
+                variances.SetValue(slot, variance)
+            if self.IS_STD:
+                ac.Sqrt(variances, variances, len(rows))
+            self.CopyOut(varianceGm, variances, rows)
+            self.CopyOut(meanGm, means, rows)
+
+    def TwoPass(self, row: int) -> tuple[Any, Any]:
+        delta, terms = self.delta.Get(np.float32), self.terms.Get(np.float32)
+        ac.ascendc_assert(
+            self.tiling.reduceLength <= self.tiling.ubLength, "two passes need the row in one tile"
+        )
+        for x, count in self.Tiles(row):
+            ac.Muls(terms, x, self.meanScale, count)
+            mean = self.Sum(terms, count) * self.meanCorrection
+            ac.Adds(delta, x, -mean, count)
+        ac.Muls(terms, delta, self.tiling.scale, count)
+        ac.Mul(terms, terms, delta, count)
+        return mean, self.Sum(terms, count)
+
+    def Welford(self, row: int) -> tuple[Any, Any]:
+        """Each position of the tile keeps the mean and the squared deviations (M2) of the elements it has seen."""
+        m, m2 = self.runningMean.Get(np.float32), self.runningM2.Get(np.float32)
+        for seen, (x, count) in enumerate(self.Tiles(row), 1):
+            if seen == 1:
+                ac.Adds(m, x, -0.0, count)  # a copy
+                ac.Duplicate(m2, 0.0, count)
+            else:
+                self.Update(m, m2, x, np.float32(1) / np.float32(seen), count)
+        return self.Merge(m, m2, seen, count)
+
+    def Update(self, m: ac.LocalTensor, m2: ac.LocalTensor, x: ac.LocalTensor, c: Any, count: int) -> None:
+        """d = x - m;  m += x * c - m * c;  M2 += d * (x - m)."""
+        delta, terms = self.delta.Get(np.float32), self.terms.Get(np.float32)
+        ac.Muls(terms, x, c, count)
+        ac.Muls(delta, m, c, count)
+        ac.Sub(terms, terms, delta, count)
+        ac.Sub(delta, x, m, count)
+        ac.Add(m, m, terms, count)
+        ac.Sub(terms, x, m, count)
+        ac.Mul(terms, delta, terms, count)
+        ac.Add(m2, m2, terms, count)
+
+    def Merge(self, m: ac.LocalTensor, m2: ac.LocalTensor, tiles: int, tail: int) -> tuple[Any, Any]:
+        """The first `tail` positions have seen `tiles` elements, and the others one fewer."""
+        counts, terms = self.delta.Get(np.float32), self.terms.Get(np.float32)
+        width = min(self.tiling.ubLength, self.tiling.reduceLength)
+        ac.Duplicate(counts, float(tiles - 1), width)
+        ac.Duplicate(counts, float(tiles), tail)
+        ac.Muls(terms, m, self.meanScale, width)
+        ac.Mul(terms, terms, counts, width)
+        mean = self.Sum(terms, width) * self.meanCorrection
+        # About the row's mean, a position's M2 is larger by count * (m - mean)^2.
+        ac.Adds(terms, m, -mean, width)
+        ac.Mul(terms, terms, terms, width)
+        ac.Mul(terms, terms, counts, width)
+        ac.Add(terms, m2, terms, width)
+        ac.Muls(terms, terms, self.tiling.scale, width)
+        return mean, self.Sum(terms, width)
+
+    def Sum(self, terms: ac.LocalTensor, count: int) -> Any:
+        """Add what lies past a power of two onto the front; then sum each 64 lanes, and then those sums."""
+        partials = self.partials.Get(np.float32)
+        if count <= LANES:
+            ac.WholeReduceSum(partials, terms, count, 1, 1, 1, 8)
+        else:
+            front = 1 << ((count - 1).bit_length() - 1)
+            ac.Add(terms, terms, terms[front], count - front)
+            ac.WholeReduceSum(partials, terms, LANES, front // LANES, 1, 1, 8)
+            ac.ReduceSum(partials, partials, terms, front // LANES)
+        return partials.GetValue(0)
+
+
+def kernel(
+    x: ac.GlobalTensor,
+    variance: ac.GlobalTensor,
+    mean: ac.GlobalTensor,
+    workspace: ac.GlobalTensor,
+    tiling: RowTilingData,
+    IS_STD: bool,
+) -> None:
+    ReduceVar(x, tiling, IS_STD).Process(variance, mean)
+
+
+def tiling(ctx: npusim.TilingContext, is_std: bool) -> npusim.Tiling:
+    longest = min((ctx.soc.ub_size - RESERVED_UB) // UB_PER_ELEMENT, LONGEST_TILE)
+    block_dim, data = split_rows(ctx, longest, ctx.attrs["correction"])
+    key = TWO_PASS if data.reduceLength <= data.ubLength else WELFORD
+    return npusim.Tiling(block_dim, data, key, template={"IS_STD": is_std})
+
+
+def _operator(name: str, result: str) -> npusim.Operator:
+    return npusim.Operator(
+        name,
+        inputs=("x",),
+        outputs=(result, "mean"),
+        dtypes=FLOATS,
+        attrs={"axes": 1, "correction": 0},
+        infer=lambda ctx: [one_per_row(ctx)] * 2,
+        tiling=partial(tiling, is_std=result == "std"),
+        kernel=kernel,
+    )
+
+
+reduce_var = _operator("reduce_var", "variance")
+reduce_std_v2 = _operator("reduce_std_v2", "std")
