@@ -4,6 +4,7 @@ import numpy as np
 
 import npusim
 from npusim import ascendc as ac
+from npusim.machine.observer import Observer
 
 
 def buffer(pipe, dtype, count):
@@ -24,7 +25,7 @@ def store(target, tensor):
     ac.DataCopyPad(target, tensor, (1, target.GetSize() * target.dtype.itemsize, 0, 0, 0))
 
 
-def simulate(body, soc, like, *inputs, **options):
+def simulate(body, soc, like, *inputs, dry=False, **options):
     """Run `body(pipe, dst, *sources)`, and store dst or the tensor that it returns. Gives (output, run)."""
 
     def kernel(out, *arguments):
@@ -34,7 +35,8 @@ def simulate(body, soc, like, *inputs, **options):
         store(out, body(pipe, dst, *sources) or dst)
 
     out = np.zeros_like(like)
-    return out, npusim.launch(kernel, out, *inputs, soc=soc, on_fault="report", **options)
+    arguments = [npusim.Spec(x.shape, x.dtype) if dry and np.ndim(x) else x for x in (out, *inputs)]
+    return out, npusim.launch(kernel, *arguments, soc=soc, on_fault="report", **options)
 
 
 def kinds(run):
@@ -66,3 +68,33 @@ def assert_same_bits(actual, expected):
     np.testing.assert_array_equal(actual, expected)
     numbers = ~np.isnan(expected)
     np.testing.assert_array_equal(np.signbit(actual[numbers]), np.signbit(expected[numbers]))
+
+
+class Recorder(Observer):
+    """Keeps the instructions called `name`."""
+
+    def __init__(self, name):
+        self.name, self.instructions = name, []
+
+    def after(self, core, instruction, scalars):
+        if instruction.name == self.name:
+            self.instructions.append((instruction, scalars))
+
+
+def recorded(name, body, soc, like, *inputs):
+    """The last instruction called `name` that `body` issues, and its scalars."""
+    recorder = Recorder(name)
+    simulate(body, soc, like, *inputs, options=npusim.Options(observers=[recorder]))
+    return recorder.instructions[-1]
+
+
+def findings(body, soc, like, *inputs, **options):
+    """The kinds found. A dry run must find the same."""
+    found = kinds(simulate(body, soc, like, *inputs, **options)[1])
+    assert kinds(simulate(body, soc, like, *inputs, dry=True, **options)[1]) == found
+    return found
+
+
+def leave_free(pipe, soc, size):
+    """Fill UB until `size` bytes are left for library functions."""
+    buffer(pipe, np.uint8, npusim.load_soc(soc).ub_stack_end - pipe.top - size)

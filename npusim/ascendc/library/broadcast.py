@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.arguments import fitted, no_work, whole, within
-from npusim.ascendc.library import workspace
-from npusim.ascendc.library.call import repeats, require_dtype
+from npusim.ascendc.library import barriers, workspace
+from npusim.ascendc.library.barriers import Barriers, First
+from npusim.ascendc.library.call import require_dtype
+from npusim.ascendc.library.cost import repeats
 from npusim.ascendc.tensors import GlobalTensor, LocalTensor, local
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.pipes import V
+from npusim.machine.pipes import S, V
 from npusim.machine.registers import FULL_MASK
 from npusim.machine.ub import BLOCK, UbOperand
 from npusim.numerics.dtypes import F16, as_dtype
@@ -64,7 +66,8 @@ def Broadcast(*arguments: Any, isReuseSource: bool = False) -> None:
     template, operands = arguments[:first], arguments[first:]
     if len(operands) not in (4, 5):
         raise TypeError(_USAGE)
-    dst, src, dstShape, srcShape, last = (*operands, None)[:5]
+    dst, src, dstShape, srcShape = operands[:4]
+    last = operands[4] if len(operands) == 5 else None
     dtypes = {local(dst, "Broadcast's dst").dtype, local(src, "Broadcast's src").dtype}
     if isinstance(last, BroadcastTiling):
         shapes = _shapes(core, len(last.dstShape), dstShape, srcShape)
@@ -116,7 +119,15 @@ def _run(
         return
     scratch = workspace.scratch_tensor(core, "Broadcast", tmp)
     key = ("Broadcast", dst, src, target, source, axis, scratch, scratch.nbytes)
-    core.execute(core.decoded.get(key) or core.decode(key, _decode, *key[1:-1]))
+    instruction = core.decoded.get(key) or core.decode(key, _decode, *key[1:-1])
+    first = First.AT_THE_START if source[0] < target[0] else First.AFTER_READING
+    if core.rules.library == "memory" and math.prod(source) == 1 < math.prod(target):
+        core.order(V, S, "Broadcast")  # the scalar unit fetches the one element
+    barriers.execute(
+        core,
+        instruction,
+        Barriers(first),
+    )
 
 
 def _decode(

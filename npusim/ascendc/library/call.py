@@ -6,25 +6,25 @@ chunks that the vendor's code would make.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from npusim.ascendc.arguments import element, no_work, whole, within
-from npusim.ascendc.lanes import REPEAT
-from npusim.ascendc.library import workspace
+from npusim.ascendc.library import barriers, workspace
+from npusim.ascendc.library.barriers import Barriers, First
 from npusim.ascendc.library.configs import algorithm_of
+from npusim.ascendc.library.cost import chunked_cost
 from npusim.ascendc.tensors import GlobalTensor, LocalTensor, local
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
-from npusim.machine.instruction import Cost, Instruction
+from npusim.machine.instruction import Instruction
 from npusim.machine.pipes import V
 from npusim.machine.registers import FULL_MASK
 from npusim.machine.ub import UbOperand
 from npusim.numerics.dtypes import F32, is_float
-from npusim.numerics.library import FUNCTIONS, Program, Scratch
+from npusim.numerics.library import FUNCTIONS, Function, Program, Scratch
 from npusim.numerics.library.advice import advice, power_advice
 from npusim.numerics.library.catalog import power_scratch
 
@@ -47,6 +47,7 @@ class Call(NamedTuple):
 
 class Plan(NamedTuple):
     instruction: Instruction
+    barriers: Barriers
     #: Its `portability` note, if any. It is kept here so that a call with a note is still decoded only once.
     note: str
     #: Power's base, where that is also its dst: whether this does harm depends on the values.
@@ -90,7 +91,7 @@ def run(
         core.report("portability", plan.note)
     if plan.base_in_place and not core.dry:
         _check_signs(core, plan.base_in_place)
-    core.execute(plan.instruction, *scalars)
+    barriers.execute(core, plan.instruction, plan.barriers, *scalars)
 
 
 def _algorithm(core: Core, name: str, config: Any) -> str:
@@ -134,12 +135,20 @@ def _decode(core: Core, call: Call) -> Plan:
         reads,
         [out],
         compute,
-        _cost(program, dtype, call.total, chunk),
+        chunked_cost(program, dtype, call.total, chunk),
         exact=exact if is_float(dtype) else None,
         clobbers=clobbers,
         staged=any(workspace.meet(out, source) and out.address != source.address for source in reads),
     )
-    return Plan(instruction, "\n".join(notes), base_in_place)
+    return Plan(instruction, _barriers(function, dtype, program), "\n".join(notes), base_in_place)
+
+
+def _barriers(function: Function, dtype: np.dtype, program: Program) -> Barriers:
+    if function.starts_with_barrier:
+        first = First.AT_THE_START
+    else:
+        first = First.AFTER_READING if len(program.instructions) > 1 else First.NOWHERE
+    return Barriers(first, at_the_end=dtype not in function.ends_without_barrier)
 
 
 def _scalar_first(function: Callable[..., None]) -> Callable[..., None]:
@@ -238,16 +247,3 @@ def _check_signs(core: Core, base: UbOperand) -> None:
             f"Power's dst is its base, in {base.holder.label}, and element {negative[0]} is negative: "
             "it overwrites the sign before it reads it\nuse another buffer for dst",
         )
-
-
-def _cost(program: Program, dtype: np.dtype, count: int, chunk: int) -> Cost:
-    steps: Counter[Cost] = Counter()
-    for length, passes in ((chunk, count // chunk), (count % chunk, 1)):
-        if length and passes:
-            for unit, widest in program.instructions:
-                steps[Cost(unit, widest, repeats(length, widest))] += passes
-    return Cost("library", dtype, repeats(count, dtype), tuple(steps.items()))
-
-
-def repeats(count: int, dtype: np.dtype) -> int:
-    return -(-count * dtype.itemsize // REPEAT)

@@ -1,6 +1,6 @@
 """The trigonometric functions and their inverses.
 
-Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a count: see `call.run`.
+Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a count.
 """
 
 from npusim.ascendc.library.call import ScratchOrCount, run

@@ -1,6 +1,6 @@
 """Power, the logarithms, the hyperbolic functions, Sigmoid and Erf.
 
-Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a count: see `call.run`.
+Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a count.
 """
 
 from typing import Any

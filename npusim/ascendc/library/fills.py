@@ -8,7 +8,10 @@ from npusim.ascendc.arguments import element, fitted, no_work, whole, within
 from npusim.ascendc.convert import Duplicate
 from npusim.ascendc.copies import DataCopyPad
 from npusim.ascendc.lanes import REPEAT
-from npusim.ascendc.library.call import repeats, require_dtype
+from npusim.ascendc.library import barriers
+from npusim.ascendc.library.barriers import Barriers, First
+from npusim.ascendc.library.call import require_dtype
+from npusim.ascendc.library.cost import repeats
 from npusim.ascendc.system import MAX_REPEAT_TIMES
 from npusim.ascendc.tensors import GlobalTensor, LocalTensor, local
 from npusim.ascendc.tpipe import stack_buffer
@@ -63,7 +66,8 @@ def _arange_by_blocks(core: Core, dst: LocalTensor, count: int, scalars: tuple[A
         blocks = -(-count // block)
         additions = min(blocks, 8) - 1 + repeats(count, dst.dtype) - 1
         steps = [(Cost("Adds", dst.dtype, 1), additions)]
-        core.execute(_sequence(core, dst, blocks * block, V, steps), *scalars)
+        rest = _sequence(core, dst, blocks * block, V, steps)
+        barriers.execute(core, rest, Barriers(First.AT_THE_START), *scalars)
         lanes = block if count <= repeat else -(-(count % repeat) // block) * block
         core.registers.mask = Mask(False, (1 << lanes) - 1) if lanes else FULL_MASK
 

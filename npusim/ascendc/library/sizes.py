@@ -5,7 +5,7 @@ A shape is a sequence of lengths, and `ascendcPlatform` is `ctx.soc`.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 from npusim.ascendc.arguments import whole
@@ -15,7 +15,7 @@ from npusim.machine.context import current_soc
 from npusim.machine.soc import Soc, load_soc
 from npusim.numerics.library.advice import advice, broadcast_advice, power_advice
 
-Shape = Sequence[int] | int
+Shape = Iterable[int] | int
 Sizes = tuple[int, int]
 
 
@@ -24,7 +24,7 @@ class Query(Protocol):
 
 
 def _lengths(shape: Shape) -> tuple[int, ...]:
-    lengths = tuple(whole(n, "a length") for n in (shape if isinstance(shape, Sequence) else [shape]))
+    lengths = tuple(whole(n, "a length") for n in (shape if isinstance(shape, Iterable) else [shape]))
     if min(lengths, default=0) < 0:
         raise InputError(f"a shape has no negative lengths, but this one is {lengths}")
     return lengths
@@ -67,12 +67,12 @@ GetSignMaxMinTmpSize = _query("Sign", (2, 4, 8))
 
 
 def GetSinMaxMinTmpSize(*arguments: Any, **keywords: Any) -> Sizes:
-    """`(srcShape, typeSize, isReuseSource=False)`, on Ascend 950 optionally after a SinConfig."""
+    """`(srcShape, typeSize, isReuseSource=False)`: the scratch for Sin. A SinConfig may come first."""
     return _sine("Sin", *arguments, **keywords)
 
 
 def GetCosMaxMinTmpSize(*arguments: Any, **keywords: Any) -> Sizes:
-    """`(srcShape, typeSize, isReuseSource=False)`, on Ascend 950 optionally after a CosConfig."""
+    """`(srcShape, typeSize, isReuseSource=False)`: the scratch for Cos. A CosConfig may come first."""
     return _sine("Cos", *arguments, **keywords)
 
 
@@ -106,7 +106,10 @@ def GetPowerMaxMinTmpSize(
     *,
     soc: Soc | str | None = None,
 ) -> Sizes:
-    """The same for Power, where the shape (1,) means a scalar. Outside a tiling function it needs `soc`."""
+    """The (most useful, least advised) bytes of scratch for Power, where the shape (1,) means a scalar.
+
+    Outside a tiling function it needs `soc`.
+    """
     chip = current_soc() if soc is None else load_soc(soc)
     if chip is None:
         raise InputError(
@@ -122,7 +125,7 @@ def GetPowerMaxMinTmpSize(
 def GetBroadCastMaxMinTmpSize(
     ascendcPlatform: Soc | str, srcShape: Shape, dstShape: Shape, typeSize: int, isReuseSource: bool = False
 ) -> Sizes:
-    """The same for BroadCast. Both shapes have one dimension, or both have two."""
+    """The (most useful, least advised) bytes of scratch for BroadCast, from shapes of 1 or 2 dimensions."""
     if load_soc(ascendcPlatform).rules.library == "register":
         return 0, 0
     source, target = _lengths(srcShape), _lengths(dstShape)

@@ -1,6 +1,6 @@
 """Rounding to whole numbers, and Sign. The result keeps the source's type.
 
-Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a count: see `call.run`.
+Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a count.
 """
 
 from npusim.ascendc.library.call import ScratchOrCount, run

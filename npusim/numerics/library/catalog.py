@@ -71,6 +71,10 @@ class Function:
     reuse: Scratch | None = None
     #: The memory function writes dst before it last reads a source of these types.
     writes_early: tuple[np.dtype, ...] = ()
+    #: The memory function has a PipeBarrier before its first step.
+    starts_with_barrier: bool = False
+    #: For these types it has none after its last step.
+    ends_without_barrier: tuple[np.dtype, ...] = ()
     #: The manual allows dst to be the source.
     in_place: bool = False
     #: The register function takes the stack when it is given no scratch, although it does not use it.
@@ -139,7 +143,8 @@ FUNCTIONS = {function.name: function for function in (
              algorithms={"RADIAN_REDUCTION": Algorithm(full_range.cos, scratch=_FULL_RANGE)}),
     Function("Tan", circular.tan, np.tan, (floats(4), floats(5)), _HALF_RANGE),
     Function("Asin", inverse.asin, np.arcsin, _ARCSINE, (-1.0, 1.0), writes_early=_BOTH),
-    Function("Acos", inverse.acos, np.arccos, _ARCSINE, (-1.0, 1.0), writes_early=_BOTH),
+    Function("Acos", inverse.acos, np.arccos, _ARCSINE, (-1.0, 1.0), writes_early=_BOTH,
+             ends_without_barrier=_BOTH),
     Function("Atan", inverse.atan, np.arctan, (floats(5), floats(6)),
              algorithms={"POLYNOMIAL_APPROXIMATION": Algorithm(inverse.atan_polynomial, (F32,))}),
     Function("Tanh", exponential.tanh, np.tanh, (floats(1), floats(2)),
@@ -147,20 +152,23 @@ FUNCTIONS = {function.name: function for function in (
     Function("Asinh", exponential.asinh, np.arcsinh, (floats(3), floats(3)), _HALF_RANGE),
     Function("Acosh", exponential.acosh, np.arccosh, (floats(1), floats(2)), (1.0, 65504.0)),
     Function("Sigmoid", exponential.sigmoid, _sigmoid, (Scratch((4,), granule=8), Scratch((2,), granule=16)),
-             pops_stack=True, folder="activation/sigmoid"),
+             pops_stack=True, starts_with_barrier=True, folder="activation/sigmoid"),
     Function("Erf", exponential.erf, _erf, (floats(3), floats(4)), pops_stack=True,
              algorithms={"SUBSECTION_POLYNOMIAL_APPROXIMATION": Algorithm(exponential.erf_piecewise)}),
-    Function("Log", exponential.log, np.log, (None, None), (0.0, math.inf)),
-    Function("Log2", exponential.log2, np.log2, (None, floats(1)), (0.0, math.inf), folder="math/log"),
-    Function("Log10", exponential.log10, np.log10, (None, None), (0.0, math.inf), folder="math/log"),
-    Function("Floor", whole.rounding("FLOOR"), np.floor, (None, floats(1))),
+    Function("Log", exponential.log, np.log, (None, None), (0.0, math.inf), ends_without_barrier=_BOTH),
+    Function("Log2", exponential.log2, np.log2, (None, floats(1)), (0.0, math.inf), folder="math/log",
+             ends_without_barrier=(F32,)),
+    Function("Log10", exponential.log10, np.log10, (None, None), (0.0, math.inf), folder="math/log",
+             ends_without_barrier=_BOTH),
+    Function("Floor", whole.rounding("FLOOR"), np.floor, (None, floats(1)), ends_without_barrier=(F32,)),
     Function("Ceil", whole.rounding("CEIL"), np.ceil, _CHUNKED_CAST),
-    Function("Round", whole.rounding("RINT"), np.rint, (None, floats(1)), in_place=True),
+    Function("Round", whole.rounding("RINT"), np.rint, (None, floats(1)), in_place=True,
+             ends_without_barrier=(F32,)),
     Function("Trunc", whole.rounding("TRUNC"), np.trunc, _CHUNKED_CAST, in_place=True),
     Function("Sign", whole.sign, _sign, (floats(3), Scratch((2, 2, 2))), writes_early=_BOTH,
              more_dtypes=((), (np.dtype(np.int64),))),
     # Power's scratch depends on its overload too: see `power_scratch`.
-    Function("Power", power.power, np.power, (None, None), inputs=2, pops_stack=True,
+    Function("Power", power.power, np.power, (None, None), inputs=2, pops_stack=True, starts_with_barrier=True,
              writes_early=(F32, I32), more_dtypes=((I32,), _INTEGERS),
              algorithms={"DOUBLE_FLOAT_TECH": _DOUBLE_FLOAT}),
 )}

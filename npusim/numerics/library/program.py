@@ -13,6 +13,7 @@ from npusim.numerics.rules import Rules
 
 #: The vendor bounds the error of these, but does not publish their bits.
 _INEXACT = ("Div", "Sqrt", "Exp", "Ln")
+_HAVE_SCALAR_FORM = ("Add", "Mul", "Max", "Min", "Compare")
 
 
 class Program:
@@ -27,7 +28,7 @@ class Program:
         steps = [step for step in alu.steps if step.result <= result.number]
         #: The basic instructions of one pass, in order, each with the widest type that it touches.
         self.instructions = tuple(
-            (step.name, max(step.source_dtype, step.dtype, key=lambda dtype: dtype.itemsize))
+            (_issued_as(step), max(step.source_dtype, step.dtype, key=lambda dtype: dtype.itemsize))
             for step in steps
             if step.name != "View"
         )
@@ -43,6 +44,12 @@ class Program:
         slots += [np.empty(shape, dtype) for dtype in self._temporaries]
         for function, pick in self._plan:
             function(*pick(slots))
+
+
+def _issued_as(step: Step) -> str:
+    """With a constant, Add is the instruction Adds, which reads one tensor and not two."""
+    with_constant = step.name in _HAVE_SCALAR_FORM and isinstance(step.sources[-1], np.ndarray)
+    return f"{step.name}s" if with_constant else step.name
 
 
 def _assign_slots(

@@ -7,8 +7,8 @@ from npusim.numerics.library.alu import Alu, Value
 
 
 def rounding(mode: str) -> Callable[[Alu, Value], Value]:
-    """The sequence that rounds in `mode`. A zero result is +0, whatever the input's sign."""
-    return lambda alu, x: x.cast(F32).whole(mode).cast(x.dtype)
+    """The sequence that rounds in `mode`. A zero result is +0. Only the memory form widens half."""
+    return lambda alu, x: x.whole(mode) if alu.registers else x.cast(F32).whole(mode).cast(x.dtype)
 
 
 def sign(alu: Alu, x: Value) -> Value:
