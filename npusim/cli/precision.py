@@ -1,0 +1,171 @@
+"""`npusim precision`: compare the accuracy of variants, and rank the lines that lose the bits."""
+
+import argparse
+import itertools
+import os
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from npusim.cli import flags, output
+from npusim.cli.main import FAILED
+from npusim.errors import InputError
+from npusim.formats.atomic import check_writable
+from npusim.formats.tensors import load_tensor
+from npusim.host.interface import Interface
+from npusim.machine.options import Options
+from npusim.studies.precision import precision
+from npusim.studies.precision.instructions import load_subject
+from npusim.studies.precision.plot import check_plottable
+from npusim.studies.precision.samples import DISTRIBUTIONS
+from npusim.studies.precision.table import lines
+from npusim.studies.precision.variants import require_inputs
+
+_STANDARD_OUTPUT = "-"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def many(flag: str, metavar: str, text: str) -> None:
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
+
+    parser.add_argument(
+        "op", metavar="OP", help="a built-in, path/to/file.py[:name], or an instruction such as Reciprocal"
+    )
+    many("--vary", "NAME[=A,B]", "compare these values of an attribute, or all its legal ones")
+    many("--soc", "CHIP[,CHIP]", "the chips to compare, or all (default: ascend910b)")
+    many("--dtype", "[INPUT=]A[,B]", "the dtypes to compare (default: the operator's own)")
+    flags.add(parser, "--attr", "--shape", "--range", "--seed")
+    parser.add_argument(
+        "--distribution", choices=DISTRIBUTIONS, default="uniform", help="of random data (default: uniform)"
+    )
+    parser.add_argument(
+        "--edge-values", dest="distribution", action="store_const", const="edge", help="--distribution edge"
+    )
+    many("--input", "INPUT=FILE", "take an input from a .npy or raw file")
+    parser.add_argument(
+        "--exhaustive", action="store_true", help="try every value of the first input, or all in its --range"
+    )
+    parser.add_argument("--sweep", metavar="INPUT", help="--exhaustive, for another input than the first")
+    parser.add_argument("--blame", action="store_true", help="rank the kernel's lines by the error they add")
+    parser.add_argument("--plot", metavar="FILE", help="draw the errors, as PNG, SVG or PDF")
+    parser.add_argument(
+        "--csv", nargs="?", const=_STANDARD_OUTPUT, metavar="FILE", help="write the table as CSV, or print it"
+    )
+    flags.add(parser, "--json", "--jobs", "--scheduler", "--strict", "--set", *flags.OPTION_FLAGS)
+
+
+def main(args: argparse.Namespace) -> int:
+    _check_targets(args)
+    with output.quiet_for_json(args.json or args.csv == _STANDARD_OUTPUT):
+        operator = load_subject(args.op)
+        names = [item.name for item in operator.inputs]
+        shapes = flags.per_input("--shape", args.shape, names, _shapes)
+        dtypes = _dtypes(args.dtype, names)
+        with output.progress("precision") as progress:
+            study = precision(
+                operator,
+                vary=_varied(args.vary),
+                soc=[chip for text in args.soc for chip in text.split(",")] or None,
+                dtype=dtypes,
+                attrs=flags.literals("--attr", args.attr),
+                shape=shapes,
+                ranges=flags.per_input("--range", args.range, names, flags.value_range),
+                distribution=args.distribution,
+                inputs=_inputs(operator, args.input, dtypes, shapes),
+                seed=args.seed,
+                exhaustive=args.sweep or args.exhaustive,
+                blame=args.blame,
+                plottable=args.plot is not None,
+                jobs=args.jobs,
+                scheduler=args.scheduler,
+                progress=progress,
+                options=Options(overrides=flags.literals("--set", args.set), **flags.options(args)),
+            )
+    try:
+        if args.json:
+            output.print_json(study.to_dict())
+        elif args.csv == _STANDARD_OUTPUT:
+            print(study.to_csv(), end="")
+        else:
+            Console(soft_wrap=True).print(Text("\n").join(lines(study)))
+    finally:  # a reader that leaves early does not cost the files
+        if args.csv not in (None, _STANDARD_OUTPUT):
+            study.write_csv(args.csv)
+        if args.plot is not None:
+            study.plot(args.plot)
+    warnings = [f for variant in study.variants for f in variant.findings if f.severity == "warning"]
+    return output.exit_status(warnings, args.strict) if study.ok else FAILED
+
+
+def _check_targets(args: argparse.Namespace) -> None:
+    if args.csv == _STANDARD_OUTPUT and args.json:
+        raise InputError("--json takes standard output, so --csv needs a file")
+    if args.plot is not None:
+        check_plottable(args.plot)
+    taken = [
+        args.op.partition(".py:")[0] + ".py" * (".py:" in args.op),
+        *flags.pairs("--input", args.input).values(),
+    ]
+    for flag, path in (("--plot", args.plot), ("--csv", args.csv)):
+        if path not in (None, _STANDARD_OUTPUT):
+            check_writable(path)
+            if os.path.realpath(path) in map(os.path.realpath, taken):
+                raise InputError(f"{flag} {path} would overwrite another file of this command")
+            taken.append(path)
+
+
+def _varied(given: list[str]) -> dict[str, list[Any] | None]:
+    """`NAME`, `NAME=A,B`, or `NAME=0;0,1` where the values have commas themselves."""
+    varied: dict[str, list[Any] | None] = {}
+    for text in given:
+        name, equals, values = (part.strip() for part in text.partition("="))
+        found = [
+            flags.literal(value) for value in values.split(";" if ";" in values else ",") if value.strip()
+        ]
+        varied[name] = [*(varied.get(name) or ()), *found] if equals else None
+    return varied
+
+
+def _shapes(text: str) -> Any:
+    """A shape, `none` for an input that is left out, or `4,8;16` for a tensor list."""
+    if text.lower() == "none":
+        return None
+    return [flags.shape(part) for part in text.split(";") if part] if ";" in text else flags.shape(text)
+
+
+def _dtypes(given: list[str], names: list[str]) -> list[Any] | None:
+    """The dtypes for all inputs; or, once any input has its own, a dict for each combination."""
+    shared = [dtype for text in given if "=" not in text for dtype in text.split(",")]
+    own = flags.per_input("--dtype", [text for text in given if "=" in text], names, lambda t: t.split(","))
+    if not own:
+        return shared or None
+    return [
+        dict.fromkeys(names if rest else (), rest) | dict(zip(own, chosen, strict=True))
+        for rest in shared or [""]
+        for chosen in itertools.product(*own.values())
+    ]
+
+
+def _inputs(operator: Interface, given: list[str], dtypes: list[Any] | None, shapes: dict[str, Any]) -> dict:
+    """A file that does not say what it holds is read as the first dtype named."""
+    files = flags.pairs("--input", given)
+    require_inputs(operator, files, "--input")
+    first = dtypes[0] if dtypes else None
+
+    def load(name: str, path: str, shape: Any) -> Any:
+        try:
+            return load_tensor(path, None, shape)
+        except InputError:
+            dtype = first.get(name) if isinstance(first, dict) else first
+            if dtype is None:
+                raise
+            return load_tensor(path, dtype, shape)
+
+    lists = {item.name for item in operator.inputs if item.many}
+    return {
+        name: [load(name, one, None) for one in path.split(";")]
+        if name in lists
+        else load(name, path, shapes.get(name))
+        for name, path in files.items()
+    }

@@ -1,0 +1,110 @@
+"""Ranks a kernel's lines by the error that each adds to the output: one run for each line that rounds."""
+
+import linecache
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from npusim.host.chain import Chain, ChainContext
+from npusim.host.interface import Call
+from npusim.host.run import Run
+from npusim.host.simulate import logging_to
+from npusim.machine.context import on_host
+from npusim.machine.findings import KernelFault
+from npusim.machine.sites import OURS
+from npusim.numerics.casts import round_to
+from npusim.numerics.dtypes import F64, is_float
+from npusim.studies.precision.isolation import Isolation, Line, same
+from npusim.studies.precision.results import Blame, Culprit, Error
+from npusim.studies.precision.shadow import Shadow
+from npusim.studies.precision.trial import Setup, golden_for, new_run
+from npusim.studies.precision.variants import Variant
+
+#: With other values, a loop that ends on a value may never end. This stops it.
+_BUDGET = 2_000_000
+_GUARD = 1e-7
+
+
+def blame_variant(setup: Setup, number: int) -> dict[str, Blame] | str:
+    """The ranking for each output of one variant, or the reason why there is none."""
+    variant = setup.variants[number]
+    tensors = setup.source.overview(variant)
+    try:
+        with np.errstate(all="ignore"):
+            return _rankings(setup, variant, tensors)
+    except KernelFault as fault:
+        headline = fault.finding.message.split("\n")[0]
+        return f"with its roundings taken away the kernel faults at {fault.finding.place}: {headline}"
+
+
+def _rankings(setup: Setup, variant: Variant, tensors: Mapping[str, Any]) -> dict[str, Blame]:
+    call = variant.bind(setup.operator, tensors, setup.options)
+    actual = _outputs(setup, call, Shadow())
+    golden = golden_for(setup.operator, call, actual)
+
+    def isolated(observer: Isolation) -> dict[str, np.ndarray]:
+        budget = setup.options.budget or _BUDGET
+        watched = variant.bind(setup.operator, tensors, setup.options, observers=[observer], budget=budget)
+        outputs = _outputs(setup, watched, observer.shadow)
+        return {name: observer.shadow.precise(output) for name, output in outputs.items()}
+
+    survey = Isolation(None)
+    unrounded = isolated(survey)
+    culprits: dict[str, list[Culprit]] = {name: [] for name in actual}
+    for line, names in survey.rounding.items():
+        for name, values in isolated(Isolation(line)).items():
+            error = _error(values, unrounded[name], actual[name].dtype)
+            if error.mare or error.mismatches:
+                culprits[name].append(_culprit(line, tuple(names), error))
+    return {
+        name: Blame(
+            lines=sorted(
+                culprits[name], key=lambda found: (found.error.mismatches, found.error.mere), reverse=True
+            ),
+            rest=_error(unrounded[name], golden[name].astype(F64), output.dtype),
+            total=_error(output.astype(F64), golden[name].astype(F64), output.dtype),
+            used_scalars=survey.used_scalars,
+        )
+        for name, output in actual.items()
+    }
+
+
+def _culprit(line: Line, names: tuple[str, ...], error: Error) -> Culprit:
+    if OURS[line[0]]:  # a single instruction has no line of the user's
+        return Culprit(None, None, ", ".join(names), names, error)
+    return Culprit(*line, linecache.getline(*line).strip(), names, error)
+
+
+def _error(values: np.ndarray, reference: np.ndarray, dtype: np.dtype) -> Error:
+    """MERE and MARE where both fit `dtype`, and a count of the NaNs and infinities that only one has."""
+    ours, theirs = (
+        round_to(side, dtype).astype(F64) if is_float(dtype) else side for side in (values, reference)
+    )
+    finite = np.isfinite(ours) & np.isfinite(theirs)
+    errors = np.abs(values - reference)[finite] / (np.abs(reference[finite]) + _GUARD)
+    mismatches = int(np.count_nonzero(~finite & ~same(ours, theirs)))
+    return Error(float(errors.sum()) / values.size, float(errors.max(initial=0)), mismatches)
+
+
+class _ShadowedContext(ChainContext):
+    """Reshaping a strided view is the one move that copies, so it must take the precise values along."""
+
+    def __init__(self, call: Call, run: Run, shadow: Shadow) -> None:
+        super().__init__(call, run, True)
+        self._shadow = shadow
+
+    def reshape(self, tensor: Any, shape: Sequence[int]) -> Any:
+        strided = isinstance(tensor, np.ndarray) and not tensor.flags.c_contiguous
+        return super().reshape(self._shadow.copy(tensor) if strided else tensor, shape)
+
+
+def _outputs(setup: Setup, call: Call, shadow: Shadow) -> dict[str, np.ndarray]:
+    """Run the operator. A chain's outputs are left as the views that its steps return."""
+    run = new_run(setup.operator, call)
+    with logging_to(run) as log:
+        if isinstance(setup.operator, Chain):
+            with on_host(log, call.soc):
+                return _ShadowedContext(call, run, shadow).follow(setup.operator, call)
+        setup.operator.execute(call, run, log)
+    return run.outputs

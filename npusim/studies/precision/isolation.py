@@ -1,0 +1,133 @@
+"""Makes a run in which one line rounds as the chip does, and every other computes in float64."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npusim.machine.core import Core
+from npusim.machine.device import Device
+from npusim.machine.instruction import Instruction
+from npusim.machine.observer import Observer
+from npusim.machine.operand import Operand
+from npusim.machine.pipes import MTE3
+from npusim.machine.sites import locate
+from npusim.machine.unknown import Unknown
+from npusim.numerics.arithmetic import value_function
+from npusim.numerics.dtypes import F64, is_float
+from npusim.studies.precision.shadow import Shadow, real_values
+
+#: A file and a line in it.
+Line = tuple[str, int]
+
+
+class _Result(NamedTuple):
+    """One float destination, without rounding: from the real sources, and from the precise ones."""
+
+    operand: Operand
+    dtype: np.dtype
+    from_real: np.ndarray
+    from_precise: np.ndarray
+
+
+class Isolation(Observer):
+    """After each instruction it overwrites the result, so masks, branches and scalars follow the precise values.
+
+    With `line` None no line rounds, and `rounding` then lists those that would have.
+    """
+
+    def __init__(self, line: Line | None) -> None:
+        self.line = line
+        self.shadow = Shadow()
+        #: The lines at which the chip's result was not exact, each with the names of its instructions.
+        self.rounding: dict[Line, dict[str, None]] = {}
+        #: Whether a float went from a tensor to a Python scalar.
+        self.used_scalars = False
+        self._finish: list[Callable[[], object]] = []
+
+    def start_core(self, core: Core) -> None:
+        self.shadow.start_core(core)
+
+    def end_launch(self, device: Device) -> None:
+        self.shadow.end_launch()
+
+    def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
+        self._finish = []
+        if not instruction.writes:
+            self.used_scalars |= instruction.name == "GetValue"
+        elif not instruction.parts:
+            self._finish = self._prepare(core, instruction, scalars)
+        else:  # each part reads what the last one wrote, so run them all here and put the outcome back later
+            for part in instruction.parts:
+                finish = self._prepare(core, part, scalars)
+                part.evaluate([Unknown.peek(scalar) for scalar in scalars])
+                for step in finish:
+                    step()
+            self._finish = [partial(out.store, out.load().copy()) for out in instruction.writes]
+
+    def after(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
+        for step in self._finish:
+            step()
+
+    def _prepare(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> list[Callable]:
+        """Read the sources while they are intact. Returns what is left to do once the chip has computed."""
+        if instruction.moves:
+            self.shadow.move(instruction, scalars)
+            return []
+        name, results = instruction.name, []
+        if instruction.pipe == MTE3 and (atomic := core.registers.atomic) and is_float(atomic.dtype):
+            name = f"{name} (atomic {atomic.operation.lower()})"
+            results = self._combined(
+                instruction, value_function(atomic.operation, F64, core.rules), atomic.dtype
+            )
+        elif instruction.exact:
+            results = self._computed(instruction, instruction.exact, scalars)
+        for operand in instruction.writes:
+            self.shadow.forget(operand)
+        return [partial(self._settle, locate(core.site()), name, result) for result in results]
+
+    def _computed(self, instruction: Instruction, exact: Callable, scalars: tuple[Any, ...]) -> list[_Result]:
+        pairs = [
+            self.shadow.load(operand, operand.dtype) if is_float(operand.dtype) else (operand.load(),) * 2
+            for operand in instruction.reads
+        ]
+        pairs += [(_widened(Unknown.peek(scalar)),) * 2 for scalar in scalars]
+        sides = []
+        for side in (0, 1):
+            outs = [
+                np.zeros(out.shape, F64 if is_float(out.dtype) else out.dtype) for out in instruction.writes
+            ]
+            exact(*(pair[side] for pair in pairs), *outs)
+            sides.append(outs)
+        results = zip(instruction.writes, *sides, strict=True)
+        return [
+            _Result(out, out.dtype, real, precise) for out, real, precise in results if is_float(out.dtype)
+        ]
+
+    def _combined(self, instruction: Instruction, combine: Callable, dtype: np.dtype) -> list[_Result]:
+        """An atomic store, whose operands are bytes."""
+        new, old = (self.shadow.load(operand, dtype) for operand in instruction.reads)
+        for source, target in zip(new, old, strict=True):
+            combine(target, source.reshape(target.shape), target)
+        return [_Result(instruction.writes[0], dtype, *old)]
+
+    def _settle(self, line: Line, name: str, result: _Result) -> None:
+        operand, dtype, from_real, values = result
+        chip = real_values(operand, dtype).astype(F64)
+        inexact = ~same(chip, from_real)
+        if inexact.any():
+            self.rounding.setdefault(line, {})[name] = None
+            if line == self.line:
+                # The chip saw rounded sources. Only what it added to those is this line's doing.
+                shifted = np.where(inexact & np.isfinite(from_real), values + (chip - from_real), values)
+                values = np.where(same(values, from_real), chip, shifted)
+        self.shadow.store(operand, dtype, values)
+
+
+def same(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return (a == b) | np.isnan(a) & np.isnan(b)
+
+
+def _widened(scalar: Any) -> Any:
+    return np.asarray(scalar).astype(F64)[()] if is_float(np.asarray(scalar).dtype) else scalar

@@ -1,0 +1,229 @@
+"""What a precision study found, as objects, JSON and CSV."""
+
+import csv
+import io
+import os
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npusim.formats.atomic import whole_file
+from npusim.machine.findings import Finding
+from npusim.numerics.measures import Accuracy
+
+#: The verdicts of a variant that was measured; of one that broke; and of one that does not exist.
+PASS, FAIL = "pass", "fail"
+FAULT = "fault"
+UNSUPPORTED, NOT_MODELLED, REJECTED = "unsupported", "not-modelled", "rejected"
+
+_FIGURES = ("mere", "mare", "max_ulp", "correctly_rounded", "bias_ulp", "nan_mismatches", "inf_mismatches")
+
+
+class Caveat(NamedTuple):
+    """An instruction whose bits are "assumed" (within 1 ULP), "fitted" to published values, or "guessed"."""
+
+    instruction: str
+    basis: str
+    why: str
+
+
+class Points(NamedTuple):
+    """For a plot: the signed error in ULPs of the worst in each `group` elements, against `label`."""
+
+    label: str
+    x: np.ndarray
+    ulps: np.ndarray
+    group: int
+
+
+@dataclass(frozen=True)
+class Error:
+    """MERE and MARE over the finite elements, and the NaNs and infinities that are out of place."""
+
+    mere: float
+    mare: float
+    mismatches: int
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """A line of the kernel, and the error of the output when that line alone rounds."""
+
+    file: str | None
+    line: int | None
+    source: str
+    instructions: tuple[str, ...]
+    error: Error
+
+
+@dataclass(frozen=True)
+class Blame:
+    #: The worst first. A line that adds nothing is left out.
+    lines: list[Culprit]
+    #: What remains when no line rounds: from Python scalars, constants, and the formula itself.
+    rest: Error
+    #: The error of the real run.
+    total: Error
+    used_scalars: bool
+
+    @property
+    def relies_on_rounding(self) -> bool:
+        """The kernel does far worse without its roundings, so the ranking is not to be trusted."""
+        return self.rest.mere > 4 * self.total.mere + 1e-7
+
+
+@dataclass
+class Figures:
+    """The errors of one output."""
+
+    dtype: str
+    accuracy: Accuracy
+    #: Misplaced NaNs and infinities make MERE and MARE infinite. These are then the figures without them.
+    without_mismatches: Accuracy | None
+    worst_index: tuple[int, ...]
+    #: The inputs at that index, for those that are shaped like the output.
+    worst_input: dict[str, Any]
+    points: Points | None = field(repr=False)
+    blame: Blame | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        found = {"dtype": self.dtype, **asdict(self.accuracy)}
+        found |= {"worst_index": list(self.worst_index), "worst_input": self.worst_input}
+        if self.without_mismatches:
+            found["without_mismatches"] = {key: getattr(self.without_mismatches, key) for key in _FIGURES}
+        if self.blame:
+            lines = [asdict(culprit) for culprit in self.blame.lines]
+            found["blame"] = [line | line.pop("error") for line in lines]
+            found["blame_rest"] = asdict(self.blame.rest)
+            found["relies_on_rounding"] = self.blame.relies_on_rounding
+        return found
+
+
+@dataclass
+class Result:
+    """One variant. Its figures are those of its worst output, and None if it did not run."""
+
+    soc: str
+    dtype: str
+    attrs: dict[str, Any]
+    verdict: str
+    #: Why it did not pass.
+    reason: str = ""
+    outputs: dict[str, Figures] = field(default_factory=dict)
+    rests_on: list[Caveat] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    #: Why blame was asked for and could not be given.
+    no_blame: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == PASS
+
+    @property
+    def mere(self) -> float | None:
+        return max((figures.accuracy.mere for figures in self.outputs.values()), default=None)
+
+    @property
+    def mare(self) -> float | None:
+        return max((figures.accuracy.mare for figures in self.outputs.values()), default=None)
+
+    @property
+    def max_ulp(self) -> int | None:
+        return max((figures.accuracy.max_ulp for figures in self.outputs.values()), default=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("soc", "dtype", "attrs", "mere", "mare", "max_ulp", "ok", "verdict", "reason")
+        return {key: getattr(self, key) for key in keys} | {
+            "rests_on": [caveat._asdict() for caveat in self.rests_on],
+            "outputs": {name: figures.to_dict() for name, figures in self.outputs.items()},
+            "findings": [finding.to_dict() for finding in self.findings],
+            **({"no_blame": self.no_blame} if self.no_blame else {}),
+        }
+
+
+@dataclass(repr=False)
+class Study:
+    """Prints as a table."""
+
+    name: str
+    #: What each input holds, in words.
+    inputs: dict[str, str]
+    #: None for an exhaustive study.
+    shapes: dict[str, Any] | None
+    seed: int
+    #: The attributes that were varied, and those that were set.
+    varied: list[str]
+    fixed: dict[str, Any]
+    variants: list[Result]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """Some variant ran, and all that ran passed. One that the chip lacks is no failure."""
+        verdicts = {variant.verdict for variant in self.variants}
+        return PASS in verdicts and not verdicts & {FAIL, FAULT}
+
+    def label(self, variant: Result) -> str:
+        """What tells a variant from the others."""
+        attrs = (f"{name}={shown(variant.attrs[name])}" for name in self.varied)
+        return " ".join((variant.soc, variant.dtype, *attrs))
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("ok", "inputs", "shapes", "seed", "notes")
+        variants = [variant.to_dict() for variant in self.variants]
+        return {"op": self.name, **{key: getattr(self, key) for key in keys}, "variants": variants}
+
+    def to_csv(self) -> str:
+        """A row for each variant and output."""
+        text, figures = io.StringIO(), (*_FIGURES, "count", "left_out", "worst_actual", "worst_golden")
+        ours = ("output", *figures, "worst_input", "ok", "verdict", "rests_on", "reason")
+        attrs = list(self.variants[0].attrs)
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(
+            ["soc", "dtype", *(f"attr_{a}" if a in (*ours, "dtype") else a for a in attrs), *ours]
+        )
+        for variant in self.variants:
+            start = [variant.soc, variant.dtype, *(shown(variant.attrs[name]) for name in attrs)]
+            basis = " ".join(f"{caveat.instruction}:{caveat.basis}" for caveat in variant.rests_on)
+            if not variant.outputs:
+                writer.writerow(
+                    [*start, *[""] * (len(figures) + 2), "false", variant.verdict, "", variant.reason]
+                )
+            for name, found in variant.outputs.items():
+                verdict, reason = verdict_of(variant, found)
+                worst = " ".join(f"{key}={value!r}" for key, value in found.worst_input.items())
+                numbers = [getattr(found.accuracy, key) for key in figures]
+                writer.writerow(
+                    [*start, name, *numbers, worst, shown(verdict == PASS), verdict, basis, reason]
+                )
+        return text.getvalue()
+
+    def write_csv(self, path: str | os.PathLike[str]) -> None:
+        with whole_file(path) as file:
+            file.write(self.to_csv().encode())
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """Draw error against input and a ULP histogram for each variant. Returns the matplotlib Figure."""
+        from npusim.studies.precision.plot import draw
+
+        return draw(self, path)
+
+    def __repr__(self) -> str:
+        from npusim.studies.precision.table import lines
+
+        return "\n".join(line.plain for line in lines(self))
+
+
+def verdict_of(variant: Result, figures: Figures) -> tuple[str, str]:
+    """The verdict on one output, and its reason."""
+    if variant.verdict not in (PASS, FAIL):
+        return variant.verdict, variant.reason
+    return PASS if figures.accuracy.ok else FAIL, figures.accuracy.reason
+
+
+def shown(value: Any) -> str:
+    """An attribute's value as the command line takes it."""
+    if isinstance(value, tuple | list):
+        return ",".join(map(shown, value))
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -1,0 +1,158 @@
+"""The rows of a study: every combination of chip, dtypes and attributes that was asked for."""
+
+import dataclasses
+import itertools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from npusim.errors import InputError
+from npusim.host.interface import Call, Interface, Row
+from npusim.host.parameters import Attr
+from npusim.machine.options import Options
+from npusim.machine.soc import Soc, list_socs, load_soc
+from npusim.numerics.dtypes import as_dtype, is_float
+
+#: The one option that changes bits, and so can be varied like an attribute.
+_SATURATE = "saturate"
+
+
+@dataclass(frozen=True)
+class Variant:
+    soc: Soc
+    #: The chip as it was named.
+    chip: str
+    #: The dtype of each input.
+    row: Row
+    attrs: dict[str, Any]
+    #: Why the operator does not take this combination, if it does not.
+    lacking: str = ""
+
+    @property
+    def dtype(self) -> str:
+        """One name if the inputs agree, else one for each."""
+        names = [dtype.name for dtype in self.row.values()]
+        return names[0] if len(set(names)) == 1 else ",".join(names)
+
+    def bind(self, operator: Interface, tensors: Mapping[str, Any], options: Options, **changes: Any) -> Call:
+        options = dataclasses.replace(options, soc=self.soc, record="none", **changes)
+        return operator.bind((), {**tensors, **self.attrs, "options": options})
+
+
+def several(value: Any) -> list[Any]:
+    """One value or many, as a list."""
+    single = isinstance(value, str | Mapping | type | np.dtype) or not isinstance(value, Iterable)
+    return [value] if single else list(value)
+
+
+def chips(operator: Interface, socs: Any, default: Any) -> dict[str, Soc]:
+    """The chips by the names to show. Without `socs`: the default, or else the first that the operator runs on."""
+    if socs is None:
+        socs = next((soc for soc in (default, *list_socs()) if operator.rows(load_soc(soc))), default)
+    found: dict[str, Soc] = {}
+    for given in several(socs):
+        for name in list_socs() if given == "all" else [given]:
+            soc = load_soc(name)
+            label = name if isinstance(name, str) and not os.path.exists(name) else soc.name
+            if soc not in found.values():
+                found[f"{label} ({len(found) + 1})" if label in found else label] = soc
+    if not found:
+        raise InputError("a study needs at least one chip")
+    return found
+
+
+def dtype_rows(operator: Interface, socs: Iterable[Soc], dtypes: Any) -> list[Row]:
+    """The inputs' dtypes to try. Each of `dtypes` is one dtype, or a dict of them by input.
+
+    Without any, they are the operator's own that have a float input, if there are such.
+    """
+    own = [row for soc in socs for row in _rows_on(operator, soc)]
+    own = own or [row for soc in list_socs() for row in _rows_on(operator, load_soc(soc))]
+    if dtypes is None:
+        rows = [row for row in own if any(map(is_float, row.values()))] or own
+    else:
+        rows = [row for wanted in several(dtypes) for row in _matching(operator, own, wanted)]
+    if not rows:
+        raise InputError("a study needs at least one dtype")
+    return _distinct(rows)
+
+
+def _rows_on(operator: Interface, soc: Soc) -> list[Row]:
+    return [{item.name: row[item.name] for item in operator.inputs} for row in operator.rows(soc)]
+
+
+def _matching(operator: Interface, own: list[Row], wanted: Any) -> list[Row]:
+    """The operator's rows that `wanted` means; failing any, a row that it does not take."""
+    names = [item.name for item in operator.inputs]
+    if isinstance(wanted, Mapping):
+        require_inputs(operator, wanted, "dtypes")
+        asked = {name: as_dtype(dtype) for name, dtype in wanted.items()}
+        found = [row for row in own if asked.items() <= row.items()]
+        return found or [{name: asked.get(name, next(iter(asked.values()))) for name in names}]
+    row = dict.fromkeys(names, as_dtype(wanted))
+    return [row] if row in own else [r for r in own if _leading(r) == row[names[0]]] or [row]
+
+
+def _leading(row: Row) -> np.dtype:
+    return next((dtype for dtype in row.values() if is_float(dtype)), next(iter(row.values())))
+
+
+def require_inputs(operator: Interface, given: Iterable[str], what: str) -> None:
+    names = [item.name for item in operator.inputs]
+    if unknown := [name for name in given if name not in names]:
+        raise InputError(f"{what}: {operator.name} has no input {unknown[0]!r}; it has {', '.join(names)}")
+
+
+def attribute_sets(
+    operator: Interface, attrs: Mapping[str, Any], vary: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """All the attributes, once for each combination of those in `vary`. None there means every legal value."""
+    declared = {**operator.attrs, _SATURATE: Attr(False)}
+    for name in (*attrs, *vary):
+        if name not in declared:
+            close = get_close_matches(name, declared, 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(operator.attrs) or 'none'}"
+            raise InputError(f"{operator.name} has no attribute {name!r}; {hint}")
+    choices = {name: [attr.default] for name, attr in operator.attrs.items()}
+    choices |= {name: [declared[name].checked(name, value)] for name, value in attrs.items()}
+    for name, values in vary.items():
+        attr = declared[name]
+        if values is None:
+            values = (attr.default, not attr.default) if isinstance(attr.default, bool) else attr.legal
+        if values is None or not several(values):
+            raise InputError(f"say which values of {name} to try, as in {name}=A,B")
+        choices[name] = _distinct([attr.checked(name, value) for value in several(values)])
+    order = [*vary, *(name for name in choices if name not in vary)]
+    combinations = (
+        dict(zip(order, values, strict=True)) for values in itertools.product(*map(choices.get, order))
+    )
+    return [{name: combination[name] for name in choices} for combination in combinations]
+
+
+def combine(
+    operator: Interface, socs: Mapping[str, Soc], rows: Sequence[Row], attr_sets: Sequence[dict[str, Any]]
+) -> list[Variant]:
+    """Every combination. It is bad input if the operator takes none of them."""
+    variants = [
+        Variant(soc, chip, row, attrs, _lacking(operator, soc, row))
+        for (chip, soc), row, attrs in itertools.product(socs.items(), rows, attr_sets)
+    ]
+    if all(variant.lacking for variant in variants):
+        raise InputError(variants[0].lacking)
+    return variants
+
+
+def _lacking(operator: Interface, soc: Soc, row: Row) -> str:
+    try:
+        operator.row_for({name: np.empty(0, dtype) for name, dtype in row.items()}, soc)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return list({repr(value): value for value in values}.values())
