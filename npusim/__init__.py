@@ -30,6 +30,7 @@ _MODULES = {
     "host.operator": "Operator",
     "host.parameters": "Attr Input Output",
     "host.run": "Run",
+    "host.running": "run_operator",
     "host.spec": "Spec",
     "host.tiling": "Tiling TilingContext ceil_align ceil_div floor_align",
     "machine.findings": "Finding KernelFault",

@@ -1,5 +1,6 @@
 """Attaches the observers that a run's options ask for, and puts what they saw on the Run."""
 
+import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,4 +10,21 @@ from npusim.machine.observer import Observer
 
 @contextmanager
 def recorders(run: Run) -> Iterator[list[Observer]]:
-    yield []
+    """The observers for one launch. Their results reach `run` after a fault too."""
+    observers: list[Observer] = []
+    if run.options.record != "none":
+        from npusim.report.recorder import Recorder
+
+        observers.append(recorder := Recorder())
+        run.recording = recorder.recording
+    clock = None
+    if run.options.timing:
+        from npusim import timing
+
+        observers.append(clock := timing.Recorder())
+    try:
+        yield observers
+    finally:
+        if clock and clock.timeline:
+            run.timeline = dataclasses.replace(clock.timeline, name=run.name)
+            run.time_us = run.timeline.time_us

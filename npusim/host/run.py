@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from npusim.host.tiling import Tiling
 from npusim.machine.findings import Finding
 from npusim.machine.options import Options
 from npusim.machine.soc import Soc
 from npusim.numerics.measures import Accuracy
+
+if TYPE_CHECKING:
+    from npusim.host.expected import Comparison
 
 
 @dataclass(repr=False, eq=False)
@@ -36,14 +39,60 @@ class Run:
     recording: Any = None
     #: For a chain, the Run of each kernel.
     steps: list[Run] = field(default_factory=list)
+    #: For a chain, those Runs and the moves between them, in order.
+    sequence: list[Any] = field(default_factory=list)
+    #: From `run_operator`: where each input's values came from, how outputs compare with the expected
+    #: files, and the files that outputs were written to.
+    origins: dict[str, str] = field(default_factory=dict)
+    expected: dict[str, Comparison] = field(default_factory=dict)
+    written: dict[str, str] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
         """True when there is no error finding."""
         return not any(finding.severity == "error" for finding in self.findings)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The figures of the run, without its tensors' values: what `npusim run --json` prints."""
+        tiling, timeline = self.tiling, self.timeline
+        return {
+            "ok": self.ok,
+            "complete": self.complete,
+            "operator": self.name,
+            "soc": self.soc.name,
+            "dry": self.dry,
+            "inputs": {name: _described(spec) for name, spec in self.inputs.items()},
+            "outputs": {name: _described(tensor) for name, tensor in self.outputs.items()},
+            "attrs": self.attrs,
+            "tiling": tiling
+            and {
+                "block_dim": tiling.block_dim,
+                "key": tiling.key,
+                "template": tiling.template,
+                "data": tiling.fields,
+                "workspace_size": tiling.workspace_size,
+            },
+            "findings": [finding.to_dict() for finding in self.findings],
+            "accuracy": {name: asdict(accuracy) for name, accuracy in self.accuracy.items()},
+            "expected": {name: asdict(comparison) for name, comparison in self.expected.items()},
+            "written": self.written,
+            "time_us": self.time_us,
+            "timing": timeline
+            and {
+                key: getattr(timeline, key)
+                for key in ("bottleneck", "busy", "explanation", "caveat", "complete")
+            },
+            "steps": [step.to_dict() for step in self.steps],
+        }
+
     def __repr__(self) -> str:
         kinds = ", ".join(f"{finding.severity}[{finding.kind}]" for finding in self.findings)
         return (
             f"<Run of {self.name} on {self.soc.name}: {'ok' if self.ok else 'failed'}{kinds and '; '}{kinds}>"
         )
+
+
+def _described(tensor: Any) -> Any:
+    if isinstance(tensor, list):
+        return [_described(item) for item in tensor]
+    return None if tensor is None else {"shape": list(tensor.shape), "dtype": str(tensor.dtype)}

@@ -1,0 +1,131 @@
+"""`npusim run`: run an operator on files or random data, and show what happened."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from npusim.cli import flags, output
+from npusim.errors import InputError
+from npusim.host.inputs import EVERY
+from npusim.host.loading import load_operator
+from npusim.host.run import Run
+from npusim.host.running import run_operator
+from npusim.machine.options import Options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def files(flag: str, metavar: str, help: str) -> None:
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=help)
+
+    def switch(flag: str, help: str) -> None:
+        parser.add_argument(flag, action="store_true", help=help)
+
+    flags.add(parser, "op", "--soc", "--shape", "--dtype", "--range", "--seed", "--attr", "--set")
+    switch("--edge-values", "mix zeros, halves, extremes, infinities and NaN into the random data")
+    files("--input", "INPUT=FILE", "read an input from a .npy or raw .bin file")
+    files("--output", "OUTPUT=FILE", "write an output to a .npy or raw .bin file")
+    files("--expect", "OUTPUT=FILE", "compare an output with a device's dump, bit for bit")
+    parser.add_argument(
+        "--expect-ulp", type=int, metavar="N", help="let --expect pass differences of up to N ULP"
+    )
+    switch("--dry", "check addresses, order and time without values, at any size")
+    switch("--edge-cores-only", "run only the first and the last core")
+    parser.add_argument("--budget", type=int, metavar="N", help="fail a core after this many instructions")
+    parser.add_argument("--report", metavar="FILE", help="write an HTML report with a stepper")
+    parser.add_argument(
+        "--trace", metavar="FILE", help="write the timeline as Chrome trace JSON, for Perfetto"
+    )
+    switch("--no-timing", "skip the time estimate")
+    switch("--warm-l2", "for the time estimate, the inputs start in L2")
+    flags.add(parser, *flags.OPTION_FLAGS, "--strict", "--json")
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.budget is not None and args.budget < 1:
+        raise InputError(f"--budget is at least 1, not {args.budget}")
+    options = Options(
+        soc=Options.soc if args.soc is None else args.soc,
+        overrides=flags.literals("--set", args.set),
+        timing=not args.no_timing,
+        warm_l2=args.warm_l2,
+        budget=args.budget,
+        edge_cores_only=args.edge_cores_only,
+        record="summary" if args.report is None else "steps",
+        **flags.options(args),
+    )
+    with output.quiet_for_json(args.json):
+        operator = load_operator(args.op)
+        inputs, outputs = ([item.name for item in items] for items in (operator.inputs, operator.outputs))
+        wanted = _one_file_each("--output", args.output, outputs)
+        run = run_operator(
+            operator,
+            inputs=_files("--input", args.input, inputs),
+            shape=_by_input("--shape", args.shape, inputs, _shapes),
+            dtype=_by_input("--dtype", args.dtype, inputs, str),
+            range=_by_input("--range", args.range, inputs, flags.value_range),
+            seed=args.seed,
+            edge_values=args.edge_values,
+            dry=args.dry,
+            attrs=flags.literals("--attr", args.attr),
+            expect=_one_file_each("--expect", args.expect, outputs),
+            expect_ulp=args.expect_ulp,
+            outputs=wanted,
+            report=args.report,
+            trace=args.trace,
+            options=options,
+        )
+    status = output.exit_status(run.findings, args.strict)
+    if args.json:
+        output.print_json(run.to_dict() | {"ok": not status})
+    else:
+        _show(run, args, wanted)
+    return status
+
+
+def _show(run: Run, args: argparse.Namespace, wanted: dict[str, str]) -> None:
+    from npusim.report.terminal import print_run
+
+    suspect = any(finding.severity == "error" and finding.kind != "mismatch" for finding in run.findings)
+    files = [
+        f"{name} -> {path}{', from a run with errors' if suspect else ''}"
+        if name in run.written
+        else f"{name} was not written to {path}: the run gave no result"
+        for name, path in wanted.items()
+    ]
+    files += [f"{what} -> {path}" for what, path in (("report", args.report), ("trace", args.trace)) if path]
+    print_run(run, strict=args.strict, files=files)
+
+
+def _by_input(
+    flag: str, given: Sequence[str], inputs: Sequence[str], parse: Callable[[str], Any]
+) -> dict[str, Any]:
+    for_all = flags.per_input(flag, [text for text in given if "=" not in text], [EVERY], parse)
+    return for_all | flags.per_input(flag, [text for text in given if "=" in text], inputs, parse)
+
+
+def _shapes(text: str) -> Any:
+    """One shape, `none` for no tensor, or a tensor list as `4,8;16`."""
+    if text.strip().lower() == "none":
+        return None
+    return (
+        [flags.shape(part) for part in text.split(";") if part.strip()] if ";" in text else flags.shape(text)
+    )
+
+
+def _files(flag: str, given: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
+    """`NAME=FILE` arguments. The name may be left out where there is only one."""
+    found: dict[str, list[str]] = {}
+    for text in given:
+        name, equals, path = text.partition("=")
+        if not equals and len(names) != 1:
+            raise InputError(f"{flag} takes NAME=FILE with one of {', '.join(names)}, not {text!r}")
+        found.setdefault(name.strip() if equals else names[0], []).append(path if equals else text)
+    return found
+
+
+def _one_file_each(flag: str, given: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    found = _files(flag, given, names)
+    for name, paths in found.items():
+        if len(paths) > 1:
+            raise InputError(f"{flag} names '{name}' {len(paths)} times")
+    return {name: paths[0] for name, paths in found.items()}

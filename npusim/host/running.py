@@ -1,0 +1,169 @@
+"""One run from names to files: what `npusim run` does."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from npusim.errors import InputError
+from npusim.formats.atomic import check_writable
+from npusim.formats.tensors import check_tensor_writable, load_tensor, save_tensor
+from npusim.host.expected import compare_output, describe
+from npusim.host.inputs import EVERY, Inputs, Wishes, make_inputs
+from npusim.host.interface import Interface
+from npusim.host.loading import load_operator
+from npusim.host.run import Run
+from npusim.host.simulate import logging_to, options_from
+from npusim.machine.findings import KernelFault
+from npusim.machine.options import Options
+
+FilePath = str | os.PathLike[str]
+
+
+def run_operator(
+    operator: Any,
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    shape: Any = None,
+    dtype: Any = None,
+    range: Any = None,
+    seed: int = 0,
+    edge_values: bool = False,
+    dry: bool = False,
+    attrs: Mapping[str, Any] | None = None,
+    expect: Mapping[str, FilePath] | None = None,
+    expect_ulp: int | None = None,
+    outputs: Mapping[str, FilePath] | None = None,
+    report: FilePath | None = None,
+    trace: FilePath | None = None,
+    options: Options | None = None,
+    **keywords: Any,
+) -> Run:
+    """Run an operator on files or random data. A fault is not raised: it is in the Run's findings.
+
+    `inputs`, `expect` and `outputs` map tensor names to files. `shape`, `dtype` and `range` are one value for all
+    inputs, or dicts by input name in which "*" stands for the rest. The other keywords are those of Options.
+    Outputs are written only if the kernel ran to its end: after an error, only with `on_fault="report"`.
+    """
+    op = load_operator(operator)
+    settings = options_from(options, {**keywords, "timing": True} if trace is not None else keywords)
+    inputs, expect, outputs, attrs = (dict(given or {}) for given in (inputs, expect, outputs, attrs))
+    for name in attrs:
+        if name not in op.attrs:
+            raise InputError(f"{op.name} has no attribute {name!r}; it has {', '.join(op.attrs) or 'none'}")
+    if expect_ulp is not None and (expect_ulp < 0 or not expect):
+        raise InputError("a distance in ULPs is 0 or more, and needs an expected file (--expect)")
+    wishes = Wishes(
+        inputs, _by_input(shape), _by_input(dtype), _by_input(range), attrs, seed, edge_values, dry
+    )
+    _check_outputs(op, [*expect, *outputs], wishes, settings)
+    _check_files(op, wishes, expect, outputs, [path for path in (report, trace) if path is not None])
+    made = make_inputs(op, wishes, settings)
+    arguments = {**made.tensors, **made.attrs, "options": settings}
+    try:
+        dumps = _load_expected(op, made, settings, expect)
+        run = op.run(**arguments)
+    except KernelFault as fault:
+        run, dumps = fault.run, {}
+    run.origins = made.origins
+    if _has_results(run):
+        _judge(op, run, dumps, expect, expect_ulp)
+        for name, path in outputs.items():
+            save_tensor(path, run.outputs[name])
+            run.written[name] = os.fspath(path)
+    if report is not None:
+        run.save_report(report)
+    if trace is not None:
+        run.save_trace(trace)
+    return run
+
+
+def _by_input(given: Any) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    if isinstance(given, list) and not any(map(np.iterable, given)):
+        given = tuple(given)
+    return {} if given is None else {EVERY: given}
+
+
+def _check_outputs(op: Interface, wanted: list[str], wishes: Wishes, options: Options) -> None:
+    names = [item.name for item in op.outputs]
+    for name in wanted:
+        if name not in names:
+            raise InputError(f"{op.name} has no output {name!r}; its outputs are {', '.join(names)}")
+    if wanted and (wishes.dry or options.edge_cores_only):
+        kind = (
+            "a dry run computes no values" if wishes.dry else "the edge cores compute only part of an output"
+        )
+        raise InputError(f"{kind}, so there is nothing to write or compare for '{wanted[0]}'")
+    mentioned = (*wishes.files, *wishes.shapes, *wishes.ranges)
+    forgotten = [item.name for item in op.inputs if not item.optional and item.name not in mentioned]
+    if wanted and wishes.files and forgotten and EVERY not in wishes.ranges:
+        name = forgotten[0]
+        raise InputError(
+            f"the input '{name}' has no file; for random values, say so with --range {name}=-2:2"
+        )
+
+
+def _check_files(
+    op: Interface,
+    wishes: Wishes,
+    expect: Mapping[str, FilePath],
+    outputs: Mapping[str, FilePath],
+    documents: list[FilePath],
+) -> None:
+    """Before any work: every file can be written, and none takes the place of another."""
+    for path in outputs.values():
+        check_tensor_writable(path)
+    for path in documents:
+        check_writable(path)
+    read = [
+        path
+        for given in wishes.files.values()
+        for path in (given if isinstance(given, list | tuple) else [given])
+    ]
+    read += [*expect.values(), *([op.site[0].co_filename] if op.site else [])]
+    taken = {_identity(path): "which this run reads" for path in read if "\0" not in os.fspath(path)}
+    for path in (*outputs.values(), *documents):
+        if _identity(path) in taken and _identity(path) != os.devnull:
+            raise InputError(f"cannot write {path}, {taken[_identity(path)]}")
+        taken[_identity(path)] = "which is named twice"
+
+
+def _identity(path: FilePath) -> str:
+    return os.path.realpath(os.path.expanduser(path))
+
+
+def _load_expected(
+    op: Interface, made: Inputs, options: Options, expect: Mapping[str, FilePath]
+) -> dict[str, Any]:
+    if not expect:
+        return {}
+    from npusim.host.chain import plan
+
+    specs = plan(op, op.bind((), {**made.tensors, **made.attrs, "options": options})).outputs
+    return {name: load_tensor(path, specs[name].dtype, specs[name].shape) for name, path in expect.items()}
+
+
+def _has_results(run: Run) -> bool:
+    """A result that only misses its golden value is still what the chip would give."""
+    faulted = any(finding.severity == "error" and finding.kind != "mismatch" for finding in run.findings)
+    return run.complete and not run.dry and (not faulted or run.options.on_fault == "report")
+
+
+def _judge(
+    op: Interface,
+    run: Run,
+    dumps: Mapping[str, np.ndarray],
+    files: Mapping[str, FilePath],
+    max_ulp: int | None,
+) -> None:
+    with logging_to(run) as log:
+        for name, dump in dumps.items():
+            comparison = run.expected[name] = compare_output(run, name, dump, max_ulp)
+            if comparison.first and not comparison.ok:
+                message = (
+                    f"'{name}' is not as in {files[name]}: {comparison}\n{describe(name, comparison.first)}"
+                )
+                log.report("mismatch", message, op.site, comparison.first.core)

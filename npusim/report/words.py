@@ -1,0 +1,203 @@
+"""The sentences and figures that the terminal and the HTML report share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from npusim.report.recording import Region, Share, Split
+
+if TYPE_CHECKING:
+    from npusim.host.run import Run
+    from npusim.numerics.measures import Accuracy
+
+_LONGEST_VALUE = 200
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def value_text(value: Any) -> str:
+    """A tiling field, template argument or attribute, as its author would write it."""
+    if isinstance(value, Enum):
+        return value.name
+    if isinstance(value, type):
+        return value.__name__
+    text = " ".join(str(value.tolist() if isinstance(value, np.ndarray) else value).split())
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
+
+
+def settings(values: Mapping[str, Any]) -> list[str]:
+    return [f"{name}={value_text(value)}" for name, value in values.items()]
+
+
+def tensor_text(tensor: Any) -> str:
+    if isinstance(tensor, list):
+        shown = ", ".join(map(tensor_text, tensor[:6]))
+        return f"list of {len(tensor)}: {shown}{', ...' if len(tensor) > 6 else ''}"
+    return "absent" if tensor is None else f"{tensor.dtype}{list(tensor.shape)}"
+
+
+def tensors(run: Run) -> list[tuple[str, str, str]]:
+    """(name, dtype and shape, role or origin) for each tensor."""
+    rows = [(name, tensor_text(spec), run.origins.get(name, "")) for name, spec in run.inputs.items()]
+    return rows + [
+        (name, tensor_text(out), "output") for name, out in run.outputs.items() if name not in run.inputs
+    ]
+
+
+def launch_text(run: Run) -> str:
+    assert run.tiling is not None
+    tiling, cores = run.tiling, run.soc.vector_cores
+    rounds = f" ({-(-tiling.block_dim // cores)} rounds)" if tiling.block_dim > cores else ""
+    workspace = f", workspace {tiling.workspace_size:,} B" if tiling.workspace_size else ""
+    return f"block_dim {tiling.block_dim} on {counted(cores, 'core')}{rounds}, key {tiling.key}{workspace}"
+
+
+def lengths(share: Share, split: Split) -> list[tuple[str, int, bool]]:
+    """(the elements of a tile, how many such, whether it is a tail), in order of first appearance."""
+    counts: Counter[tuple[int, int]] = Counter()
+    for tiles in share.tiles:
+        counts[tiles.bursts, tiles.length] += tiles.count
+    full = max((bursts * length for bursts, length in counts), default=0)
+    return [
+        (
+            f"{f'{bursts:,} rows of ' if bursts > 1 else ''}{elements(length, split)}",
+            count,
+            bursts * length < full,
+        )
+        for (bursts, length), count in counts.items()
+    ]
+
+
+def elements(nbytes: int, split: Split) -> str:
+    size = split.dtype.itemsize
+    return f"{nbytes:,} B" if nbytes % size else f"{nbytes // size:,}"
+
+
+def share_text(share: Share, split: Split) -> str:
+    """`10,496 elements in 2 tiles: 7,008 + 3,488 (tail)`."""
+    total = (
+        f"{share.nbytes:,} B"
+        if share.nbytes % split.dtype.itemsize
+        else counted(share.nbytes // split.dtype.itemsize, "element")
+    )
+    text = f"{total} in {counted(share.accesses, 'tile')}"
+    if share.accesses == 1 and share.tiles and share.tiles[0].bursts == 1:
+        return text
+    parts = [
+        f"{f'{count:,} x ' if count > 1 else ''}{size}{' (tail)' if tail else ''}"
+        for size, count, tail in lengths(share, split)
+    ]
+    more = ["..."] if len(parts) > 4 or share.cut else []
+    return f"{text}: {' + '.join(parts[:4] + more)}" if parts else text
+
+
+def core_groups(split: Split) -> list[tuple[str, str]]:
+    """(cores, what each of them moves), with like cores together."""
+    groups: dict[str, list[int]] = {}
+    for core, share in split.shares.items():
+        groups.setdefault(share_text(share, split), []).append(core)
+    return [(cores_text(cores), text) for text, cores in groups.items()]
+
+
+def cores_text(cores: Sequence[int]) -> str:
+    """`cores 0-46`, `core 47`."""
+    runs = [[core for _, core in run] for _, run in groupby(enumerate(cores), lambda pair: pair[1] - pair[0])]
+    parts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return f"core{'s' if len(cores) > 1 else ''} {', '.join(parts[:3])}{', ...' if len(parts) > 3 else ''}"
+
+
+def like_splits(splits: Iterable[Split]) -> list[tuple[str, Split]]:
+    """Tensors that are cut alike share an entry: (`loads x, dy; stores dx`, one of them)."""
+    groups: dict[Any, list[Split]] = {}
+    for split in splits:
+        size = split.dtype.itemsize
+        pattern = tuple(
+            (
+                core,
+                share.accesses,
+                *((t.start / size, t.length / size, t.bursts, t.step / size, t.count) for t in share.tiles),
+            )
+            for core, share in split.shares.items()
+        )
+        groups.setdefault((split.nbytes / size, pattern), []).append(split)
+    entries = []
+    for group in groups.values():
+        verbs = {
+            verb: [s.name for s in group if s.stores == (verb == "stores")] for verb in ("loads", "stores")
+        }
+        entries.append(
+            ("; ".join(f"{verb} {', '.join(names)}" for verb, names in verbs.items() if names), group[0])
+        )
+    return entries
+
+
+def buffer_groups(regions: Iterable[Region]) -> list[list[Region]]:
+    """The buffers of each queue or TBuf. One that is placed again at the same address comes once."""
+    groups: dict[Any, dict[int, Region]] = {}
+    for region in regions:
+        first = region.address - (region.number or 0) * region.size
+        groups.setdefault((region.name, first, region.size), {}).setdefault(region.address, region)
+    return [list(group.values()) for group in groups.values()]
+
+
+def size_text(group: Sequence[Region]) -> str:
+    return f"{f'{len(group)} x ' if len(group) > 1 else ''}{group[0].size:,} B"
+
+
+def kind_text(region: Region) -> str:
+    kinds = {"queue": "queue", "tbuf": "TBuf", "placed": "tensor"}
+    return f"{region.position} {kinds[region.kind]}".strip() if region.kind in kinds else "scratch"
+
+
+def ub_text(regions: Iterable[Region], capacity: int) -> str:
+    taken = reached = 0
+    for region in sorted((r for r in regions if r.kind != "stack"), key=lambda region: region.address):
+        end = region.address + region.size
+        taken += max(0, end - max(reached, region.address))
+        reached = max(reached, end)
+    rest = f"{capacity - taken:,} B free" if taken <= capacity else f"{taken - capacity:,} B too many"
+    return f"{taken:,} of {capacity:,} B ({taken / capacity:.1%}), {rest}"
+
+
+def accuracy_notes(accuracy: Accuracy) -> list[str]:
+    notes = [f"{percent(accuracy.correctly_rounded)} correctly rounded; standard: {accuracy.standard}"]
+    if accuracy.left_out:
+        notes.append(
+            f"the verdict left out {counted(accuracy.left_out, 'element')} outside the dtype's normal range "
+            "and within 1 ULP"
+        )
+    return notes
+
+
+def percent(share: float) -> str:
+    """Never 100% for less than all, nor 0% for more than none."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def verdict(run: Run, strict: bool = False) -> tuple[bool, str]:
+    """Whether the run passed, and what that rests on."""
+    counts = Counter(finding.severity for finding in run.findings)
+    parts = [
+        counted(counts[severity], severity) for severity in ("error", "warning", "note") if counts[severity]
+    ]
+    passed = run.ok and not (strict and counts["warning"])
+    parts = [", ".join(parts) or "no findings"]
+    if run.ok and not passed:
+        parts.append("--strict fails a warning")
+    if not run.complete:
+        parts.append("part of the kernel went unchecked" if run.ok else "the run stopped early")
+    if run.ok and run.dry:
+        parts.append("a dry run checks no values")
+    elif run.ok and run.accuracy and all(accuracy.ok for accuracy in run.accuracy.values()):
+        parts.append("agrees with the golden result")
+    elif run.ok and not run.accuracy and not run.expected:
+        parts.append("values were not compared with a golden result")
+    return passed, "; ".join(parts)
