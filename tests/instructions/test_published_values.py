@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from instructions.bench import launch, result, same_bits
+from instructions.ub_harness import launch, result, same_bits
 
 import npusim
 from npusim import ascendc as ac

@@ -2,6 +2,7 @@
 
 from npusim.ascendc.vector.compare import Compare, Compares, CompareScalar, GetCmpMask, SetCmpMask
 from npusim.ascendc.vector.fill import Brcb, Copy, CreateVecIndex
+from npusim.ascendc.vector.flexible import BinaryConfig
 from npusim.ascendc.vector.gather import Gather, GatherMask
 from npusim.ascendc.vector.groups import (
     BlockReduceMax,
@@ -50,6 +51,7 @@ __all__ = [
     "CMPMODE",
     "NCHW_CONV_ADDR_LIST_SIZE",
     "SELMODE",
+    "BinaryConfig",
     "BlockReduceMax",
     "BlockReduceMin",
     "BlockReduceSum",

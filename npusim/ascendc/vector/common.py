@@ -94,16 +94,28 @@ def ranks(values: np.ndarray, descending: bool = False) -> np.ndarray:
     return np.where(np.isnan(values), np.iinfo(np.int64).max, ~keys if descending else keys)
 
 
+def apart(first: UbOperand, second: UbOperand) -> bool:
+    """Whether one operand ends before the other starts."""
+    return first.span[-1] <= second.span[0] or second.span[-1] <= first.span[0]
+
+
+def any_in_rows(grid: np.ndarray) -> np.ndarray:
+    """Whether each row has an element that is not 0."""
+    return np.asarray(grid.any(axis=1))
+
+
 def check_order(
     core: Core, name: str, out: UbOperand, written_in: Any, source: UbOperand, read_in: Any
 ) -> None:
     """Report a repeat that reads what an earlier one wrote. Each operand comes with its elements' repeats."""
-    if out.span[-1] <= source.span[0] or source.span[-1] <= out.span[0]:
+    if apart(out, source):
         return
-    first_write = np.full(core.ub.size, np.iinfo(np.int64).max)
+    base = min(out.span[0], source.span[0])
+    first_write = np.full(max(out.span[-1], source.span[-1]) - base, np.iinfo(np.int64).max)
+    written, read = out.addresses() - base, source.addresses() - base
     for byte in range(out.dtype.itemsize):
-        np.minimum.at(first_write, out.addresses() + byte, written_in)
-    earliest = np.minimum.reduce([first_write[source.addresses() + b] for b in range(source.dtype.itemsize)])
+        np.minimum.at(first_write, written + byte, written_in)
+    earliest = np.minimum.reduce([first_write[read + byte] for byte in range(source.dtype.itemsize)])
     if (late := np.flatnonzero(earliest < read_in)).size:
         address = int(source.addresses()[late[0]])
         place = source.describe(address, address + source.dtype.itemsize)

@@ -9,11 +9,11 @@ import numpy as np
 from npusim.ascendc.arguments import element, fitted, no_work, whole, within
 from npusim.ascendc.engine import Binary, Unary
 from npusim.ascendc.lanes import REPEAT, Extent, Lanes, operand, select_lanes
-from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.structs import BinaryRepeatParams, UnaryRepeatParams
 from npusim.ascendc.tensors import LocalTensor, local
 from npusim.ascendc.transfers import move
 from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, decoded, elements, spread
+from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
 from npusim.ascendc.vector.params import CMPMODE
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
@@ -80,17 +80,8 @@ def Compare(
         _into_register(current_core(), (dst, src0), src1, cmpMode, count, isSetMask)
         return
     strides = None if repeatTime is None else BinaryRepeatParams.of(repeatParams).values
-    _compare(
-        "Compare",
-        dst,
-        (src0, src1),
-        (),
-        _mode(cmpMode),
-        count if mask is None else mask,
-        repeatTime,
-        strides,
-        isSetMask,
-    )
+    extent = count if mask is None else mask
+    _compare("Compare", dst, (src0, src1), (), _mode(cmpMode), extent, repeatTime, strides, isSetMask)
 
 
 def Compares(
@@ -104,36 +95,18 @@ def Compares(
     *,
     mask: Extent = None,
     isSetMask: bool = True,
+    config: BinaryConfig | None = None,
 ) -> None:
     """Bit i of dst = src0[i] `cmpMode` src1Scalar. `count` elements must fill whole repeats of 256 B."""
-    mode = _mode(cmpMode)
-    if isinstance(src1Scalar, LocalTensor):
-        flexible_scalar(current_core(), "Compares", isinstance(src0, LocalTensor))
-        src0, src1Scalar, mode = src1Scalar, src0, _MIRRORED[mode]
-    scalar = element(src1Scalar, local(src0, "Compares' src0").dtype)
+    src0, src1Scalar, mirrored = tensor_and_scalar(current_core(), "Compares", src0, src1Scalar, config)
+    mode = _MIRRORED[_mode(cmpMode)] if mirrored else _mode(cmpMode)
+    scalar = element(src1Scalar, src0.dtype)
     strides = None if repeatTime is None else UnaryRepeatParams.of(repeatParams).values
-    _compare(
-        "Compares",
-        dst,
-        (src0,),
-        (scalar,),
-        mode,
-        count if mask is None else mask,
-        repeatTime,
-        strides,
-        isSetMask,
-    )
+    extent = count if mask is None else mask
+    _compare("Compares", dst, (src0,), (scalar,), mode, extent, repeatTime, strides, isSetMask)
 
 
 CompareScalar = Compares
-
-
-def flexible_scalar(core: Core, name: str, in_tensor: bool) -> None:
-    """Stop unless the chip lets the scalar come first. A scalar held in a tensor is not modelled."""
-    if not core.soc.register_based:
-        core.fail("unsupported", f"on {core.soc.name} this form of {name} takes a tensor and then a scalar")
-    if in_tensor:
-        not_modelled(f"{name} with its scalar in a tensor")
 
 
 def SetCmpMask(src: LocalTensor) -> None:
@@ -207,9 +180,8 @@ def _counted(core: Core, name: str, size: int, count: int) -> Lanes | None:
                 f"{what}: the last {rest} are not compared, and their bits stay as they were\n{advice}",
             )
             count -= rest
-    return (
-        Lanes.counted(max(per_repeat, 64), count) if count else None
-    )  # 64-bit types take two registers a repeat
+    # 64-bit types take two registers a repeat.
+    return Lanes.counted(max(per_repeat, 64), count) if count else None
 
 
 def _packed(truth: np.ndarray, lanes: Lanes) -> np.ndarray:
@@ -230,6 +202,9 @@ def _decode(
     if mode != "EQ" and dtype in core.soc.equality_only:
         message = f"{name} takes {dtype} only with CMPMODE.EQ on {core.soc.name}, not {mode}"
         core.fail("unsupported", f"{message}\nCast to float32 first")
+    if dst and dst.dtype.itemsize > 1:
+        message = f"{name} writes its bits into {dst.dtype}, where the vendor's debug build wants uint8"
+        core.report("portability", f"{message}\npass dst through ReinterpretCast")
     test = compare_function(mode, dtype, core.rules)
     reads = [
         operand(
@@ -268,16 +243,8 @@ def _into_register(
     size = local(sources[0], "Compare's src0").dtype.itemsize
     if lanes := select_lanes(core, "Compare", size, mask, 1, isSetMask):
         lanes = lanes._replace(repeats=1, total=min(lanes.total, lanes.per_repeat))
-        instruction = decoded(
-            core,
-            _decode,
-            "Compare",
-            None,
-            sources,
-            mode.name,
-            lanes,
-            BinaryRepeatParams.of(repeatParams).values,
-        )
+        strides = BinaryRepeatParams.of(repeatParams).values
+        instruction = decoded(core, _decode, "Compare", None, sources, mode.name, lanes, strides)
         undefined = np.zeros(lanes.per_repeat // 8, U8)
         instruction.flow([source.taint() for source in instruction.reads], None, [undefined])
         CmpMask.load(core, instruction, core.execute(instruction), undefined)

@@ -11,7 +11,16 @@ import numpy as np
 from npusim.ascendc.arguments import fitted, require
 from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
 from npusim.ascendc.tensors import LocalTensor, local
-from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, decoded, elements, spread
+from npusim.ascendc.vector.common import (
+    Arrays,
+    Values,
+    any_in_rows,
+    check_order,
+    common_type,
+    decoded,
+    elements,
+    spread,
+)
 from npusim.ascendc.vector.params import ReduceOrder, ReduceType
 from npusim.ascendc.vector.reduce import extremes
 from npusim.machine import taint
@@ -145,7 +154,7 @@ def _decode(
 ) -> Instruction:
     dtype, rules = _result_type(core, name, dst, src), core.rules
     source = operand(core, f"{name}'s src", src, lanes, *strides[1:])
-    active = spread(np.ones(lanes.total, bool), lanes, False).reshape(-1, width).any(axis=1)
+    active = any_in_rows(spread(np.ones(lanes.total, bool), lanes, False).reshape(-1, width))
     written = np.flatnonzero(active | (rules.masked_reduction == "zero"))
     groups = lanes.per_repeat // width
     repeat, group = np.divmod(written, groups)
@@ -165,7 +174,7 @@ def _decode(
             out[...] = result[written]
 
     def flow(taints: Arrays, values: Values, results: Arrays) -> None:
-        undefined = spread(taints[0], lanes, 0).reshape(-1, width).any(axis=1)[written]
+        undefined = any_in_rows(spread(taints[0], lanes, 0).reshape(-1, width))[written]
         for result in results:
             taint.mark(result, undefined)
 

@@ -14,6 +14,7 @@ from npusim.ascendc.arguments import fitted, whole, within
 from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
 from npusim.ascendc.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
+    apart,
     check_order,
     common_type,
     decoded,
@@ -28,6 +29,7 @@ from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
 from npusim.machine.operand import Origin
 from npusim.machine.pipes import V
+from npusim.machine.registers import FULL_MASK
 from npusim.machine.ub import BLOCK, UbOperand
 from npusim.machine.unknown import Unknown
 from npusim.numerics.bitwise import saturate
@@ -51,22 +53,37 @@ def ReduceSum(
     isSetMask: bool = True,
 ) -> None:
     """dst[0] = the sum of src, added in the chip's order with every partial sum rounded."""
-    core = current_core()
-    is_set = isSetMask or core.soc.register_based
-    lanes, stride = _lanes(
-        core, "ReduceSum", src, count if mask is None else mask, repeatTime, srcRepStride, is_set
-    )
+    core, extent = current_core(), count if mask is None else mask
+    if repeatTime is None:
+        _sum_counted(core, dst, src, sharedTmpBuffer, extent, isSetMask or core.soc.register_based)
+        return
+    lanes, stride = _lanes(core, "ReduceSum", src, extent, repeatTime, srcRepStride, True)
     if lanes is None:
         return
-    counted = stride is None or (core.soc.register_based and core.registers.mask.counter)
-    instruction = decoded(core, _decode_sum, dst, src, sharedTmpBuffer, lanes, stride, counted)
+    counted = core.soc.register_based and core.registers.mask.counter
+    core.execute(decoded(core, _decode_sum, dst, src, sharedTmpBuffer, lanes, stride, counted))
+    if not core.soc.register_based and lanes.repeats <= lanes.per_repeat:
+        wait_for_vector(core, "ReduceSum")
+
+
+def _sum_counted(
+    core: Core, dst: LocalTensor, src: LocalTensor, tmp: LocalTensor, count: Extent, isSetMask: bool
+) -> None:
+    """The count form. Kernels call it once a row, so a call seen before costs one look-up."""
+    key: Any = (_sum_counted, dst, src, tmp, count)
+    instruction = core.decoded.get(key) if isSetMask and isinstance(count, int) else None
+    if instruction is None:
+        lanes, _ = _lanes(core, "ReduceSum", src, count, None, None, isSetMask)
+        if lanes is None:
+            return
+        key = (_sum_counted, dst, src, tmp, lanes.total if isSetMask else lanes)
+        instruction = core.decoded.get(key) or core.decode(key, _decode_sum, dst, src, tmp, lanes, None, True)
+    elif core.soc.count_form_resets_mask:
+        core.registers.mask = FULL_MASK
     total, out = core.execute(instruction), instruction.writes[0]
-    if stride is None:
+    if instruction.exact:  # only a sum of floats goes through the accumulator
         origin = None if out.is_defined() else out.origin("ReduceSum", core.site())
         core.registers.other["accumulator"] = Unknown(total, origin) if origin or core.dry else total
-    if is_float(src.dtype) and (
-        stride is None or (not core.soc.register_based and lanes.repeats <= lanes.per_repeat)
-    ):
         wait_for_vector(core, "ReduceSum")
 
 
@@ -94,16 +111,8 @@ def ReduceMax(
 
     In the count form `calIndex` may follow `count` directly.
     """
-    _extreme(
-        "ReduceMax",
-        dst,
-        src,
-        sharedTmpBuffer,
-        count if mask is None else mask,
-        repeatTime,
-        srcRepStride,
-        calIndex,
-    )
+    extent = count if mask is None else mask
+    _extreme("ReduceMax", dst, src, sharedTmpBuffer, extent, repeatTime, srcRepStride, calIndex)
 
 
 def ReduceMin(
@@ -118,16 +127,8 @@ def ReduceMin(
     mask: Extent = None,
 ) -> None:
     """dst[0] = the smallest element, and otherwise as ReduceMax."""
-    _extreme(
-        "ReduceMin",
-        dst,
-        src,
-        sharedTmpBuffer,
-        count if mask is None else mask,
-        repeatTime,
-        srcRepStride,
-        calIndex,
-    )
+    extent = count if mask is None else mask
+    _extreme("ReduceMin", dst, src, sharedTmpBuffer, extent, repeatTime, srcRepStride, calIndex)
 
 
 def _extreme(
@@ -225,12 +226,8 @@ def _decode_extreme(
     stride: int | None,
     indexed: bool,
 ) -> Instruction:
-    dtype, rules, smallest = (
-        common_type(core, name, stride is None, dst, src),
-        core.rules,
-        name == "ReduceMin",
-    )
-    size = dtype.itemsize
+    dtype = common_type(core, name, stride is None, dst, src)
+    rules, smallest, size = core.rules, name == "ReduceMin", dtype.itemsize
     source = operand(core, f"{name}'s src", src, lanes, 1, stride)
     by_vector = indexed and lanes.repeats == 1 and not core.soc.register_based
     writes = [elements(core, f"{name}'s dst", dst, 1, align=2 * size if by_vector else size)]
@@ -281,13 +278,14 @@ def _scratch(
     writes: list[UbOperand],
 ) -> list[UbOperand]:
     """What a reduction overwrites of `tmp`, which may hold the source and the results too."""
-    what, dtype = f"{name}'s sharedTmpBuffer ({count} elements for {lanes.repeats} repeats)", source.dtype
     local(tmp, f"{name}'s sharedTmpBuffer")
     if not count:
         return []
+    what, dtype = f"{name}'s sharedTmpBuffer ({count} elements for {lanes.repeats} repeats)", source.dtype
     used = elements(core, what, tmp, count, dtype)
-    check_order(core, name, used, np.arange(count) // per_repeat, source, lanes.positions()[0])
-    free = np.flatnonzero(~np.isin(used.addresses(), [out.address for out in writes]))
-    if free.size == count:
+    if not apart(used, source):
+        check_order(core, name, used, np.arange(count) // per_repeat, source, lanes.positions()[0])
+    if all(apart(used, out) for out in writes):
         return [used]
+    free = np.flatnonzero(~np.isin(used.addresses(), [out.address for out in writes]))
     return [elements(core, what, tmp, free, dtype, align=1)] if free.size else []

@@ -21,7 +21,8 @@ from npusim.ascendc.vector.common import (
     elements,
     tensor_at,
 )
-from npusim.ascendc.vector.compare import CmpMask, SetCmpMask, flexible_scalar
+from npusim.ascendc.vector.compare import CmpMask, SetCmpMask
+from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
 from npusim.ascendc.vector.params import SELMODE
 from npusim.machine import taint
 from npusim.machine.context import current_core
@@ -50,6 +51,7 @@ def Select(
     *,
     mask: Extent = None,
     isSetMask: bool = True,
+    config: BinaryConfig | None = None,
 ) -> None:
     """dst[i] = src0[i] if bit i of selMask is set, else src1[i]; or else the scalar src1.
 
@@ -66,38 +68,43 @@ def Select(
         register, dtype = CmpMask.of(core), local(dst, "Select's dst").dtype
         scalar = register.data.view(dtype)[0]
         scalar = Unknown(scalar, register.origin) if register.undefined[: dtype.itemsize].any() else scalar
-        _select(core, dst, selMask, (src0, scalar), TENSOR_SCALAR, None, src1, selMode, False)
-    else:
-        _check_mode(core, selMode, src0, src1)
-        if core.soc.select_uses_scratch:
-            _load_register(core, local(dst, "Select's dst"), selMask, selMode)
         _select(
             core,
             dst,
             selMask,
-            (src0, src1),
-            selMode,
-            count if mask is None else mask,
-            repeatTime,
-            repeatParams,
-            True,
+            (src0, scalar),
+            TENSOR_SCALAR,
+            None,
+            src1,
+            BinaryRepeatParams.of(selMode),
+            False,
         )
+    else:
+        sources, selMask = _sources(core, selMode, src0, src1, config), local(selMask, "Select's selMask")
+        if core.soc.select_uses_scratch:
+            _load_register(core, local(dst, "Select's dst"), selMask, selMode)
+        extent = count if mask is None else mask
+        _select(core, dst, selMask, sources, selMode, extent, repeatTime, repeatParams, True)
         if core.soc.select_uses_scratch and repeatTime is None and selMode != TENSOR_SCALAR:
             core.barrier(V)
 
 
-def _check_mode(core: Core, mode: Any, src0: Any, src1: Any) -> None:
+def _sources(core: Core, mode: Any, src0: Any, src1: Any, config: BinaryConfig | None) -> tuple[Any, Any]:
+    """The two sources as `mode` takes them: two tensors, or a tensor and a scalar in either order."""
     if not isinstance(mode, SELMODE):
         raise TypeError(f"Select takes a SELMODE after its sources, not {mode!r}")
-    if mode == TENSOR_SCALAR and isinstance(src1, LocalTensor):
-        flexible_scalar(core, "Select", isinstance(src0, LocalTensor))
-    elif mode != TENSOR_SCALAR and not isinstance(src1, LocalTensor):
+    if mode == TENSOR_SCALAR:
+        if config is None and isinstance(src0, LocalTensor) and isinstance(src1, LocalTensor):
+            message = f"Select with {mode.name} takes a tensor and a scalar"
+            core.fail("unsupported", f"{message}\nfor two tensors, use {TENSOR_TENSOR.name}")
+        tensor, scalar, scalar_first = tensor_and_scalar(core, "Select", src0, src1, config)
+        return (scalar, tensor) if scalar_first else (tensor, scalar)
+    if not isinstance(src1, LocalTensor):
         core.fail(
             "unsupported",
             f"Select with {mode.name} takes two tensors\nfor a scalar, use {TENSOR_SCALAR.name}",
         )
-    else:
-        local(src0, "Select's src0")
+    return local(src0, "Select's src0"), src1
 
 
 def _load_register(core: Core, dst: LocalTensor, selMask: LocalTensor, mode: SELMODE) -> None:

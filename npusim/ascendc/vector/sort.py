@@ -15,6 +15,7 @@ from npusim.ascendc.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
     Arrays,
     Values,
+    any_in_rows,
     check_apart,
     check_order,
     common_type,
@@ -125,7 +126,7 @@ def _permuted(result: np.ndarray, undefined: np.ndarray, order: np.ndarray | Non
         rows = np.bitwise_and.reduce(undefined, axis=1, keepdims=True).repeat(undefined.shape[1], axis=1)
     else:
         rows = np.take_along_axis(undefined, order, axis=1)
-    taint.mark(rows, _score_bits(undefined, dtype).any(axis=1, keepdims=True))
+    taint.mark(rows, any_in_rows(_score_bits(undefined, dtype))[:, None])
     result[...] = rows.ravel()[: result.size]
 
 
@@ -149,9 +150,8 @@ def _decode_sort(
     clobbers, cost = [], Cost("Sort32", dtype, repeats)
     if tmp:
         clobbers.append(elements(core, "Sort's tmp", tmp, count, _RECORD))
-        rounds = (
-            (repeats - 1).bit_length() + 1
-        ) // 2  # each merges four lists into one, then copies them back
+        # Each round merges four lists into one, then copies them back.
+        rounds = ((repeats - 1).bit_length() + 1) // 2
         if rounds:
             check_apart(core, name, clobbers[0], out)
         steps = (

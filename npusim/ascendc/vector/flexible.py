@@ -1,0 +1,60 @@
+"""The register-based chips' freer forms: a scalar may come first, and may be the first element of a tensor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.vector.common import decoded, elements
+from npusim.machine.core import Core
+from npusim.machine.instruction import Cost, Instruction
+from npusim.machine.pipes import V
+from npusim.machine.unknown import Unknown
+
+
+@dataclass(frozen=True)
+class BinaryConfig:
+    """Which of two tensors holds the scalar: 0 for the first, 1 for the second."""
+
+    scalarTensorIndex: int = 1
+
+
+def tensor_and_scalar(
+    core: Core, name: str, first: Any, second: Any, config: BinaryConfig | None
+) -> tuple[LocalTensor, Any, bool]:
+    """The tensor and the scalar of a call, in whichever way it gives them, and whether the scalar came first."""
+    if not isinstance(second, LocalTensor):
+        return local(first, f"{name}'s src"), second, False
+    _require(core, name)
+    if not isinstance(first, LocalTensor):
+        return second, first, True
+    if config is not None and config.scalarTensorIndex == 0:
+        return second, scalar_in(core, name, first, second.dtype), True
+    return first, scalar_in(core, name, second, first.dtype), False
+
+
+def scalar_in(core: Core, name: str, tensor: LocalTensor, dtype: np.dtype) -> Any:
+    """The first element of `tensor`, which the vector pipe reads."""
+    instruction = decoded(core, _decode, name, tensor, dtype)
+    value, (source,) = core.execute(instruction), instruction.reads
+    if not source.is_defined():
+        return Unknown(value, source.origin(name, core.site()))
+    return Unknown() if core.dry else value
+
+
+def _require(core: Core, name: str) -> None:
+    if not core.soc.register_based:
+        message = f"on {core.soc.name} the scalar of {name} is a number, and comes after any tensor"
+        core.fail("unsupported", f"{message}\nGetValue reads one from a tensor")
+
+
+def _decode(core: Core, name: str, tensor: LocalTensor, dtype: np.dtype) -> Instruction:
+    _require(core, name)
+    if tensor.dtype != dtype:
+        core.fail("unsupported", f"{name} on {dtype} with a scalar of {tensor.dtype}: the types must agree")
+    source = elements(core, f"{name}'s scalar", tensor, 1, align=dtype.itemsize)
+    return Instruction(name, V, [source], (), itemgetter(0), Cost("Copy", dtype, 1))
