@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -121,7 +122,12 @@ def _describe(document: Mapping[str, Any], base: Soc | None) -> Soc:
     if base is not None:
         return build_soc(fields, base)
     timing = fields.pop("timing", None)
-    soc = build_soc(fields | {"timing": _timing(str(fields.get("family")))})
+    figures = dict(_timing(str(fields.get("family"))) or {})
+    by_variant = figures.pop("variants", {})
+    soc = build_soc(fields | {"timing": figures})
+    for pattern, changes in by_variant.items():
+        if fnmatchcase(soc.name, pattern):
+            soc = soc.replace(timing=changes)
     return soc.replace(timing=timing) if timing else soc
 
 

@@ -188,3 +188,10 @@ def test_bad_values_are_named(write, line, cause):
 def test_bad_files_are_named(write, text, cause):
     with pytest.raises(InputError, match=cause):
         load_soc(write(text))
+
+
+def test_a_variant_has_its_own_timing_figures_and_keeps_them_under_another_name():
+    family, variant = load_soc("ascend950"), load_soc("Ascend950DT_9581")
+    assert variant.timing["hbm_tb_s"] > family.timing["hbm_tb_s"]
+    assert variant.replace(name="mine").timing == variant.timing
+    assert "variants" not in variant.timing

@@ -209,7 +209,9 @@ def test_an_undefined_pattern_bit_spoils_the_count(soc, dry):
 )
 def test_checks_of_gather_mask(soc, expected, bug, correct):
     def found(arguments):
-        return verdict(soc, lambda d, s: ac.GatherMask(d, s, *arguments), ramp(32), ramp(128))
+        return verdict(
+            soc, lambda d, s: ac.GatherMask(d, s, *arguments), ramp(32), ramp(128), read_back=False
+        )
 
     assert (found(bug), found(correct)) == (expected, "")
 
