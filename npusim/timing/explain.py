@@ -1,0 +1,104 @@
+"""The words of an estimate: what bounds it, what would help, and how far to trust it."""
+
+from collections.abc import Mapping
+
+from npusim.machine.pipes import NAMES, S, V
+from npusim.machine.sites import show
+from npusim.machine.soc import Soc
+from npusim.timing.parameters import Parameters
+from npusim.timing.progress import Progress, Total
+
+_ROLES = ("The scalar pipe", "The vector pipe", "The load pipe (MTE2)", "The store pipe (MTE3)")
+#: Below this busy share, even the busiest pipe spends much of its time waiting.
+_WELL_FED = 0.8
+
+
+def caveat(figures: Parameters, left_out: int, complete: bool) -> str:
+    text = (
+        f"An estimate, not a measurement. Its error is {figures.median_error:g}% in the median and "
+        f"{figures.worst_error:g}% at worst on the published timings of simple kernels to which it was fitted; "
+        "expect more on others. It does not see Python's scalar arithmetic, instruction-cache misses, "
+        "or cores that contend for one address."
+    )
+    if left_out:
+        text += f" The {left_out} blocks that did not run are taken to be like the first."
+    return text if complete else f"{text} The kernel stopped early: this is the time of the part that ran."
+
+
+def bandwidth(memory: str, moved: int, floor_us: float) -> str:
+    return (
+        f"The cores together move {moved / 1e6:.4g} MB through {memory}, which takes {floor_us:.4g} us at its full "
+        "rate. Only moving fewer bytes would help much: a narrower type, or fusing with a neighbouring operator."
+    )
+
+
+def launch(overhead_us: float, blocks: int, soc: Soc) -> str:
+    advice = (
+        "Fewer cores would start sooner." if blocks > 1 else "Only fusing it with another would help much."
+    )
+    if blocks > soc.vector_cores:
+        advice = f"Launch at most {soc.vector_cores} blocks, and loop within each."
+    return f"The kernel is so short that starting it is the largest cost, {overhead_us:.3g} us. {advice}"
+
+
+def pipe(
+    progress: Progress, shares: Mapping[str, float], memory_share: float, blocks: int, soc: Soc
+) -> tuple[str, str]:
+    """The busiest pipe, and why. `memory_share` is how much of the chip's bandwidth is in use."""
+    name = max(shares, key=shares.__getitem__)
+    index = NAMES.index(name)
+    advice = _advice(progress, index, shares[name]) or _costliest(progress, index)
+    if blocks <= soc.vector_cores / 2 and memory_share < 0.5:
+        advice += f" It runs on only {blocks} of {soc.vector_cores} cores."
+    return (
+        name,
+        f"{_ROLES[index]} is busy {shares[name]:.0%} of the time. {advice}".strip(),
+    )
+
+
+def _advice(progress: Progress, index: int, share: float) -> str:
+    lines = {
+        f"{name} at {show(site)}": total
+        for (pipe, name, site), total in sorted(progress.totals.items(), key=lambda item: item[1].cycles)
+        if pipe == index and site
+    }
+    totals = [total for (pipe, _, _), total in progress.totals.items() if pipe == index]
+    overall = Total(*map(sum, zip(*totals, strict=True)))
+    if progress.meeting > progress.player.end / 3:
+        waited = progress.meeting / progress.player.end
+        return (
+            f"The core spends {waited:.0%} of it in SyncAll: meet less often, or share the work more evenly."
+        )
+    if index == S:
+        return "Larger tiles need fewer calls, and one vector instruction can replace a loop of GetValue and SetValue."
+    if overall.startup > overall.cycles / 2:
+        place, worst = max(lines.items(), key=lambda item: item[1].startup)
+        lost = f"{overall.startup / overall.cycles:.0%} of that goes to starting short instructions"
+        if index == V and worst.basic_calls > 100 * worst.calls:
+            each = worst.basic_calls // worst.calls
+            return f"{lost}: {place} takes {each} of them a call. With more scratch it would make fewer, longer passes."
+        return f"{lost}, most of all {place}. Give each call more elements."
+    if share < _WELL_FED:
+        return (
+            "The pipes wait for one another: two buffers a queue, and several tiles a core, let them overlap."
+        )
+    if overall.conflict > overall.cycles / 4:
+        place = max(lines, key=lambda line: lines[line].conflict)
+        return (
+            f"UB bank conflicts take {overall.conflict / overall.cycles:.0%} of that, most of all in {place}. "
+            "Two sources avoid them when they lie an odd multiple of 256 B apart, and a dst with an odd block stride."
+        )
+    if index != V and overall.cycles < progress.player.busy[index] / 2:
+        return (
+            "Most of that is the memory's latency: longer copies, or more buffers in flight, would hide it."
+        )
+    return ""
+
+
+def _costliest(progress: Progress, index: int) -> str:
+    lines = [
+        (total.cycles, name, show(site))
+        for (p, name, site), total in progress.totals.items()
+        if p == index and site
+    ]
+    return "Its costliest call is {1} at {2}.".format(*max(lines)) if lines else ""
