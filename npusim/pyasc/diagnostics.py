@@ -1,0 +1,20 @@
+"""The findings for code that Python runs in one way and pyasc's compiler treats in another."""
+
+from npusim.machine.context import CORE, report
+
+
+def refused(what: str, advice: str = "") -> None:
+    """Code that does not compile, and so has no compiled meaning. It goes on with Python's."""
+    if core := CORE.get():
+        message = f"pyasc does not compile {what}; here it runs as Python" + (f"\n{advice}" if advice else "")
+        core.device.log.report("portability", message, core.site(), core.index, severity="warning")
+
+
+def surprising(message: str) -> None:
+    """Code that compiles to something other than what it says in Python."""
+    report("suspicious", message)
+
+
+def miscompiled(message: str) -> None:
+    """Code that compiles to something that nobody means. If the run goes on, it has Python's meaning."""
+    report("unsupported", message)
