@@ -37,6 +37,7 @@ _MODULES = {
     "machine.options": "Options",
     "machine.soc": "Soc list_socs load_soc",
     "numerics.measures": "Accuracy Tolerance",
+    "report.files": "save_report save_trace",
     "studies.cases": "run_cases",
     "studies.check": "check assert_correct",
     "studies.precision": "precision",

@@ -17,6 +17,10 @@ def recorders(run: Run) -> Iterator[list[Observer]]:
 
         observers.append(recorder := Recorder())
         run.recording = recorder.recording
+    if run.options.record == "steps":
+        from npusim.report.walker import Walker
+
+        observers.append(Walker(run.recording))
     clock = None
     if run.options.timing:
         from npusim import timing

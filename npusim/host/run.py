@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -84,6 +85,29 @@ class Run:
             },
             "steps": [step.to_dict() for step in self.steps],
         }
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the HTML report: one file that works offline."""
+        from npusim.report.files import save_report
+
+        save_report(self, path)
+
+    def save_trace(self, path: str | os.PathLike[str]) -> None:
+        """Write the timeline as Chrome trace JSON, which Perfetto opens. The run needs `timing=True`."""
+        from npusim.report.files import save_trace
+
+        save_trace(self, path)
+
+    def picture(self, kind: str) -> str:
+        """The "split", "ub" or "timeline" of a launch as a stand-alone SVG document."""
+        from npusim.report.pictures import picture
+
+        return picture(self, kind)
+
+    def _repr_html_(self) -> str:
+        from npusim.report.page import notebook_html
+
+        return notebook_html(self)
 
     def __repr__(self) -> str:
         kinds = ", ".join(f"{finding.severity}[{finding.kind}]" for finding in self.findings)

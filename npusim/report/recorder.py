@@ -65,6 +65,9 @@ class Recorder(Observer):
         self.recording.splits = [self._splits[key] for key in keys]
         for split in self.recording.splits:
             split.shares = dict(sorted(split.shares.items()))
+            split.full = max(
+                (tiles.nbytes for share in split.shares.values() for tiles in share.tiles), default=0
+            )
 
     def _note(self, core: int, operand: GmOperand) -> None:
         allocation, start = operand.holder, operand.address

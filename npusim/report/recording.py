@@ -1,6 +1,6 @@
 """What is kept of one launch for its report: plain data, of bounded size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -27,6 +27,11 @@ class Tiles:
     def reach(self) -> int:
         """The bytes from the start of one access to its end."""
         return (self.bursts - 1) * self.pitch + self.length
+
+    @property
+    def nbytes(self) -> int:
+        """Of one access."""
+        return self.bursts * self.length
 
     def last_over(self, byte: int) -> int | None:
         """The number of the last of these accesses that covers `byte`."""
@@ -67,6 +72,8 @@ class Split:
     nbytes: int
     stores: bool
     shares: dict[int, Share] = field(default_factory=dict)
+    #: The bytes of the largest tile on any core. A smaller one is a tail.
+    full: int = 0
 
     def over(self, byte: int) -> Iterator[tuple[int, int | None]]:
         """The cores that touch `byte`, each with the number of its tile. None: that part was not kept."""
@@ -94,6 +101,10 @@ class Region(NamedTuple):
     @property
     def label(self) -> str:
         return self.name if self.number is None else f"{self.name} #{self.number}"
+
+
+#: A sample has this many elements from an operand's start, and this many from its end.
+SAMPLED_FIRST, SAMPLED_LAST = 5, 3
 
 
 class Sample(NamedTuple):
@@ -124,15 +135,17 @@ class Step(NamedTuple):
     kind: str
     name: str
     place: Place
-    #: Its position among all the steps of its core.
+    #: Its position among all the steps of its core, from 1. A finding has that of the step before it.
     position: int
+    #: The state of each region placed so far, after this step.
+    states: Sequence[str]
     pipe: str = ""
     #: For an instruction, its number as in the timeline.
     number: int = 0
     detail: str = ""
     accesses: tuple[Access, ...] = ()
-    #: For a queue call or an InitBuffer: an index into the walk's regions, its state before, and after.
-    change: tuple[int, str, str] | None = None
+    #: The region of a queue call or an InitBuffer.
+    region: int | None = None
 
 
 @dataclass
@@ -144,8 +157,6 @@ class Walk:
     #: How many steps the core took in all.
     length: int
     regions: list[Region]
-    #: Each region's state after the last kept step.
-    final_states: list[str]
     #: The index in `steps` of the launch's first error.
     fault: int | None = None
 

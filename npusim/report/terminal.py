@@ -131,8 +131,8 @@ class _Page:
             yield Text(title, "cyan")
             groups = words.core_groups(split)
             shown = groups if len(groups) <= _MOST_ROWS else [*groups[: _MOST_ROWS - 2], groups[-1]]
-            width = max(len(cores) for cores, _ in shown) if shown else 0
-            for cores, text in shown:
+            width = max(len(cores) for cores, _, _ in shown) if shown else 0
+            for cores, text, _ in shown:
                 line = Text(f"  {cores:{width}}  {text}")
                 line.highlight_words(["(tail)"], "yellow")
                 yield line

@@ -65,12 +65,11 @@ def lengths(share: Share, split: Split) -> list[tuple[str, int, bool]]:
     counts: Counter[tuple[int, int]] = Counter()
     for tiles in share.tiles:
         counts[tiles.bursts, tiles.length] += tiles.count
-    full = max((bursts * length for bursts, length in counts), default=0)
     return [
         (
             f"{f'{bursts:,} rows of ' if bursts > 1 else ''}{elements(length, split)}",
             count,
-            bursts * length < full,
+            bursts * length < split.full,
         )
         for (bursts, length), count in counts.items()
     ]
@@ -99,12 +98,12 @@ def share_text(share: Share, split: Split) -> str:
     return f"{text}: {' + '.join(parts[:4] + more)}" if parts else text
 
 
-def core_groups(split: Split) -> list[tuple[str, str]]:
-    """(cores, what each of them moves), with like cores together."""
+def core_groups(split: Split) -> list[tuple[str, str, Share]]:
+    """(cores, what each of them moves, the first one's share), with like cores together."""
     groups: dict[str, list[int]] = {}
     for core, share in split.shares.items():
         groups.setdefault(share_text(share, split), []).append(core)
-    return [(cores_text(cores), text) for text, cores in groups.items()]
+    return [(cores_text(cores), text, split.shares[cores[0]]) for text, cores in groups.items()]
 
 
 def cores_text(cores: Sequence[int]) -> str:

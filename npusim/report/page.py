@@ -1,0 +1,164 @@
+"""The HTML report: one file with everything in it, of bounded size."""
+
+from __future__ import annotations
+
+import linecache
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from markupsafe import Markup
+
+from npusim import __version__
+from npusim.report import pictures, words
+from npusim.report.stepper import stepper_data
+from npusim.report.svg import asset, shortened
+
+if TYPE_CHECKING:
+    from npusim.host.run import Run
+    from npusim.machine.findings import Finding
+    from npusim.timing import Timeline
+
+#: The bytes that all drawn launches may take together. The launches past it get one line each.
+BUDGET = 3_600_000
+_MOST_ENTRIES = 300
+_MOST_FINDINGS = 40
+_MOST_ROWS = 6
+_SEVERITIES = ("error", "warning", "note")
+
+
+def report_html(runs: Sequence[Run], title: str | None = None) -> str:
+    """The page for one run or several. A chain's steps are listed like several runs."""
+    alone = runs[0] if len(runs) == 1 else None
+    entries = [entry for run in runs for entry in run.sequence or [run]]
+    findings = sorted((f for run in runs for f in run.findings), key=lambda f: _SEVERITIES.index(f.severity))
+    failed = [run for run in runs if not run.ok]
+    several = f"{len(failed)} of {len(runs)} runs failed" if failed else words.counted(len(runs), "run")
+    passed, reason = words.verdict(alone) if alone else (not failed, several)
+    times = [run.time_us for run in runs if run.time_us is not None and run.complete]
+    page = _template("page.html").render(
+        title=title or (alone.name if alone else several),
+        chips=", ".join(dict.fromkeys(run.soc.name for run in runs)),
+        run=alone,
+        passed=passed,
+        reason=reason,
+        time_us=sum(times) if times and len(times) == len(runs) else None,
+        findings=findings[:_MOST_FINDINGS],
+        more_findings=max(0, len(findings) - _MOST_FINDINGS),
+        single=alone is not None and not alone.sequence,
+        entries=_entries(entries),
+        total=len(entries),
+        version=__version__,
+    )
+    return page.encode("utf-8", "replace").decode("utf-8")
+
+
+def notebook_html(run: Run) -> str:
+    """The page in a frame of its own, so that it and the notebook cannot restyle each other."""
+    return (
+        f'<iframe title="npusim report" sandbox="allow-scripts" srcdoc="{escape(report_html([run]))}" '
+        'style="width:100%;height:760px;border:1px solid #8884;border-radius:8px"></iframe>'
+    )
+
+
+def _entries(entries: Sequence[Any]) -> list[dict[str, Any]]:
+    """The failed launches are drawn first, while there is room."""
+    by_need = sorted(range(len(entries)), key=lambda index: getattr(entries[index], "ok", True))
+    listed, room, opened = [], BUDGET, False
+    for index in by_need[:_MOST_ENTRIES]:
+        run = entries[index]
+        if not hasattr(run, "findings"):
+            listed.append({"number": index + 1, "move": str(run)})
+            continue
+        body = ""
+        for walks in (3, 1, 0) if room > 0 else ():
+            body = _launch(run, walks)
+            if len(body.encode("utf-8", "replace")) <= room:
+                break
+        room -= len(body.encode("utf-8", "replace"))
+        listed.append(
+            {"number": index + 1, "run": run, "body": Markup(body if room >= 0 else ""), "open": not opened}
+        )
+        opened = True
+    return sorted(listed, key=lambda entry: entry["number"])
+
+
+def _launch(run: Run, most_walks: int) -> str:
+    recording, timeline = run.recording, run.timeline
+    data = stepper_data(recording, most_walks) if recording and recording.walks and most_walks else None
+    return _template("launch.html").render(
+        run=run,
+        split=recording and recording.splits and Markup(pictures.draw_split(recording).inline()),
+        ub=recording
+        and recording.regions
+        and Markup(pictures.draw_ub(recording, run.soc.ub_capacity).inline()),
+        timeline=timeline,
+        timeline_picture=timeline and Markup(pictures.draw_timeline(timeline).inline()),
+        waits=timeline and _longest_waits(timeline),
+        stepper=data,
+        at_fault=data and any(walk["fault"] is not None for walk in data["walks"]),
+    )
+
+
+def _longest_waits(timeline: Timeline) -> list[dict[str, Any]]:
+    """The waits of one pipe at one line together, with the reason of the longest."""
+    groups = defaultdict(list)
+    for wait in timeline.waits:
+        groups[wait.pipe, wait.on, wait.file, wait.line].append(wait)
+    rows: list[dict[str, Any]] = [
+        {
+            "wait": max(waits, key=lambda wait: wait.end - wait.start),
+            "count": len(waits),
+            "time_us": sum(wait.end - wait.start for wait in waits),
+        }
+        for waits in groups.values()
+    ]
+    return sorted(rows, key=lambda row: -row["time_us"])[:_MOST_ROWS]
+
+
+def _excerpts(finding: Finding) -> list[dict[str, Any]]:
+    """The source around a finding's line, and around the other line that it names."""
+    excerpts = []
+    places = dict.fromkeys([(finding.file, finding.line), (finding.other_file, finding.other_line)])
+    for turn, (file, line) in enumerate(places):
+        if file and line:
+            lines = dict(enumerate(linecache.getlines(file), 1))
+            if not turn and finding.source and lines.get(line, "").strip() != finding.source:
+                lines = {line: finding.source}  # the file has changed since the run
+            reach = 2 if finding.severity == "error" and not turn else 0 if finding.severity == "note" else 1
+            shown = {n: lines[n].rstrip() for n in range(line - reach, line + reach + 1) if n in lines}
+            indent = min((len(text) - len(text.lstrip()) for text in shown.values() if text), default=0)
+            caption = f"see also {pictures.place_text(file, line)}" if turn else finding.place
+            excerpts.append(
+                {"caption": caption, "line": line, "lines": {n: t[indent:] for n, t in shown.items()}}
+            )
+    return excerpts
+
+
+def _bounded(value: Any) -> Any:
+    """No name or line, however long, can blow up the page."""
+    return shortened(value, 1200) if type(value) is str else value
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: asset(f"{name}.jinja")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_bounded,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals.update(
+        words=words, excerpts=_excerpts, place=pictures.place_text, asset=lambda name: Markup(asset(name))
+    )
+    return environment
+
+
+def _template(name: str) -> jinja2.Template:
+    return _environment().get_template(name)
