@@ -32,12 +32,16 @@ class Grade(NamedTuple):
     source: str
 
 
-_MANUAL = "docs/zh/api/SIMD-API/基础API/Memory矢量计算/"
+UNGRADED = Grade(Level.GUESSED, "its bits have not been graded", "")
+
+_BASIC_API = "docs/zh/api/SIMD-API/基础API/"
+_MANUAL = f"{_BASIC_API}Memory矢量计算/"
 _ARITHMETIC, _COMPOUND, _REDUCTION = (f"{_MANUAL}{page}/" for page in ("基础算术", "复合计算", "归约计算"))
-_CONVERSION = "docs/zh/api/SIMD-API/基础API/数据结构/precision_conversion.md"
+_CONVERSION = f"{_BASIC_API}数据结构/precision_conversion.md"
 _EDGES = "docs/zh/api/附录/Memory矢量计算接口边界值汇总.md"
 _BOUNDS = "docs/zh/api/附录/Reg矢量计算接口精度标准汇总.md"
 _SOURCE_950 = "impl/basic_api/dav_3510/"
+_ARANGE = "impl/adv_api/detail/index/arithprogression"
 
 _ROUNDED = "Add Sub Mul Adds Subs Muls AddRelu SubRelu LeakyRelu CreateVecIndex"
 _BOUNDED = "Div Divs Sqrt Exp Ln"
@@ -50,15 +54,14 @@ _CHOICES = (
     "WholeReduceMax WholeReduceMin BlockReduceMax BlockReduceMin Sort Sort32 MrgSort"
 )
 _MOVES = (
-    "DataCopy DataCopyPad Copy Duplicate Brcb Gather Gatherb GatherMask Scatter Transpose TransDataTo5HD "
+    "DataCopy DataCopyPad Copy Duplicate Brcb Gather GatherMask Transpose TransDataTo5HD "
     "Concat Extract GetValue SetValue GetCmpMask SetCmpMask SetAtomicMax SetAtomicMin "
-    "And Or Xor Not ShiftLeft ShiftRight"
+    "And Or Xor Not ShiftLeft ShiftRight Broadcast Fill"
 )
 
 #: The corner cases that no evidence settles, each with the instructions that it touches.
 GUESSES = (
     ("Div Divs", "an integer division by zero sets every bit"),
-    ("Add Sub Mul", "integers always wrap, though the 910b's tables show them saturating in saturation mode"),
     (_ROUNDED, "subnormals are kept on the 910b"),
     ("Cast", "int32 to float16 takes the steps of the 950's source on both chips"),
     (
@@ -70,6 +73,8 @@ GUESSES = (
     (_MULTIPLY_ADDS, "a fused bfloat16 multiply-add rounds once"),
     (f"ReduceSum {_TREE_SUMS}", "a missing lane counts as -0"),
     ("ReduceSum", "the 910b rounds a float16 total after every repeat"),
+    ("Asin Acos", "float16 0 gives NaN on the 950: the sequence divides by 2^-15, and Div flushes that to 0"),
+    ("Power", "a NaN operand can give 1 on the 910b, where the sequence's Compare NE is false for a NaN"),
 )
 
 
@@ -80,17 +85,21 @@ def _each(names: str, level: Level, why: str, source: str) -> dict[str, Grade]:
 def basic_grades(rules: Rules) -> dict[str, Grade]:
     """The grade of every basic instruction on float32, for the chip with `rules`."""
     one_ulp = "the vendor promises 1 ULP on the 950 and nothing on the 910b; we round correctly"
+    ieee = "IEEE 754, ties to even: stated for the 950, and true of the values printed for the 910b"
     grades = {
-        **_each(_MOVES, Level.EXACT, "it only moves or combines bits", _MANUAL),
+        **_each(_MOVES, Level.EXACT, "it only moves or combines bits", _BASIC_API),
         **_each(_CHOICES, Level.EXACT, "it rounds nothing, and its special values are tabulated", _EDGES),
-        **_each(_ROUNDED, Level.EXACT, "IEEE 754, to nearest with ties to even", _BOUNDS),
+        **_each(_ROUNDED, Level.EXACT, ieee, _BOUNDS),
         **_each("Cast", Level.EXACT, "each rounding mode is defined bit by bit", _CONVERSION),
         **_each(f"ReduceSum {_TREE_SUMS}", Level.EXACT, "the order of the additions is given", _REDUCTION),
         **_each(_MULTIPLY_ADDS, Level.EXACT, "fused, with one rounding", _BOUNDS),
         **_each(_BOUNDED, Level.WITHIN_1_ULP, one_ulp, _BOUNDS),
         **_each("Reciprocal", Level.WITHIN_1_ULP, "it is Div(1, x), which we round correctly", _SOURCE_950),
         **_each("Rsqrt", Level.WITHIN_1_ULP, "it is Div(1, Sqrt(x)), with up to 1 ULP in each", _SOURCE_950),
-        **_each("SetAtomicAdd", Level.GUESSED, "a device adds in whatever order its cores arrive", _MANUAL),
+        **_each("Arange", Level.EXACT, "the vendor's sequence of exact instructions", _ARANGE),
+        **_each(
+            "SetAtomicAdd", Level.GUESSED, "a device adds in whatever order its cores arrive", _BASIC_API
+        ),
     }
     if rules.reciprocal == "estimate":
         why = "an 8-bit estimate, from a table that matches the manual's 10 printed values"
@@ -109,12 +118,12 @@ def grade(name: str, rules: Rules, dtype: np.dtype = F32, source_dtype: np.dtype
     if name in FUNCTIONS:
         steps = FUNCTIONS[name].program(dtype, rules).instructions
         return sequence_grade(name, steps, rules)
-    found = basic_grades(rules).get(name, Grade(Level.GUESSED, "its bits have not been graded", ""))
+    found = basic_grades(rules).get(name, UNGRADED)
     if name == "Cast" and (source_dtype, dtype) == (np.int32, F16) and rules.library == "memory":
         return Grade(Level.GUESSED, "int32 to float16 takes the steps of the 950's source", _SOURCE_950)
     if name in _MULTIPLY_ADDS.split() and dtype == BF16:
         return Grade(Level.GUESSED, "bfloat16 is taken to round once, as the other types do", _BOUNDS)
-    if found.level is not Level.EXACT and found.source and not is_float(dtype):
+    if found.level is not Level.EXACT and found is not UNGRADED and not is_float(dtype):
         return Grade(Level.EXACT, "integer arithmetic rounds nothing", _ARITHMETIC)
     return found
 
@@ -126,8 +135,8 @@ def sequence_grade(name: str, steps: Iterable[tuple[str, np.dtype]], rules: Rule
     source = FUNCTIONS[name].source if name in FUNCTIONS else "impl/adv_api/detail/"
     if weakest is Level.EXACT:
         return Grade(weakest, "the vendor's sequence of exact instructions", source)
-    weak = " and ".join(step for step, level in levels.items() if level is weakest)
-    return Grade(weakest, f"the vendor's sequence, in which that holds for each {weak}", source)
+    weak = ", ".join(sorted(step for step, level in levels.items() if level is weakest))
+    return Grade(weakest, f"the vendor's sequence, exact but for {weak}", source)
 
 
 def guesses(name: str) -> list[str]:

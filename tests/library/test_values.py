@@ -145,5 +145,3 @@ def test_the_measured_errors_repeat_and_cover_every_function(soc):
     by_name = {row.function: row for row in rows if row.dtype == np.float32 and not row.algorithm}
     assert 5e-8 < by_name["Sin"].max_absolute < 2e-7
     assert by_name["Floor"].accuracy.max_ulp == 0
-    assert by_name["Sin"].grade == "exact by the source"
-    assert "Div, Exp within 1 ULP" in by_name["Tanh"].grade

@@ -55,10 +55,9 @@ def GetBroadcastTilingInfo(
 
 
 def Broadcast(*arguments: Any, isReuseSource: bool = False) -> None:
-    """Repeat src into dst. Both lie in rows without gaps.
+    """`([dtype,] dim, axis, dst, src, dstShape, srcShape[, sharedTmpBuffer])`: repeat src along `axis`.
 
-    `Broadcast(dtype, dim, axis, dst, src, dstShape, srcShape[, sharedTmpBuffer])` takes 1 or 2 dimensions
-    and repeats along `axis`; the dtype may be left out. On Ascend 950,
+    That form takes 1 or 2 dimensions. Both tensors lie in rows without gaps. On Ascend 950,
     `Broadcast(dst, src, dstShape, srcShape, tiling)` takes what GetBroadcastTilingInfo made.
     """
     core = current_core()

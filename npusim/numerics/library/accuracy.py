@@ -27,8 +27,6 @@ class Measurement:
     max_absolute: float
     #: MERE, MARE, the error in ULPs and the verdict of the vendor's standard.
     accuracy: Accuracy
-    grade: str
-    source: str
 
 
 def measure_library(rules: Rules, samples: int = 50_000, seed: int = 0) -> list[Measurement]:
@@ -60,5 +58,4 @@ def measure_function(
         function.program(dtype, rules, algorithm)(*inputs, actual)
     golden = function.ideal(*[values.astype(F64) for values in inputs])
     worst = float(np.abs(actual.astype(F64) - golden).max())
-    accuracy, grade = measure(actual, golden), function.grade(dtype, rules, algorithm)
-    return Measurement(function.name, algorithm, dtype, ranges, worst, accuracy, grade, function.source)
+    return Measurement(function.name, algorithm, dtype, ranges, worst, measure(actual, golden))

@@ -100,11 +100,6 @@ class Function:
         sequence = self.algorithms[algorithm].sequence if algorithm else self.sequence
         return _program(sequence, self.inputs, np.dtype(dtype), rules)
 
-    def grade(self, dtype: np.dtype, rules: Rules, algorithm: str = "") -> str:
-        """How far its bits can be trusted."""
-        inexact = self.program(dtype, rules, algorithm).inexact
-        return f"exact sequence; {', '.join(inexact)} within 1 ULP" if inexact else "exact by the source"
-
 
 _program = cache(Program)
 

@@ -11,8 +11,6 @@ from npusim.numerics.casts import cast_function
 from npusim.numerics.library.alu import Alu, Step, Value
 from npusim.numerics.rules import Rules
 
-#: The vendor bounds the error of these, but does not publish their bits.
-_INEXACT = ("Div", "Sqrt", "Exp", "Ln")
 _HAVE_SCALAR_FORM = ("Add", "Mul", "Max", "Min", "Compare")
 
 
@@ -32,8 +30,6 @@ class Program:
             for step in steps
             if step.name != "View"
         )
-        #: Those instructions, if any, whose result is only known to within 1 ULP.
-        self.inexact = tuple(name for name in _INEXACT if any(step.name == name for step in steps))
         self._constants, self._temporaries, operands = _assign_slots(steps, inputs)
         self._plan = [(_function_of(s, rules), itemgetter(*o)) for s, o in zip(steps, operands, strict=True)]
 
