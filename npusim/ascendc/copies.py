@@ -88,7 +88,7 @@ def _set_pad_register(core: Core, padding: DataCopyPadExtParams, dtype: np.dtype
     value = padding.paddingValue
     if isinstance(padding, DataCopyPadParams):
         if value:
-            message = f"DataCopyPadParams passes paddingValue {value} on as raw bits, and the vendor's debug build aborts"
+            message = f"DataCopyPadParams passes paddingValue {value} as raw bits, and the vendor's debug build aborts"
             core.report("portability", f"{message}\nDataCopyPadExtParams takes a value of the element type")
         core.registers.pad = (np.uint64(int(value) % 2**64), np.dtype(np.uint64))
         return
@@ -107,6 +107,7 @@ def _pad_bytes(core: Core, dtype: np.dtype) -> Any:
 
 
 def _copy(core: Core, decoder: Any, dst: Any, src: Any, extent: Any, padding: Any) -> None:
+    key: tuple[Any, ...]
     if isinstance(src, GlobalTensor):
         gm, key = src, (decoder, dst, src.allocation, src.dtype, extent, padding)
     elif isinstance(dst, GlobalTensor):

@@ -98,7 +98,7 @@ def SetDeqScale(scale: Any, *more: Any) -> None:
 
 
 def SetSaturationFlag(mode: SaturationMode, enableSat: bool) -> None:
-    """FLOAT: saturate 16-bit results instead of giving infinity or NaN. CAST: clamp integer results instead of wrapping."""
+    """FLOAT: saturate 16-bit results, with no infinity or NaN. CAST: clamp integer results instead of wrapping."""
     core = current_core()
     change: dict[str, Any] = (
         {"saturate": bool(enableSat)} if mode == SaturationMode.FLOAT else {"wrap_casts": not enableSat}

@@ -1,4 +1,4 @@
-"""TQue, TQueBind and TBuf. A queue's four calls are flags between the pipe that fills a buffer and the one that uses it."""
+"""TQue, TQueBind and TBuf. A queue's calls are flags between the pipe that fills a buffer and the one that uses it."""
 
 from __future__ import annotations
 
@@ -191,7 +191,8 @@ class TQueBind(Modelled):
         holders = dict.fromkeys(b.name for b in core.ub.buffers if b.token and b.event[1] == pool)
         core.fail(
             "deadlock",
-            f"{call} on '{self.name}' hangs: all {core.soc.event_ids} {event_name(source, target)} event ids are taken\n"
+            f"{call} on '{self.name}' hangs: all {core.soc.event_ids} {event_name(source, target)} event ids "
+            "are taken\n"
             f"{core.soc.name} allows {core.soc.event_ids} queue buffers at {self.position.name}; "
             f"ids are held by {', '.join(holders) or 'AllocEventID'}\n"
             "use one larger buffer by offset, or call FreeAllEvent on a queue that is finished",

@@ -190,7 +190,8 @@ def _place(core: Core, position: TPosition, address: int, size: int, name: str) 
             core.report(
                 "ub-overflow",
                 f"{buffer.label} is placed at bytes {address} to {address + size - 1}, "
-                f"but UB has {core.soc.ub_capacity} B on {core.soc.name}\nthe address is in bytes, the size in elements",
+                f"but UB has {core.soc.ub_capacity} B on {core.soc.name}\n"
+                "the address is in bytes, the size in elements",
             )
     return core.registers.other[key]
 

@@ -126,7 +126,9 @@ class TPipe(Modelled):
         if soc.mutex_ids and isinstance(que, TQueBind):
             queued = count + sum(buffer.kind == "queue" for buffer in self._buffers)
             if queued > soc.mutex_ids:
-                message = f"'{name}' makes {queued} queue buffers, but {soc.name} has only {soc.mutex_ids} mutex ids for them"
+                message = (
+                    f"'{name}' makes {queued} queue buffers, but {soc.name} has {soc.mutex_ids} mutex ids"
+                )
                 core.report("deadlock", f"{message}\nuse one larger buffer by offset")
 
 

@@ -30,7 +30,7 @@ class Bursts(NamedTuple):
 
 
 class Padding(NamedTuple):
-    """Bytes on each side of a burst. They and the filler come from the pad register, or else repeat the first element."""
+    """Bytes on each side of a burst. They and the filler come from the pad register, or repeat the first element."""
 
     left: int
     right: int

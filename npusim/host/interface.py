@@ -173,7 +173,7 @@ class Interface(ABC):
                     )
             return {name: Spec(shapes[0][1], call.row[name]) for name in names}
         inferred = self.infer(TilingContext(call.specs, {}, call.attrs, call.soc))
-        specs = (
+        specs: list[Any] = (
             [inferred.get(name) for name in names] if isinstance(inferred, Mapping) else _several(inferred)
         )
         if len(specs) != len(names) or not all(isinstance(spec, Spec) for spec in specs):

@@ -17,7 +17,7 @@ def user_frames_of(error: BaseException) -> list[traceback.FrameSummary]:
 
 
 def user_traceback(error: BaseException) -> str:
-    """The traceback as the user should see it. An error that passes through none of their code is ours, and is whole."""
+    """The traceback as the user should see it. One that passes through none of their code is shown whole."""
     frames = user_frames_of(error)
     if not frames and not isinstance(error, SyntaxError):
         return "".join(traceback.format_exception(error))

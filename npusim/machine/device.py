@@ -172,7 +172,8 @@ class Device:
             waiting[0].core.report(
                 "deadlock",
                 f"{len(waiting)} of {self.block_dim} cores wait at SyncAll for core "
-                f"{', '.join(map(str, sorted(missing)[:8]))}{'...' if len(missing) > 8 else ''}, which ended without it\n"
+                f"{', '.join(map(str, sorted(missing)[:8]))}{'...' if len(missing) > 8 else ''}, "
+                "which ended without it\n"
                 "every launched core must call SyncAll the same number of times, even one with no work",
                 site=waiting[0].site,
             )

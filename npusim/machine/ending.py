@@ -24,8 +24,10 @@ def judge_leftovers(core: Core) -> None:
     """Report what the kernel leaves behind for the next one."""
     for buffer in core.ub.buffers:
         if buffer.state not in (PLAIN, FREE):
-            message = f"the kernel ends with {buffer.label} still {buffer.state}\nevery AllocTensor needs its FreeTensor"
-            core.report("leftover", message, site=buffer.changed_at)
+            message = f"the kernel ends with {buffer.label} still {buffer.state}"
+            core.report(
+                "leftover", f"{message}\nevery AllocTensor needs its FreeTensor", site=buffer.changed_at
+            )
     for (source, target, event_id), raised in core.flags.items():
         for _, site in raised:
             message = (

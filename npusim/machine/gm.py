@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -187,7 +188,7 @@ class GmOperand(Operand):
         site = self.core.site()
         for row, start, _ in self._pieces(bits):
             edges = [0, *(np.flatnonzero(row[1:] != row[:-1]) + 1).tolist(), len(row)]
-            for low, high in zip(edges, edges[1:], strict=False):
+            for low, high in pairwise(edges):
                 blemish = (int(row[low]), origin, self.core.index, site) if row[low] else None
                 self.holder.undefined.assign(start + low, start + high, blemish)
 
