@@ -8,21 +8,21 @@ import npusim
 from npusim import ascendc as ac
 
 from ..checks import FLOATS
-from .rows import BATCH, RESERVED_UB, RowKernel, RowTilingData, one_per_row, split_rows
+from .rows import BATCH, LANES, RESERVED_UB, RowKernel, RowTilingData, one_per_row, split_rows
 
-#: Two float32 buffers, or two 16-bit buffers and their float32 copy; and a byte towards ReduceSum's scratch.
-UB_PER_ELEMENT = 9
+#: Two float32 buffers, or two 16-bit buffers and their float32 copy; and the sums.
+UB_PER_ELEMENT = 8 + 4
 
 
 class ReduceMean(RowKernel):
     def __init__(self, x: ac.GlobalTensor, tiling: RowTilingData) -> None:
         super().__init__(x, tiling)
         self.means = ac.TBuf(ac.TPosition.VECCALC)
-        self.sum = ac.TBuf(ac.TPosition.VECCALC)
+        self.sums = ac.TBuf(ac.TPosition.VECCALC)
         self.scratch = ac.TBuf(ac.TPosition.VECCALC)
         self.pipe.InitBuffer(self.means, BATCH * 4)
-        self.pipe.InitBuffer(self.sum, 32)
-        self.pipe.InitBuffer(self.scratch, tiling.ubLength)
+        self.pipe.InitBuffer(self.sums, tiling.ubLength * 4)
+        self.pipe.InitBuffer(self.scratch, npusim.ceil_div(tiling.ubLength, LANES) * 4)
 
     def Process(self, meanGm: ac.GlobalTensor) -> None:
         means = self.means.Get(np.float32)
@@ -32,12 +32,14 @@ class ReduceMean(RowKernel):
             self.CopyOut(meanGm, means, rows)
 
     def Sum(self, row: int) -> Any:
-        tileSum, scratch = self.sum.Get(np.float32), self.scratch.Get(np.float32)
-        total = np.float32(-0.0)  # adding it changes no value, not even -0
+        """Add the tiles onto each other, lane by lane, so that a row needs only one ReduceSum."""
+        sums = self.sums.Get(np.float32)
+        width = min(self.tiling.ubLength, self.tiling.reduceLength)
+        ac.Duplicate(sums, -0.0, width)  # adding -0 changes no value, not even -0
         for x, count in self.Tiles(row):
-            ac.ReduceSum(tileSum, x, scratch, count)
-            total += tileSum.GetValue(0)
-        return total
+            ac.Add(sums, sums, x, count)
+        ac.ReduceSum(sums, sums, self.scratch.Get(np.float32), width)
+        return sums.GetValue(0)
 
 
 def kernel(

@@ -11,6 +11,7 @@ import npusim
 from npusim import ascendc as ac
 
 BUFFER_NUM = 2
+NO_PADDING = ac.DataCopyPadExtParams(False, 0, 0, 0)
 #: The float32 elements of one vector repeat.
 LANES = 64
 #: The results of this many rows leave UB together.
@@ -94,7 +95,7 @@ class RowKernel:
     def CopyIn(self, offset: int, count: int) -> None:
         x = self.x.AllocTensor(self.T)
         burst = ac.DataCopyExtParams(1, count * self.T.itemsize, 0, 0, 0)
-        ac.DataCopyPad(x, self.xGm[offset], burst, ac.DataCopyPadExtParams(False, 0, 0, 0))
+        ac.DataCopyPad(x, self.xGm[offset], burst, NO_PADDING)
         self.x.EnQue(x)
 
     def Widen(self, x: ac.LocalTensor, count: int) -> ac.LocalTensor:

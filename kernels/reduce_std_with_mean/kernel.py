@@ -10,6 +10,7 @@ from npusim import ascendc as ac
 from .tiling import ReduceStdWithMeanTilingData
 
 BUFFER_NUM = 2
+NO_PADDING = ac.DataCopyPadParams(False, 0, 0, 0)
 
 
 class ReduceStdWithMean:
@@ -58,7 +59,7 @@ class ReduceStdWithMean:
     def CopyIn(self, queue: ac.TQue, source: ac.GlobalTensor, count: int) -> ac.LocalTensor:
         tensor = queue.AllocTensor(self.T)
         burst = ac.DataCopyParams(1, count * self.T.itemsize, 0, 0)
-        ac.DataCopyPad(tensor, source, burst, ac.DataCopyPadParams(False, 0, 0, 0))
+        ac.DataCopyPad(tensor, source, burst, NO_PADDING)
         queue.EnQue(tensor)
         return queue.DeQue()
 

@@ -1,5 +1,6 @@
 """y = tan(x), as sin(x) / cos(x)."""
 
+from .aclnn import aclnnTan, aclnnTanGetWorkspaceSize
 from .definition import tan
 
-__all__ = ["tan"]
+__all__ = ["aclnnTan", "aclnnTanGetWorkspaceSize", "tan"]

@@ -178,7 +178,7 @@ class ChainContext(Moves):
         return {field: self._overrides[name] for name, field in names.items() if name in self._overrides}
 
     def _list(self, step: Run | Move) -> None:
-        vars(self._run).setdefault("sequence", []).append(step)
+        self._run.sequence.append(step)
 
     def _take_findings(self, step: Run) -> None:
         """Repeats from one line are folded across steps, as they are within one."""

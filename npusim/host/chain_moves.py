@@ -37,7 +37,7 @@ class Moves:
         self._note = note
 
     def reshape(self, tensor: Any, shape: Sequence[int]) -> Tensor:
-        """The same elements in another shape. On the device that is no step at all; here a strided view may be copied."""
+        """The same elements in another shape. That is no step on the device; here it may copy a strided view."""
         source = as_tensor(tensor, "reshape's tensor")
         result = Spec(shape, source.dtype)
         if result.size != source.size:

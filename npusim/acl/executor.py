@@ -1,0 +1,97 @@
+"""The executor that phase 1 returns, and phase 2, which spends it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from npusim.acl import constants as c
+from npusim.acl.arguments import Arguments
+from npusim.acl.memory import Region, is_null
+from npusim.acl.state import STATE
+from npusim.acl.status import Refusal, byte_count, rejecting, returns_status, warn
+from npusim.acl.task import Task
+from npusim.acl.tensors import Handle, aclTensor, check_alive
+from npusim.errors import InputError
+from npusim.host.interface import Interface
+
+
+@dataclass(eq=False, repr=False)
+class aclOpExecutor(Handle):
+    name: str
+    operator: Interface
+    arguments: Arguments
+    workspace_size: int
+    repeatable: bool = False
+    spent: bool = False
+
+
+@returns_status()
+def aclSetAclOpExecutorRepeatable(executor: aclOpExecutor) -> None:
+    """Lets phase 2 use it again and again, until aclDestroyAclOpExecutor."""
+    _usable(executor, c.ACLNN_ERR_INNER_NULLPTR).repeatable = True
+
+
+@returns_status()
+def aclDestroyAclOpExecutor(executor: aclOpExecutor) -> None:
+    _usable(executor, c.ACLNN_ERR_INNER_NULLPTR).destroyed = True
+
+
+def enqueue(workspace: Any, size: Any, executor: Any, handle: Any) -> None:
+    """Phase 2. It spends the executor even when it fails."""
+    _usable(executor, c.ACLNN_ERR_PARAM_NULLPTR)
+    executor.spent = not executor.repeatable
+    with rejecting(c.ACLNN_ERR_PARAM_INVALID):
+        if byte_count("workspaceSize", size) and is_null(workspace):
+            raise Refusal(c.ACLNN_ERR_PARAM_NULLPTR, f"workspaceSize is {size}, but workspace is null")
+        if STATE.require_device(c.ACLNN_ERR_RUNTIME_ERROR) is not executor.arguments.options:
+            raise InputError("the executor was made before aclFinalize")
+        stream = STATE.stream(handle, c.ACLNN_ERR_RUNTIME_ERROR)
+        if size < executor.workspace_size:
+            raise InputError(f"workspaceSize is {size} B, but phase 1 asked for {executor.workspace_size} B")
+        regions = {
+            name: region
+            for name, tensor in executor.arguments.tensors.items()
+            if (region := _region(name, tensor))
+        }
+        scratch = _workspace(workspace, executor.workspace_size, regions) if executor.workspace_size else None
+    task = Task(executor.name, executor.operator, executor.arguments, regions, scratch)
+    others = [queued for queued in STATE.queued() if queued not in stream.queued]
+    stream.queued.append(task)
+    _warn_of_other_streams(task, others)
+
+
+def _usable(executor: Any, if_null: int) -> aclOpExecutor:
+    if executor is None:
+        raise Refusal(if_null, "executor is null")
+    check_alive("the executor", executor, aclOpExecutor)
+    if executor.spent:
+        advice = "call phase 1 again, or aclSetAclOpExecutorRepeatable before the first use"
+        raise Refusal(c.ACLNN_ERR_PARAM_INVALID, f"the executor is spent, as phase 2 has used it; {advice}")
+    return executor
+
+
+def _region(name: str, tensor: aclTensor) -> Region | None:
+    check_alive(f"'{name}'", tensor, aclTensor)
+    if not tensor.size:
+        return None
+    if is_null(tensor.pointer):
+        raise Refusal(c.ACLNN_ERR_PARAM_NULLPTR, f"'{name}' has elements, but its data pointer is null")
+    start, end = (element * tensor.dtype.itemsize for element in tensor.reach)
+    return STATE.memory.region(f"'{name}'", tensor.pointer, end, start)
+
+
+def _workspace(pointer: Any, size: int, tensors: dict[str, Region]) -> Region:
+    region = STATE.memory.region("the workspace", pointer, size)
+    region.check(padded=False)
+    for other in tensors.values():
+        if region.overlaps(other):
+            raise InputError(f"the workspace overlaps {other.what}")
+    return region
+
+
+def _warn_of_other_streams(task: Task, others: list[Task]) -> None:
+    for other in others:
+        for region, writing in task.accesses():
+            if clash := other.clash(region, writing):
+                whose = f"{clash.what} of {other.name} on another stream"
+                warn(f"{region.what} of {task.name} is also {whose}: synchronise that stream first")
+                return

@@ -1,0 +1,106 @@
+"""Device memory. An address is never given out twice, so a stale pointer is always recognised."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from npusim.errors import InputError
+from npusim.host.spec import require_memory
+from npusim.host.tiling import ceil_align
+
+_FIRST_ADDRESS = 0x1000_0000_0000
+_SPACING = 1 << 20
+_PADDING = 32
+
+
+@dataclass(eq=False)
+class Block:
+    """One aclrtMalloc. It takes no memory of ours until its bytes are used."""
+
+    address: int
+    size: int
+    poison: int
+    freed: bool = False
+    contents: np.ndarray | None = None
+
+    @property
+    def reserved(self) -> int:
+        return ceil_align(self.size, _PADDING) + _PADDING
+
+    def bytes(self) -> np.ndarray:
+        if self.contents is None:
+            self.contents = np.full(self.reserved, self.poison, np.uint8)
+        return self.contents
+
+    def free(self) -> None:
+        self.freed, self.contents = True, None
+
+
+@dataclass(frozen=True)
+class Region:
+    """Bytes `start` to `end` of a block. `what` names them in a message."""
+
+    what: str
+    block: Block
+    start: int
+    end: int
+
+    def overlaps(self, other: "Region") -> bool:
+        return self.block is other.block and max(self.start, other.start) < min(self.end, other.end)
+
+    def check(self, padded: bool = True) -> None:
+        """An access may run into the padding that every allocation has."""
+        if self.block.freed:
+            raise InputError(f"the memory of {self.what} has been freed")
+        if self.start < 0 or self.end > (self.block.reserved if padded else self.block.size):
+            covered = f"bytes {self.start} to {self.end - 1}"
+            raise InputError(f"{self.what} covers {covered} of an allocation of {self.block.size} B")
+
+    def bytes(self) -> np.ndarray:
+        self.check()
+        return self.block.bytes()[self.start : self.end]
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._blocks: list[Block] = []
+        self._in_use = 0
+
+    def allocate(self, size: int, poison: int) -> Block:
+        require_memory(self._in_use + size, "the device's allocations")
+        last = self._blocks[-1] if self._blocks else None
+        address = ceil_align(last.address + last.reserved, _SPACING) + _SPACING if last else _FIRST_ADDRESS
+        self._blocks.append(Block(address, size, poison))
+        self._in_use += size
+        return self._blocks[-1]
+
+    def free(self, block: Block) -> None:
+        if not block.freed:
+            self._in_use -= block.size
+            block.free()
+
+    def free_all(self) -> None:
+        for block in self._blocks:
+            self.free(block)
+
+    def region(self, what: str, pointer: Any, end: int, start: int = 0) -> Region:
+        """Bytes `start` to `end` from `pointer`, which must point into a live allocation."""
+        if not isinstance(pointer, Integral):
+            raise InputError(
+                f"{what} needs a device pointer from aclrtMalloc, not a {type(pointer).__name__}"
+            )
+        address = int(pointer)
+        index = bisect_right(self._blocks, address, key=lambda block: block.address)
+        block = self._blocks[index - 1] if index else None
+        if block is None or address >= block.address + block.reserved:
+            raise InputError(f"{what} is at {address:#x}, which is in no allocation from aclrtMalloc")
+        if block.freed:
+            raise InputError(f"the memory of {what} has been freed")
+        return Region(what, block, address - block.address + start, address - block.address + end)
+
+
+def is_null(pointer: Any) -> bool:
+    return pointer is None or (isinstance(pointer, Integral) and pointer == 0)

@@ -1,0 +1,84 @@
+"""How a failure becomes a status code, with a message for aclGetRecentErrMsg."""
+
+import functools
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, ParamSpec
+
+from npusim.acl.constants import ACL_SUCCESS
+from npusim.errors import InputError
+from npusim.machine.sites import locate, user_site
+
+P = ParamSpec("P")
+
+_LOCK = threading.RLock()
+_RECENT = threading.local()
+
+
+class AclWarning(UserWarning):
+    """A call succeeded, as it would on the device, but its result is probably not what was meant."""
+
+
+class Refusal(Exception):
+    """Ends a call with this status."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def aclGetRecentErrMsg() -> str:
+    """Why this thread's last failed call failed. Empty if none has since aclInit."""
+    return getattr(_RECENT, "message", "")
+
+
+def remember(message: str) -> None:
+    _RECENT.message = message
+
+
+def returns_status(*nulls: Any, name: str = "") -> Callable[[Callable[P, Any]], Callable[P, Any]]:
+    """Makes a C call of a function that returns its output parameters or raises Refusal.
+
+    `nulls` are the output parameters after a failure. One call runs at a time.
+    """
+
+    def decorate(function: Callable[P, Any]) -> Callable[P, Any]:
+        @functools.wraps(function)
+        def call(*args: P.args, **keywords: P.kwargs) -> Any:
+            try:
+                with _LOCK:
+                    result = function(*args, **keywords)
+            except Refusal as refusal:
+                remember(f"{call.__name__} failed with {refusal.status}: {refusal}")
+                return (*nulls, refusal.status) if nulls else refusal.status
+            if not nulls:
+                return ACL_SUCCESS
+            return (*result, ACL_SUCCESS) if len(nulls) > 1 else (result, ACL_SUCCESS)
+
+        call.__name__ = call.__qualname__ = name or function.__name__
+        return call
+
+    return decorate
+
+
+@contextmanager
+def rejecting(status: int) -> Iterator[None]:
+    """Gives the InputErrors raised inside this status."""
+    try:
+        yield
+    except InputError as error:
+        raise Refusal(status, str(error)) from None
+
+
+def byte_count(name: str, value: Any) -> int:
+    if not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"{name} is a number of bytes, not {value!r}")
+    return int(value)
+
+
+def warn(message: str) -> None:
+    """Warn at the user's line."""
+    warnings.warn_explicit(message, AclWarning, *locate(user_site()))

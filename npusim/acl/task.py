@@ -1,0 +1,94 @@
+"""One call on a stream, from phase 2 to the synchronisation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from npusim.acl import constants as c
+from npusim.acl.arguments import Arguments
+from npusim.acl.memory import Region
+from npusim.acl.status import Refusal, warn
+from npusim.acl.tensors import aclTensor
+from npusim.errors import InputError
+from npusim.host.interface import Interface
+from npusim.host.run import Run
+from npusim.host.simulate import logging_to
+from npusim.host.tracebacks import user_traceback
+from npusim.machine.findings import Finding, KernelFault
+
+#: The faults with which a core on the device would never finish.
+_HANGS = ("deadlock", "budget")
+
+
+@dataclass(eq=False)
+class Task:
+    name: str
+    operator: Interface
+    arguments: Arguments
+    #: The memory of each tensor that has elements.
+    regions: dict[str, Region]
+    workspace: Region | None
+
+    def accesses(self) -> list[tuple[Region, bool]]:
+        """Each region that it uses, and whether it writes there."""
+        tensors = [(region, name in self.arguments.outputs) for name, region in self.regions.items()]
+        return tensors + ([(self.workspace, True)] if self.workspace else [])
+
+    def clash(self, region: Region, writing: bool) -> Region | None:
+        """Its own region, if any, that must not be accessed like this before it has run."""
+        return next(
+            (own for own, written in self.accesses() if (written or writing) and own.overlaps(region)), None
+        )
+
+    def carry_out(self, runs: list[Run]) -> None:
+        """Run it, and add its Run to `runs`. After a fault the outputs are left as they were."""
+        try:
+            for region, _ in self.accesses():
+                region.check()
+            run = self._simulate(runs)
+        except KernelFault as fault:
+            raise self._refusal(fault.finding) from None
+        except Exception as error:
+            cause = error if isinstance(error, InputError) else user_traceback(error)
+            raise Refusal(c.ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, f"in {self.name}: {cause}") from None
+        for finding in run.findings:
+            if finding.severity == "error":
+                raise self._refusal(finding)
+        for name, result in run.outputs.items():
+            if result.size:
+                self._view(name)[...] = result.reshape(self.arguments.outputs[name].shape)
+        if self.workspace and self.workspace.block.contents is not None:
+            self.workspace.bytes()[:] = self.workspace.block.poison
+        for finding in run.findings:
+            if finding.severity == "warning":
+                warn(f"in {self.name}: {finding}")
+
+    def _simulate(self, runs: list[Run]) -> Run:
+        inputs = [self._input(name, value) for name, value in self.arguments.inputs.items()]
+        call = self.operator.bind(inputs, {**self.arguments.attrs, "options": self.arguments.options})
+        run = Run(self.operator.name, call.soc, call.options, call.specs, call.attrs)
+        runs.append(run)
+        with logging_to(run) as log:
+            self.operator.execute(call, run, log)
+        return run
+
+    def _input(self, name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._input(f"{name}[{i}]", tensor) for i, tensor in enumerate(value)]
+        if not isinstance(value, aclTensor):
+            return value
+        if value.size and self.regions[name].block.contents is None:
+            warn(f"{self.name} reads '{name}', but nothing was ever copied to its memory")
+        return self._view(name)
+
+    def _view(self, name: str) -> np.ndarray:
+        tensor = self.arguments.tensors[name]
+        return (
+            tensor.over(self.regions[name].bytes()) if tensor.size else np.empty(tensor.shape, tensor.dtype)
+        )
+
+    def _refusal(self, finding: Finding) -> Refusal:
+        hangs = finding.kind in _HANGS
+        status = c.ACL_ERROR_RT_VECTOR_CORE_TIMEOUT if hangs else c.ACL_ERROR_RT_VECTOR_CORE_EXCEPTION
+        return Refusal(status, f"in {self.name}: {finding}")
