@@ -14,6 +14,7 @@ from npusim.errors import InputError
 from npusim.formats.atomic import check_writable
 from npusim.formats.tensors import load_tensor
 from npusim.host.interface import Interface
+from npusim.host.parameters import Input
 from npusim.machine.options import Options
 from npusim.studies.precision import precision
 from npusim.studies.precision.instructions import load_subject
@@ -56,12 +57,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    _check_targets(args)
     with output.quiet_for_json(args.json or args.csv == _STANDARD_OUTPUT):
         operator = load_subject(args.op)
-        names = [item.name for item in operator.inputs]
+        names, files = [item.name for item in operator.inputs], _files(args.input, operator)
+        _check_targets(args, files)
         shapes = flags.per_input("--shape", args.shape, names, _shapes)
         dtypes = _dtypes(args.dtype, names)
+        inputs = {
+            item.name: _loaded(item, files[item.name], dtypes, shapes.get(item.name))
+            for item in operator.inputs
+            if item.name in files
+        }
         with output.progress("precision") as progress:
             study = precision(
                 operator,
@@ -72,7 +78,7 @@ def main(args: argparse.Namespace) -> int:
                 shape=shapes,
                 ranges=flags.per_input("--range", args.range, names, flags.value_range),
                 distribution=args.distribution,
-                inputs=_inputs(operator, args.input, dtypes, shapes),
+                inputs=inputs,
                 seed=args.seed,
                 exhaustive=args.sweep or args.exhaustive,
                 blame=args.blame,
@@ -98,15 +104,12 @@ def main(args: argparse.Namespace) -> int:
     return output.exit_status(warnings, args.strict) if study.ok else FAILED
 
 
-def _check_targets(args: argparse.Namespace) -> None:
+def _check_targets(args: argparse.Namespace, files: dict[str, list[str]]) -> None:
     if args.csv == _STANDARD_OUTPUT and args.json:
         raise InputError("--json takes standard output, so --csv needs a file")
     if args.plot is not None:
         check_plottable(args.plot)
-    taken = [
-        args.op.partition(".py:")[0] + ".py" * (".py:" in args.op),
-        *flags.pairs("--input", args.input).values(),
-    ]
+    taken = [args.op, args.op.rpartition(":")[0], *args.soc, *itertools.chain(*files.values())]
     for flag, path in (("--plot", args.plot), ("--csv", args.csv)):
         if path not in (None, _STANDARD_OUTPUT):
             check_writable(path)
@@ -147,25 +150,32 @@ def _dtypes(given: list[str], names: list[str]) -> list[Any] | None:
     ]
 
 
-def _inputs(operator: Interface, given: list[str], dtypes: list[Any] | None, shapes: dict[str, Any]) -> dict:
-    """A file that does not say what it holds is read as the first dtype named."""
-    files = flags.pairs("--input", given)
+def _files(given: list[str], operator: Interface) -> dict[str, list[str]]:
+    """`INPUT=FILE` arguments. A lone input needs no name, and a tensor list takes one for each tensor."""
+    lone = f"{operator.inputs[0].name}=" if len(operator.inputs) == 1 else ""
+    files: dict[str, list[str]] = {}
+    for text in given:
+        ((name, path),) = flags.pairs("--input", [text if "=" in text else lone + text]).items()
+        files.setdefault(name, []).append(path)
     require_inputs(operator, files, "--input")
-    first = dtypes[0] if dtypes else None
+    return files
 
-    def load(name: str, path: str, shape: Any) -> Any:
+
+def _loaded(item: Input, paths: list[str], dtypes: list[Any] | None, shape: Any) -> Any:
+    """A file that does not say what it holds is read as the first dtype named."""
+    if len(paths) > 1 and not item.many:
+        raise InputError(f"--input names '{item.name}' {len(paths)} times")
+    dtype = dtypes[0] if dtypes else None
+    dtype = dtype.get(item.name) if isinstance(dtype, dict) else dtype
+    shapes = shape if isinstance(shape, list) and len(shape) == len(paths) else [shape] * len(paths)
+    arrays = []
+    for path, extents in zip(paths, shapes, strict=True):
+        if isinstance(extents, list):
+            raise InputError(f"'{item.name}' has {len(extents)} shapes for {len(paths)} files")
         try:
-            return load_tensor(path, None, shape)
+            arrays.append(load_tensor(path, None, extents))
         except InputError:
-            dtype = first.get(name) if isinstance(first, dict) else first
             if dtype is None:
                 raise
-            return load_tensor(path, dtype, shape)
-
-    lists = {item.name for item in operator.inputs if item.many}
-    return {
-        name: [load(name, one, None) for one in path.split(";")]
-        if name in lists
-        else load(name, path, shapes.get(name))
-        for name, path in files.items()
-    }
+            arrays.append(load_tensor(path, dtype, extents))
+    return arrays if item.many else arrays[0]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from npusim.host.chain import Chain, ChainContext
-from npusim.host.interface import Call
+from npusim.host.interface import Call, Interface
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
 from npusim.machine.context import on_host
@@ -17,7 +17,6 @@ from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import F64, is_float
 from npusim.studies.precision.isolation import Isolation, Line, same
 from npusim.studies.precision.results import Blame, Culprit, Error
-from npusim.studies.precision.shadow import Shadow
 from npusim.studies.precision.trial import Setup, golden_for, new_run
 from npusim.studies.precision.variants import Variant
 
@@ -40,13 +39,16 @@ def blame_variant(setup: Setup, number: int) -> dict[str, Blame] | str:
 
 def _rankings(setup: Setup, variant: Variant, tensors: Mapping[str, Any]) -> dict[str, Blame]:
     call = variant.bind(setup.operator, tensors, setup.options)
-    actual = _outputs(setup, call, Shadow())
+    run = new_run(setup.operator, call)
+    with logging_to(run) as log:
+        setup.operator.execute(call, run, log)
+    actual = run.outputs
     golden = golden_for(setup.operator, call, actual)
 
     def isolated(observer: Isolation) -> dict[str, np.ndarray]:
         budget = setup.options.budget or _BUDGET
         watched = variant.bind(setup.operator, tensors, setup.options, observers=[observer], budget=budget)
-        outputs = _outputs(setup, watched, observer.shadow)
+        outputs = _outputs(setup, watched, observer)
         return {name: observer.shadow.precise(output) for name, output in outputs.items()}
 
     survey = Isolation(None)
@@ -71,9 +73,10 @@ def _rankings(setup: Setup, variant: Variant, tensors: Mapping[str, Any]) -> dic
 
 
 def _culprit(line: Line, names: tuple[str, ...], error: Error) -> Culprit:
-    if OURS[line[0]]:  # a single instruction has no line of the user's
-        return Culprit(None, None, ", ".join(names), names, error)
-    return Culprit(*line, linecache.getline(*line).strip(), names, error)
+    file, number, step = line
+    if OURS[file]:  # a single instruction has no line of the user's
+        return Culprit(None, None, step, ", ".join(names), names, error)
+    return Culprit(file, number, step, linecache.getline(file, number).strip(), names, error)
 
 
 def _error(values: np.ndarray, reference: np.ndarray, dtype: np.dtype) -> Error:
@@ -88,23 +91,27 @@ def _error(values: np.ndarray, reference: np.ndarray, dtype: np.dtype) -> Error:
 
 
 class _ShadowedContext(ChainContext):
-    """Reshaping a strided view is the one move that copies, so it must take the precise values along."""
+    """Tells the observer which step runs, and keeps the precise values through the one move that copies."""
 
-    def __init__(self, call: Call, run: Run, shadow: Shadow) -> None:
+    def __init__(self, call: Call, run: Run, observer: Isolation) -> None:
         super().__init__(call, run, True)
-        self._shadow = shadow
+        self._observer = observer
+
+    def call(self, operator: Interface, /, *tensors: Any, **attrs: Any) -> Any:
+        self._observer.step = operator.name
+        return super().call(operator, *tensors, **attrs)
 
     def reshape(self, tensor: Any, shape: Sequence[int]) -> Any:
         strided = isinstance(tensor, np.ndarray) and not tensor.flags.c_contiguous
-        return super().reshape(self._shadow.copy(tensor) if strided else tensor, shape)
+        return super().reshape(self._observer.shadow.copy(tensor) if strided else tensor, shape)
 
 
-def _outputs(setup: Setup, call: Call, shadow: Shadow) -> dict[str, np.ndarray]:
+def _outputs(setup: Setup, call: Call, observer: Isolation) -> dict[str, np.ndarray]:
     """Run the operator. A chain's outputs are left as the views that its steps return."""
     run = new_run(setup.operator, call)
     with logging_to(run) as log:
         if isinstance(setup.operator, Chain):
             with on_host(log, call.soc):
-                return _ShadowedContext(call, run, shadow).follow(setup.operator, call)
+                return _ShadowedContext(call, run, observer).follow(setup.operator, call)
         setup.operator.execute(call, run, log)
     return run.outputs

@@ -18,8 +18,8 @@ from npusim.numerics.arithmetic import value_function
 from npusim.numerics.dtypes import F64, is_float
 from npusim.studies.precision.shadow import Shadow, real_values
 
-#: A file and a line in it.
-Line = tuple[str, int]
+#: A file, a line in it, and in a chain the step that runs it.
+Line = tuple[str, int, str]
 
 
 class _Result(NamedTuple):
@@ -40,6 +40,7 @@ class Isolation(Observer):
     def __init__(self, line: Line | None) -> None:
         self.line = line
         self.shadow = Shadow()
+        self.step = ""
         #: The lines at which the chip's result was not exact, each with the names of its instructions.
         self.rounding: dict[Line, dict[str, None]] = {}
         #: Whether a float went from a tensor to a Python scalar.
@@ -85,7 +86,7 @@ class Isolation(Observer):
             results = self._computed(instruction, instruction.exact, scalars)
         for operand in instruction.writes:
             self.shadow.forget(operand)
-        return [partial(self._settle, locate(core.site()), name, result) for result in results]
+        return [partial(self._settle, (*locate(core.site()), self.step), name, result) for result in results]
 
     def _computed(self, instruction: Instruction, exact: Callable, scalars: tuple[Any, ...]) -> list[_Result]:
         pairs = [

@@ -111,7 +111,7 @@ def _histogram(axes: Any, figures: Figures, colour: str) -> None:
     axes.set(xlim=(-0.7, last + 0.7), ylim=(min(1, *shares.values()) / 3, 150))
     axes.yaxis.set_major_formatter("{x:g}%")
     axes.minorticks_off()
-    axes.set_xlabel("ULPs from the correctly rounded value, up to", fontsize=9)
+    axes.set_xlabel("ULPs from correct rounding, at most", fontsize=9)
     mismatches = figures.accuracy.nan_mismatches + figures.accuracy.inf_mismatches
     apart = f", {mismatches:,} NaN or inf" if mismatches else ""
     axes.set_title(f"MERE {accuracy.mere:.2e}, MARE {accuracy.mare:.2e}{apart}", loc="right", fontsize=9)

@@ -52,6 +52,8 @@ class Culprit:
 
     file: str | None
     line: int | None
+    #: In a chain, the operator that ran it.
+    step: str
     source: str
     instructions: tuple[str, ...]
     error: Error

@@ -66,7 +66,7 @@ class Samples:
                 rng = np.random.default_rng([self.seed + number, position])
                 draw = partial(_DRAWS[self.distribution], rng, self.ranges.get(item.name) or item.range)
                 tensors[item.name] = mapped(partial(_drawn_like, draw), tensors[item.name])
-        return tensors
+        return {item.name: tensors[item.name] for item in self.operator.inputs}
 
     def overview(self, variant: Variant) -> dict[str, Any]:
         """The tensors of one launch that stands for all the pieces."""

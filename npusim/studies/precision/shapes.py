@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from npusim.errors import InputError
@@ -61,8 +62,7 @@ def default_shapes(operator: Interface, variants: Sequence[Variant], options: Op
 
 
 def specs_of(shapes: Shapes, variant: Variant) -> dict[str, Any]:
-    dtypes = variant.row
-    return {name: mapped(lambda one, n=name: Spec(one, dtypes[n]), shape) for name, shape in shapes.items()}  # type: ignore[misc]
+    return {name: mapped(partial(Spec, dtype=variant.row[name]), shape) for name, shape in shapes.items()}
 
 
 def _guesses(operator: Interface) -> Iterator[Shapes]:

@@ -9,12 +9,13 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.host.interface import Interface, Row, each, mapped
+from npusim.host.loading import list_operators
 from npusim.host.simulate import options_from
 from npusim.host.spec import as_tensor
 from npusim.machine.options import Options
 from npusim.studies.precision import results, shapes, variants
 from npusim.studies.precision.blame import blame_variant
-from npusim.studies.precision.instructions import load_subject
+from npusim.studies.precision.instructions import NAMES, load_subject
 from npusim.studies.precision.results import Result, Study
 from npusim.studies.precision.samples import Range, Samples
 from npusim.studies.precision.sweep import Sweep
@@ -65,6 +66,10 @@ def precision(
     rows, notes = variants.dtype_rows(operator, chips.values(), dtype), list[str]()
     if dtype is None:
         rows, notes = _usual_rows(rows, given, swept)
+    if operator.name in NAMES and operator.name.lower() in list_operators() and not operator.loaded_from:
+        notes.append(
+            f"This is AscendC's own {operator.name}; the built-in operator is {operator.name.lower()}."
+        )
     chosen = shapes.given_shapes(operator, shape, given)
     if chosen is None and (case := shapes.example(operator)):
         attrs = {name: value for name, value in case.attrs.items() if name not in vary} | attrs

@@ -28,6 +28,7 @@ from npusim.studies.precision.results import (
 _FIGURES = ("MERE", "MARE", "max ULP", "rounded", "bias", "NaN/inf")
 _STYLES = {PASS: "green", FAIL: "bold red", FAULT: "bold red"}
 _MARKS = {"assumed": "~", "fitted": "*", "guessed": "?"}
+_FEW = 100
 _WIDTH = 110
 
 
@@ -100,7 +101,7 @@ def _numbers(accuracy: Accuracy) -> list[str]:
         f"{accuracy.mere:.2e}",
         f"{accuracy.mare:.2e}",
         "-" if any(mismatches) else str(accuracy.max_ulp),
-        "100%" if share == 100 else f"{min(share, 99.9):.1f}%",
+        "100%" if share == 100 else f"{min(share, 99.99):.2f}%",
         f"{accuracy.bias_ulp:+.3f}" if abs(accuracy.bias_ulp) < 100 else f"{accuracy.bias_ulp:+.3g}",
         "{}/{}".format(*mismatches),
     ]
@@ -144,14 +145,22 @@ def _paragraph(text: str, style: str = "") -> Iterator[Text]:
 
 def _notes(study: Study) -> Iterator[Text]:
     measured = [figures for variant in study.variants for figures in variant.outputs.values()]
-    notes, standards, caveats = [], defaultdict(dict), defaultdict(dict)  # type: ignore[var-annotated]
+    notes = []
+    standards: dict[str, dict[str, None]] = defaultdict(dict)
+    caveats: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for figures in measured:
         standards[figures.accuracy.standard][figures.dtype] = None
     for variant in study.variants:
         for caveat in variant.rests_on:
             caveats[caveat.basis, caveat.why][_MARKS[caveat.basis] + caveat.instruction] = None
     if measured:
-        notes.append("rounded: the share that is correctly rounded. bias: the mean signed error, in ULPs.")
+        notes.append(
+            "rounded: the share that is correctly rounded. bias: the mean signed error in ULPs. NaN/inf: misplaced."
+        )
+        if (least := min(figures.accuracy.count for figures in measured)) < _FEW:
+            notes.append(
+                f"An output has only {least} element{'s' * (least > 1)}, so its figures vary with the data."
+            )
     notes += [f"{', '.join(dtypes)} passes with {standard}." for standard, dtypes in standards.items()]
     if most := max((figures.accuracy.left_out for figures in measured), default=0):
         notes.append(
@@ -210,6 +219,7 @@ def _blame(blame: Blame) -> Iterator[Text]:
     rows = [["share", "MERE", "MARE", *["NaN/inf"] * broken, "line", "source"]]
     for culprit in blame.lines:
         place = f"{_short(culprit.file)}:{culprit.line}" if culprit.file else "-"
+        place += f" in {culprit.step}" if culprit.step else ""
         rows.append([*numbers(culprit.error), place, culprit.source])
     outside = "Python scalars, constants" if blame.used_scalars else "constants"
     rows.append([*numbers(blame.rest), "no line", f"({outside} and the formula itself)"])

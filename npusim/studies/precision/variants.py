@@ -128,7 +128,8 @@ def attribute_sets(
         choices[name] = _distinct([attr.checked(name, value) for value in several(values)])
     order = [*vary, *(name for name in choices if name not in vary)]
     combinations = (
-        dict(zip(order, values, strict=True)) for values in itertools.product(*map(choices.get, order))
+        dict(zip(order, values, strict=True))
+        for values in itertools.product(*(choices[name] for name in order))
     )
     return [{name: combination[name] for name in choices} for combination in combinations]
 

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from precision import lab_operators as lab
+
+import npusim
+
+F16 = np.float16
+
+
+def blame_of(op, output="y", **keywords):
+    (variant,) = npusim.precision(op, blame=True, **{"shape": lab.N, **keywords}).variants
+    return variant.outputs[output].blame
+
+
+def halves(low, high, shape=lab.N):
+    return np.random.default_rng(1).uniform(low, high, shape).astype(F16)
+
+
+def mere(actual, golden):
+    return np.mean(np.abs(actual.astype(float) - golden) / (np.abs(golden) + 1e-7))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "attrs", "first"),
+    [
+        ("float32", {"divide": "reciprocal"}, "ac.Reciprocal("),
+        ("float16", {"divide": "reciprocal", "upcast": False}, "ac.Reciprocal("),
+        ("float16", {}, "ac.Cast(dx, "),
+    ],
+)
+def test_the_worst_line_of_atan_grad(dtype, attrs, first):
+    soc = npusim.load_soc("ascend910b").replace(vector_cores=2)
+    blame = blame_of("atan_grad", "dx", soc=soc, dtype=dtype, attrs=attrs)
+    worst = blame.lines[0]
+    assert worst.source.startswith(first)
+    with open(worst.file) as file:
+        assert file.readlines()[worst.line - 1].strip() == worst.source
+    assert worst.error.mere == pytest.approx(blame.total.mere, rel=0.15)
+    assert blame.rest.mare < 1e-15 and not blame.relies_on_rounding
+
+
+def test_a_cancellation_is_blamed_on_the_rounding_before_it():
+    x = halves(0.01, 0.1)
+    blame = blame_of(lab.operator(lab.exp_minus_one, np.expm1), inputs={"x": x})
+    (line,) = blame.lines  # the subtraction is exact
+    wide = x.astype(float)
+    assert line.instructions == ("Exp",)
+    assert line.error.mere == pytest.approx(mere(np.exp(wide).astype(F16) - 1, np.expm1(wide)))
+
+
+def test_precise_values_survive_moves_and_select(soc):
+    x = halves(1.01, 1.2)
+    blame = blame_of(lab.operator(lab.through_moves, lambda x: x * x - 1), inputs={"x": x}, soc=soc)
+    assert [line.instructions for line in blame.lines] == [("Mul",)]
+    assert blame.lines[0].error.mere == pytest.approx(mere(x * x - 1, x.astype(float) ** 2 - 1))
+    assert blame.rest.mare == 0
+
+
+def test_precise_values_follow_a_chain_through_views_and_copies():
+    x = halves(1.01, 1.2, (32, 32))
+    blame = blame_of(lab.chain, inputs={"x": x})
+    assert [(line.step, line.instructions) for line in blame.lines] == [("square", ("Mul",))]
+    assert blame.lines[0].error.mere == pytest.approx(mere(x * x - 1, x.astype(float) ** 2 - 1))
+    assert blame.rest.mare == 0
+
+
+def test_an_overflow_is_blamed_on_the_line_that_overflows():
+    x = halves(1, 400)
+    blame = blame_of(lab.operator(lab.overflowing, np.abs), inputs={"x": x})
+    assert blame.lines[0].instructions == ("Mul",)
+    assert blame.lines[0].error.mismatches == np.count_nonzero(x >= 256) == blame.total.mismatches
+    assert not any(line.error.mismatches for line in blame.lines[1:]) and not blame.rest.mismatches
+
+
+def test_an_atomic_add_is_blamed():
+    x = halves(1, 2)
+    blame = blame_of(lab.operator(lab.atomically, lambda x: 7 * x, launches=7, init=0), inputs={"x": x})
+    (line,) = blame.lines
+    assert line.source.endswith("# store") and line.instructions == ("DataCopy (atomic add)",)
+    assert line.error.mere == pytest.approx(mere(x + x + x + x + x + x + x, 7 * x.astype(float)))
+
+
+def test_repeats_that_feed_each_other():
+    x = halves(1, 2, (8, 128))
+    op = lab.operator(lab.accumulating, lambda x: x.sum(0), infer=lambda ctx: npusim.Spec(128, F16))
+    blame = blame_of(op, inputs={"x": x})
+    assert blame.lines[0].error.mere == pytest.approx(mere(sum(x), x.astype(float).sum(0)))
+    assert blame.rest.mare == 0
+
+
+def test_bits_changed_through_another_type_stand_for_themselves():
+    blame = blame_of(lab.operator(lab.on_bits, lambda x: 6 * np.abs(x)))
+    assert blame.rest.mare <= 2.0**-11 and not blame.relies_on_rounding
+
+
+def test_scalar_arithmetic_is_outside_and_said_to_be():
+    study = npusim.precision(lab.operator(lab.by_scalars, lambda x: x / 3), shape=lab.N, blame=True)
+    blame = study.variants[0].outputs["y"].blame
+    assert not blame.lines and blame.used_scalars and blame.rest == blame.total and blame.total.mere > 1e-4
+    assert "arithmetic on Python scalars is outside" in " ".join(str(study).split())
+
+
+def test_a_kernel_that_needs_its_rounding_is_flagged():
+    study = npusim.precision(lab.operator(lab.magic_rounding, np.rint), shape=lab.N, blame=True)
+    assert study.ok and "distrust the ranking" in str(study)
+
+
+def test_a_library_function_is_one_line():
+    blame = blame_of("tan", dtype="float32", shape=32)
+    assert {line.instructions for line in blame.lines} == {("Sin",), ("Cos",), ("Div",)}
+
+
+def test_the_rounded_mean_is_found_across_kernels_and_scalars():
+    blame = blame_of("std_mean", "std", dtype=F16, shape=(16, 32), attrs={"dim": 1}, ranges=(999, 1001))
+    assert (blame.lines[0].step, blame.lines[0].instructions) == ("reduce_mean", ("Cast",))
+    assert blame.rest.mere < 1e-6
