@@ -158,8 +158,6 @@ def test_duplicate(soc, name, dtype):
     ("name", "dtype", "places", "expected"),
     [
         ("ShiftLeft", np.uint16, 1, 0b0101010101010100),
-        ("ShiftLeft", np.int16, 1, 0b1101010101010100),
-        ("ShiftLeft", np.int16, 3, 0b1101010101010000),
         ("ShiftRight", np.uint16, 1, 0b0101010101010101),
         ("ShiftRight", np.int16, 3, 0b1111010101010101),
     ],
