@@ -51,9 +51,9 @@ least_copy: 21.1           # [fit 1]
 line_bytes: 512            # [doc BP data_copy]
 
 # In percent. tests/timing/test_accuracy.py holds the errors to what the benchmark measures.
-median_error: 3
-worst_error: 18
-resolution: 10             # closer times are not ranked: one pattern, published twice, differs by 7%
+median_error: 2.2
+worst_error: 12.9
+resolution: 15             # closer times are not ranked: one published pair that is 11% apart comes out as a tie
 
 variants:
   Ascend910B4: {l2_tb_s: 3.21}  # [fit 14]

@@ -45,9 +45,9 @@ store_latency: 280         # [src KPP]
 least_copy: 39.5           # [fit 1]
 line_bytes: 128            # [doc BP data_copy]
 
-median_error: 2
-worst_error: 10
-resolution: 10
+median_error: 1.1
+worst_error: 10.5
+resolution: 15
 
 variants:
   Ascend950DT_*: {hbm_tb_s: 4.07}  # [src INI] 2.5 times the PR's rate; no measurement is published
