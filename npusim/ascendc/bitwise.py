@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.engine import Binary, Lanewise, Unary, issue
+from npusim.ascendc.arguments import whole, within
+from npusim.ascendc.engine import Binary, Function, Lanewise, Unary, issue
 from npusim.ascendc.lanes import Extent
 from npusim.ascendc.tensors import LocalTensor, local
 from npusim.machine import taint
 from npusim.machine.context import current_core
+from npusim.machine.core import Core
+from npusim.machine.unknown import Unknown
 from npusim.numerics.dtypes import bits_of
 
 
@@ -36,11 +39,39 @@ def _as_counted(tensors: tuple[LocalTensor, ...], repeatTime: int | None) -> tup
     return tensors
 
 
+def _check_places(name: str, dst: LocalTensor, places: Any) -> None:
+    if not isinstance(places, Unknown):
+        core, dtype = current_core(), local(dst, f"{name}'s dst").dtype
+        most = (
+            2 ** (8 * dtype.itemsize - (dtype.kind == "i")) - 1
+            if core.soc.register_based
+            else 8 * dtype.itemsize
+        )
+        within(core, whole(places, "scalarValue"), 0, most, f"{name}'s scalarValue")
+
+
+class _RoundingShift(Lanewise):
+    """Adds the last bit that was shifted out, if the type is signed."""
+
+    def functions(
+        self, core: Core, dst: np.dtype, sources: list[np.dtype], count_form: bool
+    ) -> tuple[Function, None]:
+        shift, _ = super().functions(core, dst, sources, count_form)
+        if core.soc.register_based:
+            core.fail("unsupported", f"{core.soc.name} has no ShiftRight with roundEn")
+
+        def rounding(source: np.ndarray, places: np.integer, out: np.ndarray) -> None:
+            out[...] = (source >> places) + (source >> places - 1 & 1 if places else 0)
+
+        return rounding if dst.kind == "i" else shift, None
+
+
 _And = Lanewise("And", flow=_logic(settles=0))
 _Or = Lanewise("Or", flow=_logic(settles=1))
 _Not = Lanewise("Not", flow=taint.moved(lambda bits, out: np.copyto(out, bits)))
 _ShiftLeft = Lanewise("ShiftLeft")
 _ShiftRight = Lanewise("ShiftRight")
+_ShiftRightRounding = _RoundingShift("ShiftRight")
 
 
 # fmt: off
@@ -74,14 +105,17 @@ def ShiftLeft(
     dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
 ) -> None:
-    """dst = src << scalarValue. A signed type keeps its sign bit."""
+    """dst = src << scalarValue. The sign bit is shifted out like any other, though the manual keeps it."""
+    _check_places("ShiftLeft", dst, scalarValue)
     issue(_ShiftLeft, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def ShiftRight(
     dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    repeatParams: Unary = None, roundEn: bool = False, *, mask: Extent = None, isSetMask: bool = True,
 ) -> None:
-    """dst = src >> scalarValue: arithmetic for a signed type, logical for an unsigned one."""
-    issue(_ShiftRight, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    """dst = src >> scalarValue: logical for an unsigned type; arithmetic for a signed one, which `roundEn` rounds."""
+    _check_places("ShiftRight", dst, scalarValue)
+    op = _ShiftRightRounding if roundEn else _ShiftRight
+    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 # fmt: on

@@ -13,8 +13,9 @@ from npusim.ascendc.enums import RoundMode
 from npusim.ascendc.lanes import Extent, select_lanes
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.scalars import fill
-from npusim.ascendc.tensors import LocalTensor
+from npusim.ascendc.tensors import LocalTensor, local
 from npusim.ascendc.transfers import move
+from npusim.ascendc.vector.flexible import scalar_in
 from npusim.machine import taint
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
@@ -152,6 +153,11 @@ def Duplicate(
     mask: Extent = None,
     isSetMask: bool = True,
 ) -> None:
-    """Fill dst with one value: `count` elements, or with `repeatTime` the masked lanes of each repeat."""
+    """Fill dst with one value: `count` elements, or with `repeatTime` the masked lanes of each repeat.
+
+    On ascend950 the value may be the first element of a tensor.
+    """
+    if type(scalarValue) is LocalTensor:
+        scalarValue = scalar_in(current_core(), "Duplicate", scalarValue, local(dst, "Duplicate's dst").dtype)
     strides = None if repeatTime is None else (dstBlockStride, dstRepeatStride)
     issue(_DUPLICATE, dst, (), (scalarValue,), count, repeatTime, strides, mask, isSetMask)

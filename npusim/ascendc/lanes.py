@@ -81,7 +81,7 @@ def select_lanes(
     `repeatTime` is None in the count form, and `itemsize` is that of the widest operand. None means no work.
     """
     registers, per_repeat = core.registers, REPEAT // itemsize
-    if repeatTime is None and isSetMask:
+    if repeatTime is None and (isSetMask or core.soc.register_based):  # those chips always take the count
         count = whole(extent, f"{name}'s count")
         if not within(core, count, 0, 2**31 - 1, f"{name}'s count"):
             core.stop()

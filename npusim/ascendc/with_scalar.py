@@ -1,13 +1,21 @@
 """Instructions on a tensor and a scalar, lane by lane. Their forms are those of `binary`.
 
-The scalar is first converted to the element type.
+The scalar is first converted to the element type. On ascend950, Adds, Subs, Muls, Divs, Maxs and Mins also
+take it before the tensor, or as the first element of another tensor; `config` then says which of the two holds it.
 """
 
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from npusim.ascendc.engine import Lanewise, Unary, issue
 from npusim.ascendc.lanes import Extent
 from npusim.ascendc.tensors import LocalTensor
+from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
+from npusim.machine.context import current_core
+
+Config = BinaryConfig | None
 
 
 class _ScalarSecond(Lanewise):
@@ -20,63 +28,92 @@ class _ScalarSecond(Lanewise):
         return tuple(map(reordered, super().functions(*arguments)))
 
 
-_Adds = Lanewise("Adds", "Add")
-_Subs = Lanewise("Subs", "Sub")
-_Muls = Lanewise("Muls", "Mul")
-_Divs = Lanewise("Divs", "Div")
-_Maxs = Lanewise("Maxs", "Max")
-_Mins = Lanewise("Mins", "Min")
+class _ScalarFirst(Lanewise):
+    """scalar op src."""
+
+    def functions(self, *arguments: Any) -> Any:
+        def swapped(function: Any) -> Any:
+            return function and (lambda src, scalar, out: function(np.full_like(src, scalar), src, out))
+
+        return tuple(map(swapped, super().functions(*arguments)))
+
+
+class _Flexible(Lanewise):
+    @cached_property
+    def scalar_first(self) -> Lanewise:
+        return _ScalarFirst(self.name, self.operation)
+
+    def arranged(self, first: Any, second: Any, config: Config) -> tuple[Lanewise, LocalTensor, Any]:
+        """The instruction, its tensor and its scalar, in whichever way the call gives them."""
+        if type(second) is not LocalTensor:
+            return self, first, second
+        tensor, scalar, swapped = tensor_and_scalar(current_core(), self.name, first, second, config)
+        return self.scalar_first if swapped else self, tensor, scalar
+
+
+_Adds = _Flexible("Adds", "Add")
+_Subs = _Flexible("Subs", "Sub")
+_Muls = _Flexible("Muls", "Mul")
+_Divs = _Flexible("Divs", "Div")
+_Maxs = _Flexible("Maxs", "Max")
+_Mins = _Flexible("Mins", "Min")
 _LeakyRelu = Lanewise("LeakyRelu")
 _Axpy = _ScalarSecond("Axpy", reads_dst=True, widens=True)
 
 
 # fmt: off
 def Adds(
-    dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
 ) -> None:
     """dst = src + scalarValue"""
-    issue(_Adds, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    op, src, scalarValue = _Adds.arranged(src, scalarValue, config)
+    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Subs(
-    dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
 ) -> None:
     """dst = src - scalarValue"""
-    issue(_Subs, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    op, src, scalarValue = _Subs.arranged(src, scalarValue, config)
+    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Muls(
-    dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
 ) -> None:
     """dst = src * scalarValue"""
-    issue(_Muls, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    op, src, scalarValue = _Muls.arranged(src, scalarValue, config)
+    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Divs(
-    dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
 ) -> None:
     """dst = src / scalarValue"""
-    issue(_Divs, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    op, src, scalarValue = _Divs.arranged(src, scalarValue, config)
+    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Maxs(
-    dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
 ) -> None:
     """dst = the larger of src and scalarValue"""
-    issue(_Maxs, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    op, src, scalarValue = _Maxs.arranged(src, scalarValue, config)
+    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Mins(
-    dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
 ) -> None:
     """dst = the smaller of src and scalarValue"""
-    issue(_Mins, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    op, src, scalarValue = _Mins.arranged(src, scalarValue, config)
+    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def LeakyRelu(

@@ -3,7 +3,6 @@
 import numpy as np
 
 from npusim.numerics.bitwise import ValueFunction
-from npusim.numerics.dtypes import bits_of
 
 
 def _divide(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
@@ -18,20 +17,6 @@ def _reciprocal(source: np.ndarray, out: np.ndarray) -> None:
 
 def _relu(source: np.ndarray, out: np.ndarray) -> None:
     np.maximum(source, 0, out=out)
-
-
-def _shift_left(source: np.ndarray, places: np.integer, out: np.ndarray) -> None:
-    """A signed number keeps its sign bit. A shift by more than the width gives 0."""
-    width = 8 * source.itemsize
-    if not 0 <= places <= width:
-        out[...] = 0
-        return
-    bits = bits_of(source)
-    shifted = bits << int(places)
-    if source.dtype.kind == "i":
-        sign = 1 << width - 1
-        shifted = shifted & (sign - 1) | bits & sign
-    bits_of(out)[...] = shifted
 
 
 def _multiply_add(a: np.ndarray, b: np.ndarray, c: np.ndarray, out: np.ndarray) -> None:
@@ -60,7 +45,9 @@ INTEGER_OPERATIONS: dict[str, ValueFunction] = {
     "Not": np.invert,
     "Relu": _relu,
     "Reciprocal": _reciprocal,
-    "ShiftLeft": _shift_left,
+    # The manual says that a signed type keeps its sign bit, but a 910B3 was seen to shift it like any other
+    # (tile-ai/tilelang-ascend, pull request 1659), and kernels in ops-math wrap int8 by relying on that.
+    "ShiftLeft": np.left_shift,
     "ShiftRight": np.right_shift,  # fills with the sign bit of a signed type, however long the shift
     "MulAddDst": _multiply_add,
 }
