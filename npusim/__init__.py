@@ -8,22 +8,27 @@ __version__ = "0.1.0"
 # ruff: noqa: F401
 if TYPE_CHECKING:
     from npusim.errors import InputError
+    from npusim.host.catalog import catalog
     from npusim.host.chain import Chain, ChainContext
     from npusim.host.launch import launch
     from npusim.host.loading import list_operators, load_operator
     from npusim.host.operator import Operator
     from npusim.host.parameters import Attr, Input, Output
     from npusim.host.run import Run
+    from npusim.host.running import run_operator
+    from npusim.host.scaffold import new_operator
     from npusim.host.spec import Spec
     from npusim.host.tiling import Tiling, TilingContext, ceil_align, ceil_div, floor_align
     from npusim.machine.findings import Finding, KernelFault
     from npusim.machine.options import Options
     from npusim.machine.soc import Soc, list_socs, load_soc
     from npusim.numerics.measures import Accuracy, Tolerance
+    from npusim.report.files import save_report, save_trace
 
 _MODULES = {
     "errors": "InputError",
     "formats.tensors": "load_tensor save_tensor",
+    "host.catalog": "catalog",
     "host.chain": "Chain ChainContext",
     "host.launch": "launch",
     "host.loading": "list_operators load_operator",
@@ -31,6 +36,7 @@ _MODULES = {
     "host.parameters": "Attr Input Output",
     "host.run": "Run",
     "host.running": "run_operator",
+    "host.scaffold": "new_operator",
     "host.spec": "Spec",
     "host.tiling": "Tiling TilingContext ceil_align ceil_div floor_align",
     "machine.findings": "Finding KernelFault",

@@ -1,7 +1,10 @@
 """`npusim run`: run an operator on files or random data, and show what happened."""
 
 import argparse
-from collections.abc import Callable, Sequence
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from npusim.cli import flags, output
@@ -11,6 +14,8 @@ from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.host.running import run_operator
 from npusim.machine.options import Options
+
+_QUIET_SECONDS = 2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +58,7 @@ def main(args: argparse.Namespace) -> int:
         record="summary" if args.report is None else "steps",
         **flags.options(args),
     )
-    with output.quiet_for_json(args.json):
+    with output.quiet_for_json(args.json), _late_progress() as progress:
         operator = load_operator(args.op)
         inputs, outputs = ([item.name for item in items] for items in (operator.inputs, operator.outputs))
         wanted = _one_file_each("--output", args.output, outputs)
@@ -72,6 +77,7 @@ def main(args: argparse.Namespace) -> int:
             outputs=wanted,
             report=args.report,
             trace=args.trace,
+            progress=progress,
             options=options,
         )
     status = output.exit_status(run.findings, args.strict)
@@ -80,6 +86,22 @@ def main(args: argparse.Namespace) -> int:
     else:
         _show(run, args, wanted)
     return status
+
+
+@contextmanager
+def _late_progress() -> Iterator[Callable[[int, int], None] | None]:
+    """A bar for a long run only, and not under a debugger: it would get in the way of what a kernel prints."""
+    start, draw = time.monotonic(), None
+
+    def tell(done: int, total: int) -> None:
+        nonlocal draw
+        if draw is None and time.monotonic() - start > _QUIET_SECONDS and "pdb" not in sys.modules:
+            draw = stack.enter_context(output.progress("cores"))
+        if draw:
+            draw(done, total)
+
+    with ExitStack() as stack:
+        yield tell if sys.stderr.isatty() else None
 
 
 def _show(run: Run, args: argparse.Namespace, wanted: dict[str, str]) -> None:

@@ -26,9 +26,13 @@ def recorders(run: Run) -> Iterator[list[Observer]]:
         from npusim import timing
 
         observers.append(clock := timing.Recorder())
+    ended = False
     try:
         yield observers
+        ended = True
     finally:
         if clock and clock.timeline:
-            run.timeline = dataclasses.replace(clock.timeline, name=run.name)
+            run.timeline = dataclasses.replace(
+                clock.timeline, name=run.name, complete=ended and clock.timeline.complete
+            )
             run.time_us = run.timeline.time_us

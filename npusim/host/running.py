@@ -1,7 +1,8 @@
 """One run from names to files: what `npusim run` does."""
 
+import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ from npusim.host.interface import Interface
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
+from npusim.machine.core import Core
+from npusim.machine.device import Device
 from npusim.machine.findings import KernelFault
+from npusim.machine.observer import Observer
 from npusim.machine.options import Options
 
 FilePath = str | os.PathLike[str]
@@ -37,6 +41,7 @@ def run_operator(
     outputs: Mapping[str, FilePath] | None = None,
     report: FilePath | None = None,
     trace: FilePath | None = None,
+    progress: Callable[[int, int], None] | None = None,
     options: Options | None = None,
     **keywords: Any,
 ) -> Run:
@@ -44,11 +49,16 @@ def run_operator(
 
     `inputs`, `expect` and `outputs` map tensor names to files. `shape`, `dtype` and `range` are one value for all
     inputs, or dicts by input name in which "*" stands for the rest. The other keywords are those of Options.
+    `progress` is told how many cores of the launch have ended, and of how many.
     Outputs are written only if the kernel ran to its end: after an error, only with `on_fault="report"`.
     """
     op = load_operator(operator)
     settings = options_from(options, {**keywords, "timing": True} if trace is not None else keywords)
     inputs, expect, outputs, attrs = (dict(given or {}) for given in (inputs, expect, outputs, attrs))
+    if expect and settings.record == "none":  # the core and tile of a difference come from the recording
+        settings = dataclasses.replace(settings, record="summary")
+    if progress:
+        settings = dataclasses.replace(settings, observers=(*settings.observers, _Progress(progress)))
     for name in attrs:
         if name not in op.attrs:
             raise InputError(f"{op.name} has no attribute {name!r}; it has {', '.join(op.attrs) or 'none'}")
@@ -77,6 +87,18 @@ def run_operator(
     if trace is not None:
         run.save_trace(trace)
     return run
+
+
+class _Progress(Observer):
+    def __init__(self, tell: Callable[[int, int], None]) -> None:
+        self._tell, self._ended = tell, 0
+
+    def start_launch(self, device: Device) -> None:
+        self._ended = 0
+
+    def end_core(self, core: Core) -> None:
+        self._ended += 1
+        self._tell(self._ended, len(core.device.cores))
 
 
 def _by_input(given: Any) -> dict[str, Any]:

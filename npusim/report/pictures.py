@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from npusim.errors import InputError
 from npusim.report import words
@@ -26,6 +26,23 @@ _MOST_TILES = 160
 _MOST_BUFFER_ROWS = 40
 _MOST_SPANS = 2500
 _ZOOMS = (1, 2, 4, 8, 16, 32)
+#: On each side, in percent of the width: how much less room a label in small type needs.
+_SMALL_TYPE_GAIN = 0.3
+
+
+class _Piece(NamedTuple):
+    """A stretch of a tensor, in bytes."""
+
+    low: int
+    high: int
+    tail: bool
+    #: Only part of it is touched.
+    sparse: bool
+    exact: bool = True
+
+
+#: Some cores, and what they touch.
+_Part = tuple[list[int], list[_Piece]]
 
 
 def picture(run: Run, kind: str) -> str:
@@ -47,63 +64,91 @@ def picture(run: Run, kind: str) -> str:
 def draw_split(recording: Recording) -> Canvas:
     canvas = Canvas("The split of each tensor over cores and tiles")
     entries = words.like_splits(recording.splits)
+    clash = []
     for title, split in entries[:_MOST_SPLITS]:
-        _draw_tensor(canvas, title, split)
+        if _draw_tensor(canvas, title, split):
+            clash = [("clash", "stored by several cores")]
         _draw_cores(canvas, split)
         canvas.y += 14
     if len(entries) > _MOST_SPLITS or recording.cores_cut:
         canvas.text(0, canvas.y + 10, "Further tensors or cores are not drawn.", "soft")
         canvas.y += 22
-    canvas.legend(("even", "tile"), ("tail", "tail: shorter than the largest tile"), ("track", "not touched"))
+    canvas.legend(
+        ("even", "tile"), ("tail", "tail: shorter than the largest tile"), ("track", "not touched"), *clash
+    )
     return canvas
 
 
-def _draw_tensor(canvas: Canvas, title: str, split: Split) -> None:
-    """The whole tensor as one bar, with each core's part of it."""
+def _draw_tensor(canvas: Canvas, title: str, split: Split) -> bool:
+    """The whole tensor as one bar, with each core's part of it. True if stores of several cores overlap."""
     top, scale = canvas.y + 22, 100 / max(split.nbytes, 1)
     canvas.text(0, top - 8, shortened(title, 80), "strong")
     size = words.counted(split.nbytes // split.dtype.itemsize, "element")
     canvas.text(100, top - 8, f"{size} over {words.counted(len(split.shares), 'core')}", "end soft")
     canvas.box(0, 100, top, 26, "track")
-    cores = list(split.shares.items())
-    together = -(-len(cores) // _MOST_PIECES) or 1
-    for turn, first in enumerate(range(0, len(cores), together)):
-        (core, share), style = cores[first], ("even", "odd")[turn % 2]
-        group = [share for _, share in cores[first : first + together]]
-        pieces = list(islice(_pieces(share, split), _MOST_PIECES // len(cores) + 1))
-        if together > 1 or share.cut or len(pieces) * len(cores) > _MOST_PIECES:
-            low, high = min(s.low for s in group), max(s.high for s in group)
-            pieces = [(low, high, False, sum(s.nbytes for s in group) < high - low)]
-        who = words.cores_text([core for core, _ in cores[first : first + together]])
-        for low, high, tail, sparse in pieces:
-            bounds = f"{words.elements(low, split)} up to {words.elements(high, split)}"
-            tip = f"{who}: {bounds}{', with gaps' if sparse else ''}"
-            canvas.box(low * scale, high * scale, top, 26, f"{style}{' faint' if sparse else ''}", tip)
-            if tail:
-                canvas.box(low * scale, high * scale, top + 21, 5, "tail", f"{tip} (tail)")
-        low, high = _first_stretch(pieces)
-        if together == 1:
-            canvas.label(low * scale - 0.06, high * scale + 0.3, top + 15, who, str(core), style="on small")
+    parts = list(_parts(split))
+    for turn, (cores, pieces) in enumerate(parts):
+        for piece in pieces:
+            bounds = f"{words.elements(piece.low, split)} up to {words.elements(piece.high, split)}"
+            tip = f"{words.cores_text(cores)}: {bounds}{', with gaps' if piece.sparse else ''}"
+            style = ("even", "odd")[turn % 2] + (" faint" if piece.sparse else "")
+            canvas.box(piece.low * scale, piece.high * scale, top, 26, style, tip)
+    for piece in (piece for _, pieces in parts for piece in pieces if piece.tail):
+        canvas.box(piece.low * scale, piece.high * scale, top + 21, 5, "tail")
+    overlaps = list(_overlaps(parts)) if split.stores else []
+    for low, high in overlaps:
+        canvas.box(low * scale, high * scale, top, 5, "clash", "several cores store here")
+    stretches = sorted((_first_stretch(pieces), cores[0]) for cores, pieces in parts if len(cores) == 1)
+    for turn, ((low, high), core) in enumerate(stretches, 1):
+        high = min(high, stretches[turn][0][0]) if turn < len(stretches) else high
+        left, right = low * scale - _SMALL_TYPE_GAIN, high * scale + _SMALL_TYPE_GAIN
+        canvas.label(left, right, top + 16, f"core {core}", str(core), style="small")
     canvas.y = top + 34
+    return bool(overlaps)
 
 
-def _pieces(share: Share, split: Split) -> Iterator[tuple[int, int, bool, bool]]:
-    """(start, end, is a tail, has gaps) for each stretch that a core touches."""
+def _parts(split: Split) -> Iterator[_Part]:
+    """The pieces of each core. Where there would be too many to draw, a core's or several cores' extent."""
+    cores = list(split.shares)
+    together = -(-len(cores) // _MOST_PIECES) or 1
+    most = _MOST_PIECES // max(len(cores), 1)
+    for first in range(0, len(cores), together):
+        group = cores[first : first + together]
+        shares = [split.shares[core] for core in group]
+        pieces = list(islice(_pieces(shares[0], split), most + 1))
+        if len(pieces) > most or shares[0].cut:
+            low, high = min(share.low for share in shares), max(share.high for share in shares)
+            pieces = [_Piece(low, high, False, sum(share.nbytes for share in shares) < high - low, False)]
+        yield group, pieces
+
+
+def _overlaps(parts: list[_Part]) -> Iterator[tuple[int, int]]:
+    """Stretches that are sure to be touched by more than one core."""
+    solid = ((p.low, p.high, cores[0]) for cores, pieces in parts for p in pieces if p.exact and not p.sparse)
+    reached, owner = 0, None
+    for low, high, core in sorted(solid):
+        if low < reached and core != owner:
+            yield low, min(high, reached)
+        if high > reached:
+            reached, owner = high, core
+
+
+def _pieces(share: Share, split: Split) -> Iterator[_Piece]:
     for tiles in share.tiles:
         tail, sparse = tiles.nbytes < split.full, tiles.nbytes < tiles.reach
         if abs(tiles.step) <= tiles.reach:
             low, high = sorted((tiles.start, tiles.start + (tiles.count - 1) * tiles.step))
-            yield low, high + tiles.reach, tail, sparse
+            yield _Piece(low, high + tiles.reach, tail, sparse)
         else:
             for start in range(tiles.start, tiles.start + tiles.count * tiles.step, tiles.step):
-                yield start, start + tiles.reach, tail, sparse
+                yield _Piece(start, start + tiles.reach, tail, sparse)
 
 
-def _first_stretch(pieces: list[tuple[int, int, bool, bool]]) -> tuple[int, int]:
+def _first_stretch(pieces: list[_Piece]) -> tuple[int, int]:
     low, high = min(pieces)[:2]
-    for start, end, _, _ in sorted(pieces):
-        if start <= high:
-            high = max(high, end)
+    for piece in sorted(pieces):
+        if piece.low <= high:
+            high = max(high, piece.high)
     return low, high
 
 
@@ -159,8 +204,8 @@ def draw_ub(recording: Recording, capacity: int) -> Canvas:
         canvas.y += 20
     canvas.rule(left + capacity * scale, 18, canvas.y, "limit")
     canvas.y += 6
-    known = any(region.used is not None for region in recording.regions)
-    unused = [("V faint", f"never touched on core {recording.ub_core}")] if known else []
+    partly = any(region.used is not None and region.used < region.size for region in recording.regions)
+    unused = [("V faint", f"never touched on core {recording.ub_core}")] if partly else []
     canvas.legend(("MTE2", "filled by loads"), ("V", "for computing"), ("MTE3", "emptied by stores"), *unused)
     return canvas
 
@@ -182,7 +227,8 @@ def _draw_region(canvas: Canvas, region: Region, left: float, scale: float) -> N
 
 def draw_timeline(timeline: Timeline) -> Canvas:
     canvas = Canvas(f"The work of each pipe on core {timeline.core} over time (an estimate)")
-    starts = sorted(item.start for items in (*timeline.spans.values(), timeline.waits) for item in items)
+    starts = [span.start for spans in timeline.spans.values() for span in spans]
+    starts = sorted(starts + [wait.start for wait in timeline.waits])
     ends = [timeline.end_us if timeline.cut_at_us is None else timeline.cut_at_us, *starts[_MOST_SPANS:][:1]]
     start, end = timeline.start_us, min(ends)
     scale = 100 / max(end - start, 1e-9)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from npusim.machine.device import Device
     from npusim.machine.instruction import Instruction
 
-#: The most that one launch keeps: runs of like tiles, and (core, tensor) pairs.
+#: The most that one launch keeps: runs of like loads, as many of like stores, and (core, tensor) pairs.
 MOST_RUNS = 20_000
 MOST_SHARES = 20_000
 MOST_REGIONS = 256
@@ -26,7 +26,9 @@ class Recorder(Observer):
     def __init__(self) -> None:
         self.recording = Recording()
         self._splits: dict[tuple[Allocation, bool], Split] = {}
-        self._runs = self._shares = 0
+        #: The runs kept so far of loads and of stores, and the shares.
+        self._runs = [0, 0]
+        self._shares = 0
         self._first: Core | None = None
         self._mapped_a_fault = False
         #: On the first core: the end of the last byte touched in each buffer.
@@ -88,9 +90,9 @@ class Recorder(Observer):
             share.high = start + operand.reach
         if (
             not (share.tiles and _extends(share.tiles[-1], share.accesses, operand))
-            and self._runs < MOST_RUNS
+            and self._runs[split.stores] < MOST_RUNS
         ):
-            self._runs += 1
+            self._runs[split.stores] += 1
             share.tiles.append(Tiles(start, operand.length, operand.bursts, operand.pitch, share.accesses))
         share.accesses += 1
         share.nbytes += operand.length * operand.bursts

@@ -89,7 +89,7 @@ def _operand(access: Access) -> dict[str, Any]:
         f"[{access.start // size}:{access.end // size}]" if whole else f" bytes {access.start}:{access.end}"
     )
     holder = shortened(access.holder, _LONGEST_NAME) if isinstance(access.holder, str) else access.holder
-    operand = {
+    operand: dict[str, Any] = {
         "writes": access.writes,
         "holder": holder,
         "span": span,

@@ -114,28 +114,29 @@ def cores_text(cores: Sequence[int]) -> str:
 
 
 def like_splits(splits: Iterable[Split]) -> list[tuple[str, Split]]:
-    """Tensors that are cut alike share an entry: (`loads x, dy; stores dx`, one of them)."""
+    """Tensors that are cut alike share an entry: (`loads x, dy; stores dx`, one of them, a stored one if any)."""
     groups: dict[Any, list[Split]] = {}
     for split in splits:
-        size = split.dtype.itemsize
-        pattern = tuple(
-            (
-                core,
-                share.accesses,
-                *((t.start / size, t.length / size, t.bursts, t.step / size, t.count) for t in share.tiles),
-            )
-            for core, share in split.shares.items()
-        )
-        groups.setdefault((split.nbytes / size, pattern), []).append(split)
+        groups.setdefault(_pattern(split), []).append(split)
     entries = []
     for group in groups.values():
-        verbs = {
-            verb: [s.name for s in group if s.stores == (verb == "stores")] for verb in ("loads", "stores")
-        }
-        entries.append(
-            ("; ".join(f"{verb} {', '.join(names)}" for verb, names in verbs.items() if names), group[0])
+        loads, stores = (", ".join(s.name for s in group if s.stores == stored) for stored in (False, True))
+        title = "; ".join(
+            f"{verb} {names}" for verb, names in (("loads", loads), ("stores", stores)) if names
         )
+        entries.append((title, max(group, key=lambda split: split.stores)))
     return entries
+
+
+def _pattern(split: Split) -> tuple[Any, ...]:
+    """All that tells one split from another, counted in elements."""
+    size = split.dtype.itemsize
+
+    def of(share: Share) -> tuple[Any, ...]:
+        runs = ((t.start / size, t.length / size, t.step / size, t.bursts, t.count) for t in share.tiles)
+        return (share.accesses, share.nbytes / size, *runs)
+
+    return (split.nbytes / size, *((core, of(share)) for core, share in split.shares.items()))
 
 
 def buffer_groups(regions: Iterable[Region]) -> list[list[Region]]:
