@@ -1,0 +1,88 @@
+"""`npusim check`: search an operator's shapes, dtypes and chips for a fault."""
+
+import argparse
+import contextlib
+import os
+import sys
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from npusim.cli import flags, output
+from npusim.cli.cases import _count
+from npusim.cli.main import BAD_INPUT, FAILED, INTERRUPTED, PASSED
+from npusim.host.loading import load_operator
+from npusim.studies.check.search import BUDGET, MAX_ELEMENTS, check
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add(parser, "op")
+    parser.add_argument(
+        "--soc", action="append", help="only this chip; may be repeated (default: every family)"
+    )
+    flags.add(parser, "--dtype", "--range", "--attr", "--seed")
+    parser.add_argument(
+        "--effort", type=float, default=1.0, metavar="X", help="scale the number of cases (default: 1)"
+    )
+    parser.add_argument(
+        "--max-elements",
+        type=_count,
+        default=MAX_ELEMENTS,
+        metavar="N",
+        help="the largest tensor (default: 2^33)",
+    )
+    parser.add_argument(
+        "--budget",
+        type=_count,
+        default=BUDGET,
+        metavar="N",
+        help=f"the instructions after which a core that gets nowhere fails (default: {BUDGET})",
+    )
+    flags.add(parser, "--jobs", "--scheduler", "--json", "--strict", "--set", *flags.OPTION_FLAGS)
+
+
+def main(args: argparse.Namespace) -> int:
+    # What a kernel prints would come once for each of many cases. The command of a failure shows it.
+    with (
+        open(os.devnull, "w") as nowhere,
+        contextlib.redirect_stdout(nowhere),
+        output.progress("check") as progress,
+    ):
+        inputs = [item.name for item in load_operator(args.op).inputs]
+        result = check(
+            args.op,
+            soc=args.soc,
+            dtype=_dtypes(args.dtype, inputs),
+            attrs=flags.literals("--attr", args.attr),
+            ranges=flags.per_input("--range", args.range, inputs, flags.value_range),
+            seed=args.seed,
+            effort=args.effort,
+            max_elements=args.max_elements,
+            budget=args.budget,
+            strict=args.strict,
+            jobs=args.jobs,
+            scheduler=args.scheduler,
+            progress=progress,
+            overrides=flags.literals("--set", args.set),
+            **flags.options(args),
+        )
+    if args.json:
+        output.print_json(result.to_dict())
+    else:
+        lines = [Text(text, style) for text, style in result.lines()]
+        console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
+        console.print(Text("\n").join(lines[1:]))
+    if result.interrupted:
+        return INTERRUPTED
+    if not result.cases:
+        print("npusim: error: every case was rejected, so nothing was tested", file=sys.stderr)
+        return BAD_INPUT
+    return PASSED if result.ok else FAILED
+
+
+def _dtypes(given: list[str], inputs: list[str]) -> Any:
+    """Any of several dtypes, or one for each input that is named."""
+    if any("=" in text for text in given):
+        return flags.per_input("--dtype", given, inputs, str)
+    return [name for text in given for name in text.split(",")] or None

@@ -1,0 +1,167 @@
+"""Asks the operator's host code about a case. No kernel runs."""
+
+import linecache
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, is_dataclass, replace
+from enum import Enum
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from npusim.errors import InputError
+from npusim.host import chain
+from npusim.host.data import random_inputs
+from npusim.host.interface import Call, each
+from npusim.host.tiling import Tiling
+from npusim.host.tracebacks import user_frames_of, user_traceback
+from npusim.machine.findings import Finding, KernelFault
+from npusim.machine.sites import locate
+from npusim.studies.check.case import Case, Subject
+from npusim.studies.check.data import attrs_of
+from npusim.studies.check.guards import Endless, LineLimit
+
+#: No case has tensors that add up to more than a device can hold.
+DEVICE_MEMORY = 64 << 30
+#: The lines of Python after which a loop is endless, and after which a tiling is too slow to explore.
+ENDLESS_LINES, SLOW_LINES = 1_000_000, 30_000
+#: Up to this many elements, no sound loop over them comes near ENDLESS_LINES.
+_ENDLESS_ELEMENTS = 100_000
+_MOST_VALUES = 1 << 16
+
+
+@dataclass
+class Plan:
+    #: Why the operator does not take the case.
+    rejected: str | None = None
+    #: Why the search leaves the case out.
+    skipped: str | None = None
+    fault: Finding | None = None
+    #: For each kernel, its key and template as text.
+    variants: tuple[str, ...] = ()
+    #: The fields that are no numbers, such as a mode or a switch.
+    switches: tuple[Any, ...] = ()
+    #: The integer fields, the cores and the elements a core, by name.
+    numbers: dict[str, int] = field(default_factory=dict)
+    outputs: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    #: The most cores of one launch.
+    cores: int = 0
+    #: Of the inputs and outputs together.
+    elements: int = 0
+    lines: int = 0
+
+    @property
+    def runs(self) -> bool:
+        return not (self.rejected or self.skipped or self.fault)
+
+    @property
+    def state(self) -> tuple[Any, ...]:
+        """Changes where the operator begins to treat a shape in another way."""
+        fault = self.fault and (self.fault.kind, self.fault.kind == "budget" or self.fault.line)
+        return bool(self.rejected), self.skipped, fault, self.variants, self.switches
+
+
+def call_of(subject: Subject, case: Case) -> Call:
+    """A dry call. The inputs that the tiling reads have their values."""
+    op, target = subject.op, subject.targets[case.family.target]
+    specs, attrs = case.specs(target.row), attrs_of(op, case)
+    if values := {item.name: specs[item.name] for item in op.inputs if item.value}:
+        tensors = specs | random_inputs(op, values, subject.seed, subject.ranges | case.family.ranges)
+        call = op.bind((), tensors | attrs | {"options": replace(subject.options, soc=target.soc)})
+        return replace(call, dry=True)
+    return Call(specs, specs, attrs, subject.options, target.soc, target.row, dry=True)
+
+
+def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Plan:
+    specs = case.specs(subject.targets[case.family.target].row)
+    tensors = [spec for value in specs.values() for spec in each(value)]
+    values = [spec for item in subject.op.inputs if item.value for spec in each(specs[item.name])]
+    result = Plan(elements=sum(spec.size for spec in tensors))
+    if _too_large(subject, tensors) or any(spec.size > _MOST_VALUES for spec in values):
+        return Plan(skipped="too large")
+    limit = LineLimit(lines)
+    try:
+        call = call_of(subject, case)
+        with limit:
+            run = chain.plan(subject.op, call)
+    except InputError as refusal:
+        result.rejected = str(refusal) or "rejected"
+    except KernelFault as fault:
+        result.fault = fault.finding
+    except Endless as loop:
+        if result.elements > _ENDLESS_ELEMENTS:
+            result.skipped = "too slow"
+        else:
+            result.fault = endless(loop, lines, "the host code")
+    except (Exception, SystemExit) as error:
+        result.fault = crash(error, "to turn these arguments down, raise npusim.InputError")
+    else:
+        tensors += run.outputs.values()
+        result.elements = sum(spec.size for spec in tensors)
+        result.outputs = {name: spec.shape for name, spec in run.outputs.items()}
+        result.skipped = "too large" if _too_large(subject, tensors) else None
+        for step in run.steps or [run]:
+            if step.tiling:
+                size = max((spec.size for value in step.inputs.values() for spec in each(value)), default=0)
+                _add(result, step.tiling, f"{step.name}: " if run.steps else "", size)
+    result.lines = limit.lines
+    return result
+
+
+def crash(error: BaseException, advice: str = "") -> Finding:
+    """An exception of the user's code, as a finding at their line."""
+    headline = f"{type(error).__name__}: {error}".splitlines()[0].removesuffix(": ")
+    frames = user_frames_of(error)
+    callers = [f"called from {frame.name}, line {frame.lineno}" for frame in frames[-2:-5:-1]]
+    details = callers if frames or isinstance(error, InputError) else [user_traceback(error).rstrip()]
+    message = "\n".join(filter(None, [headline, *details, advice]))
+    finding = Finding("exception", "error", message, getattr(error, "core", None))
+    if frames:
+        finding.file, finding.line, finding.source = (
+            frames[-1].filename,
+            frames[-1].lineno,
+            frames[-1].line or "",
+        )
+    return finding
+
+
+def endless(loop: Endless, lines: int, what: str) -> Finding:
+    file, line = locate(loop.site)
+    message = f"{what} has run {lines} lines of Python without an end\nlook for a loop that does not advance"
+    return Finding("budget", "error", message, None, file, line, source=linecache.getline(file, line).strip())
+
+
+def _too_large(subject: Subject, tensors: list[Any]) -> bool:
+    return sum(spec.nbytes for spec in tensors) > DEVICE_MEMORY or any(
+        max((spec.size, *spec.shape)) > subject.max_elements for spec in tensors
+    )
+
+
+def _add(result: Plan, tiling: Tiling, label: str, size: int) -> None:
+    template = (f"{name}={_text(value)}" for name, value in tiling.template.items())
+    step = len(result.variants)
+    result.variants += (label + " ".join([f"key {tiling.key}", *template]),)
+    result.cores = max(result.cores, tiling.block_dim)
+    result.numbers[f"{step}.block_dim"] = tiling.block_dim
+    result.numbers[f"{step}.share"] = -(-size // max(1, tiling.block_dim))
+    for name, value in _leaves(f"{step}.data", tiling.fields):
+        if isinstance(value, bool | np.bool_ | str | Enum):
+            result.switches += (value,)
+        elif isinstance(value, Integral):
+            result.numbers[name] = int(value)
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if is_dataclass(value) and not isinstance(value, type):
+        value = getattr(value, "__dict__", {})
+    if isinstance(value, list | tuple):
+        value = dict(enumerate(value[:4]))
+    if not isinstance(value, Mapping):
+        yield name, value
+        return
+    for key, item in value.items():
+        yield from _leaves(f"{name}.{key}", item)
+
+
+def _text(value: Any) -> str:
+    return str(getattr(value, "__name__", None) or getattr(value, "name", value))

@@ -1,0 +1,100 @@
+"""The third round: which scouted cases are worth running on every core, and which with data."""
+
+from collections.abc import Callable
+from typing import Any
+
+from npusim.studies.check.case import Case, Mode
+from npusim.studies.check.trial import MOST_DATA, SMALL, Outcome
+
+#: The work that the one large case with data may take, even beyond the allowance.
+_LARGE_CASE = 900
+_UNEVEN_CASES = 3
+
+
+def promoted(outcomes: list[Outcome], allowance: float) -> list[Case]:
+    """The cases of one target to run in full, the most telling first, within an allowance of work."""
+    passed = [item for item in outcomes if item.passed and not item.seen.was_cut]
+    passed.sort(key=lambda item: (item.work_in_full(True), item.case.order))
+    choice = _Choice(passed, allowance)
+    for outcome in [item for item in passed if item.seen.uneven and item.seen.skipped_cores][:_UNEVEN_CASES]:
+        choice.take(outcome, choice.affordable_mode(outcome), allowance / 2)
+    choice.several_tiles()
+    choice.values()
+    choice.novel(_features, with_data=True, share=0.7)
+    choice.novel(_features, with_data=False, share=1.0)
+    choice.novel(lambda item: {frozenset(_features(item))}, with_data=False, share=1.0)
+    # In the order of scouting, which began with the edges of the tiling.
+    for outcome in outcomes:
+        if outcome.passed and not outcome.seen.was_cut:
+            choice.take(outcome, choice.affordable_mode(outcome), allowance)
+    return choice.cases
+
+
+def _features(outcome: Outcome) -> set[Any]:
+    """What a case has that another may lack. Each thing counts anew under another key or other attributes."""
+    plan, family = outcome.plan, outcome.case.family
+    variant = (plan.variants, plan.switches, repr(family.attrs))
+    return {(variant, feature) for feature in outcome.seen.features} | {repr(family)}
+
+
+class _Choice:
+    def __init__(self, passed: list[Outcome], allowance: float) -> None:
+        self.passed, self.allowance = passed, allowance
+        self.cases: list[Case] = []
+        self.spent = 0.0
+        #: The mode in which each outcome's case has run or will run, by the outcome's id.
+        self.modes = {id(item): item.case.mode for item in passed}
+
+    def affordable_mode(self, outcome: Outcome) -> Mode:
+        if outcome.plan.elements > SMALL and not outcome.blind:
+            return Mode.DRY
+        return Mode.EDGES if len(self.cases) % 2 else Mode.RANDOM
+
+    def has(self, outcome: Outcome, with_data: bool) -> bool:
+        mode = self.modes[id(outcome)]
+        return mode.has_data or (mode is Mode.DRY and not with_data)
+
+    def take(self, outcome: Outcome, mode: Mode, limit: float, again: bool = False) -> bool:
+        """Whether the case now runs in this mode, or in a better one."""
+        if self.has(outcome, mode.has_data) and not again:
+            return True
+        # What a dry run did not reach is taken to cost a few instructions for each element.
+        work = outcome.work_in_full(mode.has_data) + (0.03 * outcome.plan.elements if outcome.blind else 0)
+        if self.spent + work > limit or (mode.has_data and outcome.plan.elements > MOST_DATA):
+            return False
+        self.spent += work
+        self.modes[id(outcome)] = mode
+        case, cut = outcome.case, max(outcome.case.cut, 2 * outcome.seen.longest)
+        if outcome.blind:
+            cut += 4 * outcome.plan.elements // max(1, outcome.plan.cores)
+        self.cases.append(case.but(mode=mode, cut=cut, budget=case.budget and max(case.budget, 2 * cut)))
+        return True
+
+    def several_tiles(self) -> None:
+        """Only data shows a wrong offset in a later tile, so one such case runs even if it is large."""
+        limit = self.spent + max(_LARGE_CASE * min(1.0, self.allowance / 400), self.allowance / 2)
+        for tiles in (3, 2):
+            fit = [item for item in self.passed if item.seen.tiles >= tiles and item.plan.cores > 1]
+            fit.sort(key=lambda item: len(item.seen.tails - {"full"}) == 0)
+            before = self.spent
+            if any(self.take(item, Mode.RANDOM, limit) for item in fit):
+                self.spent = before + min(self.spent - before, self.allowance / 3)
+                return
+
+    def values(self) -> None:
+        """For each key and set of attributes, a case with room for every edge value, and for the extremes."""
+        done = set()
+        for outcome in self.passed:
+            kind = (outcome.plan.variants, repr(outcome.case.family.attrs))
+            if outcome.case.order[0] >= 250 * len(outcome.case.family.pattern.tensors) and kind not in done:
+                for mode in (Mode.EDGES, Mode.EXTREMES)[: 1 if done else 2]:
+                    self.take(outcome, mode, self.spent + self.allowance / 4 + 100, again=True)
+                done.add(kind)
+
+    def novel(self, features: Callable[[Outcome], set[Any]], with_data: bool, share: float) -> None:
+        """The cheapest case for each feature that no chosen case has."""
+        known = set().union(*(features(item) for item in self.passed if self.has(item, with_data)))
+        for outcome in self.passed:
+            mode = Mode.RANDOM if with_data else self.affordable_mode(outcome)
+            if not features(outcome) <= known and self.take(outcome, mode, share * self.allowance):
+                known |= features(outcome)

@@ -1,0 +1,219 @@
+"""What a search found, as data and as text."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from npusim.host.interface import each, mapped
+from npusim.machine.findings import Finding
+from npusim.studies.check.case import literal
+from npusim.studies.check.coverage import Coverage, Waste
+
+_MOST_LISTED = 8
+
+
+@dataclass
+class Failure:
+    """One fault, at the smallest shape found."""
+
+    soc: str
+    dtype: str
+    #: Of the first input.
+    shape: tuple[int, ...]
+    #: A Spec for each input; a list of them for a tensor list; None for one that is left out.
+    inputs: dict[str, Any]
+    #: Those that the case sets; the others have their defaults.
+    attrs: dict[str, Any]
+    finding: Finding
+    #: Repeats it.
+    command: str
+    #: The cases that showed it, and their chips and dtypes.
+    count: int = 1
+    seen_on: list[tuple[str, str]] = field(default_factory=list)
+    #: Every smaller shape was tried, with this chip, dtype and attributes.
+    smallest: bool = False
+
+    @property
+    def case(self) -> str:
+        """`float16[4, 8] on ascend910b`, with each input and attribute where they differ."""
+        texts = {name: ", ".join(map(str, each(spec))) or "none" for name, spec in self.inputs.items()}
+        alike = len(set(texts.values())) == 1
+        inputs = set(texts.values()) if alike else [f"{name}: {text}" for name, text in texts.items()]
+        attrs = [f"{name}={literal(value)}" for name, value in self.attrs.items()]
+        return f"{', '.join([*inputs, *attrs]) or self.dtype} on {self.soc}"
+
+    def to_dict(self) -> dict[str, Any]:
+        inputs = {
+            name: mapped(lambda spec: {"shape": list(spec.shape), "dtype": spec.dtype.name}, value)
+            for name, value in self.inputs.items()
+        }
+        return vars(self) | {
+            "shape": list(self.shape),
+            "inputs": inputs,
+            "finding": self.finding.to_dict(),
+            "seen_on": [{"soc": soc, "dtype": dtype} for soc, dtype in self.seen_on],
+        }
+
+    def lines(self) -> Iterator[tuple[str, str]]:
+        chips: dict[str, list[str]] = {}
+        for soc, dtype in self.seen_on:
+            chips.setdefault(soc, []).append(dtype)
+        where = "; ".join(f"{soc} {', '.join(dict.fromkeys(dtypes))}" for soc, dtypes in chips.items())
+        headline, _, details = str(self.finding).partition("\n")
+        yield headline, "bold red" if self.finding.severity == "error" else "bold yellow"
+        yield from ((line, "") for line in details.splitlines())
+        yield f"  {'smallest shape' if self.smallest else 'smallest shape found'}: {self.case}", "bold"
+        yield f"  seen in {_count(self.count, 'case')}: {where}", ""
+        yield f"  {self.command}", "cyan"
+
+    def __str__(self) -> str:
+        return "\n".join(text for text, _ in self.lines())
+
+
+@dataclass(repr=False)
+class CheckResult:
+    name: str
+    #: The cases that ran, and those that the operator turned down.
+    cases: int = 0
+    rejected: int = 0
+    #: Errors; with `strict`, warnings too. The smallest come first.
+    failures: list[Failure] = field(default_factory=list)
+    warnings: list[Failure] = field(default_factory=list)
+    notes: list[Failure] = field(default_factory=list)
+    #: What limited the search.
+    remarks: list[str] = field(default_factory=list)
+    #: Each chip and dtype on which no case ran, with a reason that the operator gave.
+    untested: list[str] = field(default_factory=list)
+    coverage: list[Coverage] = field(default_factory=list)
+    waste: list[Waste] = field(default_factory=list)
+    interrupted: bool = False
+
+    @property
+    def ok(self) -> bool:
+        """True when the search ended, ran at least one case, and found no failure."""
+        return self.cases > 0 and not self.failures and not self.interrupted
+
+    def to_dict(self) -> dict[str, Any]:
+        found = {
+            key: [item.to_dict() for item in vars(self)[key]] for key in ("failures", "warnings", "notes")
+        }
+        tables = {key: [asdict(item) for item in vars(self)[key]] for key in ("coverage", "waste")}
+        return {"ok": self.ok} | vars(self) | found | tables
+
+    def lines(self) -> Iterator[tuple[str, str]]:
+        """The report, each line with its style on a terminal."""
+        if self.cases:
+            yield from self._covered()
+            yield from self._wasted()
+        if self.notes or self.remarks or self.untested:
+            yield from _heading("Notes")
+        for text in (*self.untested, *self.remarks):
+            yield f"  {text}", ""
+        for note in self.notes:
+            place = f" ({note.finding.place.split(',')[0]})" if note.finding.kind != "mismatch" else ""
+            yield f"  {note.finding.kind}: {note.finding.message.splitlines()[0]}{place}", ""
+            yield f"    {note.command}", "dim"
+        for failure in (*self.warnings, *self.failures):
+            yield "", ""
+            yield from failure.lines()
+        yield "", ""
+        yield self.summary, "bold green" if self.ok else "bold red"
+
+    @property
+    def summary(self) -> str:
+        counts = f"{_count(self.cases, 'case')}, {self.rejected:,} more rejected by the operator"
+        found = _count(len(self.failures), "fault") if self.failures else "no fault found"
+        if self.warnings:
+            found += f", {_count(len(self.warnings), 'warning')}"
+        if self.interrupted:
+            return f"{self.name}: interrupted; so far {found} in {counts}"
+        if not self.cases:
+            advice = "list shapes that it takes in Operator(cases=...)"
+            return f"{self.name}: nothing was tested, as it rejected all {self.rejected:,} cases; {advice}"
+        return f"{self.name}: {'passed' if self.ok else 'FAILED'}; {found} in {counts}"
+
+    def __str__(self) -> str:
+        return "\n".join(text for text, _ in self.lines()).strip("\n")
+
+    def __repr__(self) -> str:
+        return f"<CheckResult {self.summary}>"
+
+    def _covered(self) -> Iterator[tuple[str, str]]:
+        rows = [item for item in self.coverage if item.with_data + item.dry + item.edge_cores_only]
+        yield from _heading("Covered")
+        yield from _table(
+            ("chip", "dtype", "with data", "up to", "dry", "up to", "two cores", "up to", "tiles a core"),
+            [
+                (
+                    *(c.soc, c.dtype, c.with_data, c.largest_with_data, c.dry, c.largest_on_every_core),
+                    *(
+                        c.edge_cores_only,
+                        c.largest,
+                        f"{c.tiles_per_core:,} ({c.tiles_with_data:,} with data)",
+                    ),
+                )
+                for c in rows
+            ],
+        )
+        for label, values in (
+            ("keys and templates", [variant for c in rows for variant in c.variants]),
+            ("attributes", [attrs for c in rows for attrs in c.attrs]),
+            ("ranks", [str(rank) for rank in sorted(rank for c in rows for rank in c.ranks)]),
+            ("last tiles", [tail for c in rows for tail in c.tails]),
+        ):
+            if unique := list(dict.fromkeys(values)):
+                more = f" and {len(unique) - _MOST_LISTED} more" if len(unique) > _MOST_LISTED else ""
+                yield _wrapped(f"{label}: {'; '.join(unique[:_MOST_LISTED])}{more}"), ""
+        partial = (
+            (
+                sum(c.edge_cores_only for c in rows),
+                "ran on their first and last cores only, so unwritten output and races with the other cores "
+                "were not checked there",
+            ),
+            (sum(c.cut_short for c in rows), "had a long core stopped after its first tiles"),
+            (sum(c.blind for c in rows), "ran dry only up to a branch on a value"),
+        )
+        yield from ((_wrapped(f"{_count(count, 'case')} {text}"), "dim") for count, text in partial if count)
+
+    def _wasted(self) -> Iterator[tuple[str, str]]:
+        rows = [
+            (
+                *(
+                    w.soc,
+                    w.dtype,
+                    f"{max(0, w.ub_size - w.ub_used):,} B ({max(0, 1 - w.ub_used / w.ub_size):.0%})",
+                ),
+                f"{w.idle_cores} of {w.cores} at {list(w.idle_shape)}" if w.idle_shape else "none",
+                f"{w.imbalance:.2f} at {list(w.imbalance_shape)}" if w.imbalance_shape else "even",
+            )
+            for w in self.waste
+            if w.ub_used
+        ]
+        if rows:
+            yield from _heading("Wasted, on large shapes")
+            yield from _table(("chip", "dtype", "unused UB", "idle cores", "busiest core / mean"), rows)
+
+
+def _heading(text: str) -> Iterator[tuple[str, str]]:
+    yield "", ""
+    yield text, "bold"
+
+
+def _table(header: tuple[str, ...], rows: list[Any]) -> Iterator[tuple[str, str]]:
+    cells = [header, *([f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    sides = [">" if isinstance(cell, int) else "<" for cell in (rows or [header])[0]]
+    for row in cells:
+        text = "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)
+        )
+        yield f"  {text}".rstrip(), "dim" if row is header else ""
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 108, initial_indent="  ", subsequent_indent="    ")
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

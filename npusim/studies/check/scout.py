@@ -1,0 +1,145 @@
+"""The second round: many cases along each axis, each run as cheaply as it can be."""
+
+import itertools
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from npusim.studies.check.case import Case, Mode, Subject
+from npusim.studies.check.edges import Edges, Line
+from npusim.studies.check.planning import plan
+from npusim.studies.check.survey import Start
+from npusim.studies.check.trial import PER_INSTRUCTION, Outcome, attempt, cheapest_mode
+
+#: A core is stopped after this many instructions, or after this many times those of the first case.
+_CUT, _CUT_FACTOR = 400, 10
+#: A core that gets nowhere runs this many times longer before it is suspected of an endless loop.
+PATIENCE = 8
+_WIDE_LAST, _WIDE_OTHER = (1000, 1024), (101, 128)
+#: What the lengths of a line may use of its allowance; the rest is for longer runs of those that were cut.
+_FIRST_PASS = 0.8
+
+
+@dataclass(frozen=True)
+class Walk:
+    """One job: a line, and the work to spend on it."""
+
+    line: Line
+    cut: int
+    weight: float
+    allowance: float = 0.0
+
+
+def walks(subject: Subject, starts: list[Start]) -> list[Walk]:
+    """Each axis of each start, with the other axes short and with one of them long."""
+    found: list[Walk] = []
+    flat: list[Case] = []
+    for start in starts:
+        case, count = start.case, len(start.case.extents)
+        cut = max(_CUT, min(_CUT_FACTOR * start.instructions, 4 * start.instructions + 4000))
+        if any(_same_tiling(subject, case, other) for other in flat):
+            found += [Walk(Line(case, (count - 1,)), cut, 0.0)] if count else []
+            continue
+        flat += [case] if count == 1 else []
+        lines = [(Line(case, (axis,)), 1.0) for axis in reversed(range(count))]
+        for axis in range(max(0, count - 2), count) if count > 1 else ():
+            other, lengths = (count - 2, _WIDE_OTHER) if axis == count - 1 else (count - 1, _WIDE_LAST)
+            wide = (Line(case, (other,)).at(length) for length in lengths)
+            lines += [(Line(base, (axis,)), 0.6) for base in wide if plan(subject, base).runs][:1]
+        lines += [(Line(case, (count - 2, count - 1)), 0.3)] if count > 1 else []
+        found += [Walk(line, cut, start.weight * share / count**0.5) for line, share in lines]
+    return found
+
+
+def _same_tiling(subject: Subject, case: Case, flat: Case) -> bool:
+    """Whether the tiling sees only how many elements there are, so that one axis stands for all."""
+    family, other = case.family, flat.family
+    if (family.attrs, family.ranges) != (other.attrs, other.ranges) or family.pattern == other.pattern:
+        return False
+    if len(family.pattern.tensors) != len(other.pattern.tensors) or not case.extents:
+        return False
+    for axis, factor in itertools.product(range(len(case.extents)), (1, 67, 100_003)):
+        probe = Line(case, (axis,)).at(case.extents[axis] * factor)
+        size = probe.order[0] // len(family.pattern.tensors)
+        ours, theirs = plan(subject, probe), plan(subject, flat.but(extents=(size,)))
+        if (ours.state, ours.numbers, ours.elements) != (theirs.state, theirs.numbers, theirs.elements):
+            return False
+    return True
+
+
+def scout(subject: Subject, walk: Walk) -> list[Outcome]:
+    if not walk.weight:
+        cases = (walk.line.at(length).but(mode=Mode.RANDOM, cut=walk.cut, budget=None) for length in (0, 1))
+        return [attempt(subject, case) for case in cases]
+    return _Scout(subject, walk).run()
+
+
+class _Scout:
+    def __init__(self, subject: Subject, walk: Walk) -> None:
+        self.subject, self.walk = subject, walk
+        self.edges = Edges(subject, walk.line)
+        self.outcomes: dict[int, Outcome] = {}
+        self.spent = 0.0
+        self.hung = False
+
+    def run(self) -> list[Outcome]:
+        edges, allowance = self.edges, self.walk.allowance
+        # These are tried whatever they cost.
+        self._try(itertools.chain((1, 0, 2), edges.switches()), float("inf"))
+        self._try(itertools.islice(edges.largest(), 1), float("inf"))
+        top = next((n for n in reversed(edges.rungs) if edges.plan(n).runs and n < 1 << 26), 1)
+        self._try([top], float("inf"))
+        seen = self.outcomes.get(top)
+        lengths = edges.tile_lengths(sorted(seen.seen.tile_lengths) if seen else ())
+        self._try(edges.tiles(lengths, 1), 2 * allowance)
+        sources = [edges.tiles(lengths, 2), edges.cores(), edges.blocks(), edges.counters(), edges.largest()]
+        self._try(_in_turn(sources), 1.2 * allowance)
+        rng = random.Random(f"{self.subject.seed} {self.walk.line.base.family.target} {self.walk.line.axes}")
+        self._try(
+            _in_turn([edges.tiles(lengths, 3), edges.widths(), edges.others(rng)]), _FIRST_PASS * allowance
+        )
+        return [*self.outcomes.values(), *self._longer((1 - _FIRST_PASS) * allowance)]
+
+    def _try(self, lengths: Iterable[int], limit: float) -> None:
+        for n in lengths:
+            if self.hung or self.spent + self.edges.work > limit:
+                return
+            if n < 0 or n in self.outcomes:
+                continue
+            case, planned = self.edges.case(n), self.edges.plan(n)
+            mode = cheapest_mode(case, planned)
+            if mode is None or planned.skipped == "too large":
+                continue
+            if mode is Mode.RANDOM and len(self.outcomes) % 2:
+                mode = Mode.EDGES
+            budget = PATIENCE * self.walk.cut if self._expected(n) < self.walk.cut else None
+            outcome = self.outcomes[n] = attempt(
+                self.subject, case.but(mode=mode, cut=self.walk.cut, budget=budget)
+            )
+            self.spent += outcome.work
+            self.hung = outcome.hung
+
+    def _expected(self, n: int) -> float:
+        """The most instructions that a core may need, judged by the nearest shorter case."""
+        shorter = max((m for m, outcome in self.outcomes.items() if 0 < m < n and outcome.passed), default=0)
+        if not shorter:
+            return 0 if n < 100 else float("inf")
+        seen = self.outcomes[shorter].seen
+        return float("inf") if seen.was_cut else seen.longest * min(n / shorter, 2) ** 2
+
+    def _longer(self, allowance: float) -> Iterator[Outcome]:
+        """Run the shortest cases that were cut again, for as long as the allowance lasts."""
+        for _, outcome in sorted(self.outcomes.items()):
+            cut = int(allowance / PER_INSTRUCTION / 2)
+            if outcome.passed and outcome.seen.was_cut and cut > 2 * self.walk.cut and not self.hung:
+                longer = attempt(self.subject, outcome.case.but(cut=cut, budget=None))
+                allowance -= longer.work
+                yield longer
+
+
+def _in_turn(sources: list[Iterator[int]]) -> Iterator[int]:
+    """Two from each source in turn, as an edge has two sides."""
+    while sources:
+        drawn = [(source, list(itertools.islice(source, 2))) for source in sources]
+        sources = [source for source, pair in drawn if pair]
+        yield from (n for _, pair in drawn for n in pair)

@@ -1,0 +1,218 @@
+"""The search: four rounds of independent jobs, whose results do not depend on where or when they ran."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from npusim.machine.findings import Finding
+from npusim.machine.options import Options
+from npusim.studies.check.case import Case, Mode, Ranges, Subject, command
+from npusim.studies.check.coverage import coverage_of, first_shape, waste_of
+from npusim.studies.check.planning import Plan
+from npusim.studies.check.promote import promoted
+from npusim.studies.check.result import CheckResult, Failure
+from npusim.studies.check.scout import Walk, scout, walks
+from npusim.studies.check.shrink import Fault, shrink
+from npusim.studies.check.subject import subject_of
+from npusim.studies.check.survey import Survey, survey
+from npusim.studies.check.trial import Outcome, attempt, fault_key
+from npusim.studies.workers import Workers
+
+MAX_ELEMENTS = 2**33
+BUDGET = 100_000
+#: The work of each round, for all chips and dtypes together. A unit is about a millisecond.
+SCOUTING, FULL_RUNS, SHRINKING = 5000, 8000, 8000
+#: Few targets do not use all of that, and many do not thin it out without limit.
+_FEWEST_SHARES, _MOST_SHARES = 4, 12
+
+
+def check(
+    op: Any,
+    *,
+    soc: Any = None,
+    dtype: Any = None,
+    attrs: Mapping[str, Any] | None = None,
+    ranges: Ranges | None = None,
+    seed: int = 0,
+    effort: float = 1.0,
+    max_elements: int = MAX_ELEMENTS,
+    budget: int = BUDGET,
+    strict: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    options: Options | None = None,
+    **keywords: Any,
+) -> CheckResult:
+    """Search an operator's shapes, dtypes and chips for faults, and shrink each to its smallest shape.
+
+    `op` is anything that `load_operator` takes. `soc` and `dtype`, each one or a list, narrow the search;
+    `attrs` and `ranges` fix attributes and the ranges of random data. `effort` scales the number of cases.
+    No tensor has more than `max_elements`. A core that gets nowhere in `budget` instructions is in an endless
+    loop. `strict` makes a warning a failure. `keywords` are the options of a run, such as `allow`.
+    `progress` is told (done, total). After Ctrl-C what was found so far comes back, marked `interrupted`.
+    """
+    numbers = {"seed": seed, "max_elements": max_elements, "budget": budget, "effort": effort}
+    subject = subject_of(op, soc, dtype, attrs, ranges, numbers, options, keywords)
+    search = _Search(subject, Workers(jobs, scheduler), progress or (lambda done, total: None))
+    try:
+        with search.workers:
+            search.run()
+    except KeyboardInterrupt:
+        return search.result(strict, interrupted=True)
+    return search.result(strict, interrupted=False)
+
+
+def assert_correct(op: Any, **keywords: Any) -> None:
+    """A whole test in one line: raises AssertionError, with each fault and its command, unless `check` passes."""
+    __tracebackhide__ = True
+    result = check(op, **keywords)
+    if result.interrupted:
+        raise KeyboardInterrupt
+    if not result.ok:
+        raise AssertionError("\n\n".join([result.summary, *map(str, result.failures), *result.untested]))
+
+
+def _job(function: Callable[[Subject, Any], Any], subject: Subject, numbered: tuple[int, Any]) -> Any:
+    return function(subject, numbered[1])
+
+
+def _survey(subject: Subject, target: int) -> tuple[Survey, list[Walk]]:
+    found = survey(subject, target)
+    return found, walks(subject, found.starts)
+
+
+def _crashed(case: Case) -> Outcome:
+    message = "every worker died on this case or one near it: it crashes Python or runs out of memory"
+    return Outcome(case, Plan(), [Finding("exception", "error", message)])
+
+
+class _Search:
+    def __init__(self, subject: Subject, workers: Workers, progress: Callable[[int, int], None]) -> None:
+        self.subject, self.workers, self.progress = subject, workers, progress
+        #: Each round's results, by the number of the job.
+        self.surveys: dict[int, tuple[Survey, list[Walk]]] = {}
+        self.scouted: dict[int, list[Outcome]] = {}
+        self.in_full: dict[int, Outcome] = {}
+        self.shrunk: dict[int, Fault | None] = {}
+        self.done = 0
+
+    def run(self) -> None:
+        targets = range(len(self.subject.targets))
+        share = self.subject.effort / min(max(len(targets), _FEWEST_SHARES), _MOST_SHARES)
+        self._round(_survey, targets, self.surveys, None)
+        lines = []
+        for _, (_, found) in sorted(self.surveys.items()):
+            total = sum(walk.weight for walk in found) or 1.0
+            lines += [replace(walk, allowance=SCOUTING * share * walk.weight / total) for walk in found]
+        self._round(scout, lines, self.scouted, lambda walk: [_crashed(walk.line.base)])
+        cases = [case for target in targets for case in promoted(self._of(target), FULL_RUNS * share)]
+        self._round(attempt, cases, self.in_full, _crashed)
+        faults = [fault for fault in self._faults() if fault.finding.severity != "note"]
+        self._round(shrink, faults, self.shrunk, lambda fault: fault)
+
+    def _round(self, function: Any, items: Sequence[Any], results: dict[int, Any], lost: Any) -> None:
+        total = self.done + len(items)
+        self.progress(self.done, total)
+        job, on_loss = partial(_job, function, self.subject), lost and (lambda numbered: lost(numbered[1]))
+        for (number, _), result in self.workers.map(job, enumerate(items), on_loss):
+            results[number] = result
+            self.done += 1
+            self.progress(self.done, total)
+
+    def _outcomes(self) -> list[Outcome]:
+        surveyed = [item for _, (found, _) in sorted(self.surveys.items()) for item in found.outcomes]
+        scouted = [item for _, found in sorted(self.scouted.items()) for item in found]
+        return [*surveyed, *scouted, *(item for _, item in sorted(self.in_full.items()))]
+
+    def _of(self, target: int) -> list[Outcome]:
+        return [outcome for outcome in self._outcomes() if outcome.case.family.target == target]
+
+    def _sightings(self) -> dict[Any, list[Outcome]]:
+        """The cases that showed each fault, smallest first."""
+        found: dict[Any, list[Outcome]] = {}
+        for outcome in self._outcomes():
+            for key in dict.fromkeys(map(fault_key, outcome.findings if outcome.ran else ())):
+                found.setdefault(key, []).append(outcome)
+        return {key: sorted(cases, key=_plainness) for key, cases in found.items()}
+
+    def _faults(self) -> list[Fault]:
+        """Errors and warnings first, in the order of the last round's jobs."""
+        sightings = sorted(self._sightings().items(), key=lambda item: item[0][0] == "note")
+        allowance = (
+            self.subject.effort * SHRINKING / min(max(2, sum(key[0] != "note" for key, _ in sightings)), 16)
+        )
+        faults = []
+        for key, (first, *_) in sightings:
+            own = first.case.family
+            others = [start.case.family for start in self.surveys[own.target][0].starts]
+            alike = [f for f in others if (f.attrs, f.ranges) == (own.attrs, own.ranges) and f != own]
+            flat = [walk.line.base.family for walk in self.surveys[own.target][1] if not walk.weight]
+            families = [own, *(family for family in alike if family not in flat)]
+            faults.append(Fault(key, first, families, allowance))
+        return faults
+
+    def result(self, strict: bool, interrupted: bool) -> CheckResult:
+        result = CheckResult(self.subject.op.name, interrupted=interrupted)
+        for index, target in enumerate(self.subject.targets):
+            outcomes = self._of(index)
+            ran = [outcome for outcome in outcomes if outcome.ran]
+            reasons = [outcome.rejected for outcome in outcomes if outcome.rejected]
+            result.cases += len(ran)
+            result.rejected += len(reasons)
+            result.coverage.append(coverage_of(target, ran))
+            result.waste.append(waste_of(target, ran))
+            if not ran and index in self.surveys:
+                reason = f", as in: {reasons[0]}" if reasons else " or too large"
+                result.untested.append(f"{target.soc_name} {target.dtype}: every case was rejected{reason}")
+        result.remarks = self._remarks()
+        sightings = self._sightings()
+        faults = [self.shrunk.get(number, fault) for number, fault in enumerate(self._faults())]
+        for fault in sorted(filter(None, faults), key=lambda fault: _plainness(fault.outcome)):
+            severity = fault.finding.severity
+            unconfirmed = fault.finding.kind == "budget" and fault not in self.shrunk.values()
+            if severity == "note" or (unconfirmed and fault.outcome.case.budget != self.subject.budget):
+                found = result.notes
+            else:
+                found = result.failures if severity == "error" or strict else result.warnings
+            found.append(self._failure(fault, sightings[fault.key]))
+        return result
+
+    def _remarks(self) -> list[str]:
+        remarks = sorted({remark for found, _ in self.surveys.values() for remark in found.remarks})
+        outcomes = self._outcomes()
+        if self.subject.op.golden is None:
+            remarks.append("there is no golden function, so no values were compared")
+        if any(outcome.plan.skipped == "too slow" for outcome in outcomes):
+            remarks.append("the tiling takes too long on large shapes, or does not end; those were left out")
+        refusals = [o.rejected for o in outcomes if o.golden_fault and o.rejected]
+        if refusals:
+            remarks.append(f"some shapes that the tiling takes were left out, as {refusals[0]}")
+        return list({re.sub(r"\(.*", "", remark): remark for remark in remarks}.values())
+
+    def _failure(self, fault: Fault, sightings: list[Outcome]) -> Failure:
+        subject, outcome, finding = self.subject, fault.outcome, replace(fault.finding, count=1)
+        case = outcome.case
+        target = subject.targets[case.family.target]
+        budget = case.budget if finding.kind == "budget" and finding.core is not None else None
+        first_core = finding.core if outcome.seen.was_cut and finding.core else None
+        seen_on = sorted({item.case.family.target for item in sightings})
+        return Failure(
+            soc=target.soc_name,
+            dtype=target.dtype,
+            shape=first_shape(outcome),
+            inputs=case.specs(target.row),
+            attrs=case.family.attrs,
+            finding=finding,
+            command=command(subject, case, outcome.ranges, budget, first_core),
+            count=len(sightings),
+            seen_on=[(subject.targets[index].soc_name, subject.targets[index].dtype) for index in seen_on],
+            smallest=fault.proven,
+        )
+
+
+def _plainness(outcome: Outcome) -> tuple[Any, ...]:
+    case = outcome.case
+    return case.mode is Mode.EXTREMES, case.order, len(case.family.attrs), case.family.target

@@ -1,0 +1,93 @@
+"""Checks the arguments of a search, and settles its chips and dtypes."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+from npusim.errors import InputError
+from npusim.host.interface import Interface
+from npusim.host.loading import load_operator
+from npusim.host.simulate import options_from
+from npusim.machine.options import KEYWORDS, Options
+from npusim.machine.soc import Soc, list_socs, load_soc
+from npusim.numerics.dtypes import as_dtype
+from npusim.studies.check.case import Ranges, Subject, Target, spelling
+
+
+def subject_of(
+    op: Any,
+    soc: Any,
+    dtype: Any,
+    attrs: Mapping[str, Any] | None,
+    ranges: Ranges | None,
+    numbers: dict[str, Any],
+    options: Options | None,
+    keywords: Mapping[str, Any],
+) -> Subject:
+    operator = load_operator(op)
+    if unknown := [key for key in keywords if key not in KEYWORDS]:
+        hint = f"; write attrs={{{unknown[0]!r}: ...}}" if unknown[0] in operator.attrs else ""
+        raise InputError(f"check has no option {unknown[0]!r}{hint}")
+    for name, least in (("seed", 0), ("max_elements", 0), ("budget", 1)):
+        if not isinstance(numbers[name], Integral) or numbers[name] < least:
+            raise InputError(f"{name} must be a whole number, {least} or more, not {numbers[name]!r}")
+    if not isinstance(numbers["effort"], Real) or not 0 < float(numbers["effort"]) < math.inf:
+        raise InputError(f"effort must be a number above 0, not {numbers['effort']!r}")
+    for name, value in (attrs or {}).items():
+        if name not in operator.attrs:
+            raise InputError(
+                f"{operator.name} has no attribute {name!r}; it has {', '.join(operator.attrs) or 'none'}"
+            )
+        operator.attrs[name].checked(name, value)
+    inputs = [item.name for item in operator.inputs]
+    for name, (low, high) in (ranges or {}).items():
+        if name not in inputs:
+            raise InputError(f"{operator.name} has no input {name!r}; its inputs are {', '.join(inputs)}")
+        if not (math.isfinite(low) and math.isfinite(high) and low <= high):
+            raise InputError(f"a range goes from a finite low to a finite high, not {low}:{high}")
+    settled = replace(options_from(options, keywords), record="none", timing=False)
+    targets = _targets(operator, soc, dtype)
+    return Subject(
+        operator,
+        spelling(op),
+        targets,
+        settled,
+        attrs=dict(attrs or {}),
+        ranges=dict(ranges or {}),
+        **numbers,
+    )
+
+
+def _targets(op: Interface, socs: Any, dtypes: Any) -> tuple[Target, ...]:
+    targets, offered = [], []
+    chips = list(list_socs()) if socs is None else _several(socs)
+    for chip in chips:
+        soc = load_soc(chip)
+        if socs is not None and not op.rows(soc):
+            raise InputError(f"{op.name} does not run on {soc.name}")
+        # A call picks the first row that fits its inputs, so a second one with the same inputs is never used.
+        rows = {tuple(row[item.name] for item in op.inputs): row for row in reversed(op.rows(soc))}
+        for row in reversed(rows.values()):
+            target = Target(chip.name if isinstance(chip, Soc) else os.fspath(chip), soc, row)
+            offered.append(target.dtype)
+            targets += [target] if _wanted(op, target, dtypes) else []
+    if not targets:
+        takes = ", ".join(dict.fromkeys(offered)) or "none"
+        raise InputError(f"{op.name} does not take the dtype asked for on these chips; it takes {takes}")
+    return tuple(targets)
+
+
+def _wanted(op: Interface, target: Target, dtypes: Any) -> bool:
+    if isinstance(dtypes, Mapping):
+        if unknown := [name for name in dtypes if name not in target.row]:
+            raise InputError(f"{op.name} has no input {unknown[0]!r}")
+        return all(target.row[name] == as_dtype(dtype) for name, dtype in dtypes.items())
+    used = [target.row[item.name] for item in op.inputs or op.outputs]
+    return dtypes is None or any(as_dtype(dtype) in used for dtype in _several(dtypes))
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]

@@ -1,0 +1,276 @@
+"""The first round: which ranks, related shapes, attributes and optional inputs the operator takes."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from npusim.host.parameters import Example
+from npusim.studies.check.case import Case, Family, Mode, Ranges, Subject
+from npusim.studies.check.data import index_inputs
+from npusim.studies.check.patterns import Extents, Pattern, guesses, readings, trial_extents
+from npusim.studies.check.planning import plan
+from npusim.studies.check.trial import SMALL, Outcome, attempt
+
+RANKS = (1, 2, 3, 4, 0)
+#: Tried when the operator takes none of those.
+HIGH_RANKS = (5, 6)
+_PATTERNS_PER_RANK = 4
+_ATTRIBUTE_SETS = 16
+#: The instructions of one core on a first case.
+_FIRST_CUT = 20_000
+_EXAMPLE_DATA = 2_000_000
+
+
+@dataclass
+class Start:
+    """A case that the operator takes, from which each axis is varied."""
+
+    case: Case
+    #: The most instructions of one core there.
+    instructions: int
+    #: Its share of the effort.
+    weight: float = 1.0
+
+
+@dataclass
+class Survey:
+    starts: list[Start] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def survey(subject: Subject, target: int) -> Survey:
+    return _Surveyor(subject, target).run()
+
+
+class _Surveyor:
+    def __init__(self, subject: Subject, target: int) -> None:
+        self.subject, self.op, self.target = subject, subject.op, target
+        self.result = Survey()
+        #: Cases on which the host code or the golden function raised, perhaps because they are not meant.
+        self.crashes: list[Outcome] = []
+
+    def run(self) -> Survey:
+        for example in self.op.cases:
+            self._from_example(example)
+        shaped = [example for example in self.op.cases if example.shapes]
+        if not shaped or not self.result.starts:
+            self._from_guesses({}, 1.0)
+        for attrs in self._attribute_sets():
+            self._vary(attrs=attrs, guess=not shaped)
+        for start in list(self.result.starts)[: len(shaped) or 2]:
+            self._vary_inputs(start.case)
+        if not self.result.starts:
+            self._nothing_taken()
+        elif self.crashes:
+            taken = {_rank(start.case) for start in self.result.starts}
+            for rank, crash in {_rank(item.case): item for item in reversed(self.crashes)}.items():
+                fault = crash.golden_fault or crash.plan.fault
+                if rank not in taken and fault and not shaped:
+                    where = f" ({fault.place})" if fault.kind == "exception" and fault.place else ""
+                    self.result.remarks.append(
+                        f"rank {rank} was left out: {fault.message.splitlines()[0]}{where}"
+                    )
+        return self.result
+
+    def _from_example(self, example: Example) -> None:
+        attrs = example.attrs | self.subject.attrs
+        if not example.shapes:
+            self._from_guesses(attrs, 0.5)
+            return
+        shapes = {item.name: example.shapes.get(item.name) for item in self.op.inputs}
+        for item in self.op.inputs:
+            if shapes[item.name] is None and not item.optional:
+                shapes[item.name] = next(shape for shape in example.shapes.values() if shape is not None)
+            if item.many and isinstance(shapes[item.name], tuple):
+                shapes[item.name] = [shapes[item.name]] * 2
+        patterns = readings(shapes)
+        givens = [Case(Family(self.target, patterns[0][0], attrs, r), patterns[0][1]) for r in self._values()]
+        given = next((case for case in givens if not plan(self.subject, case).rejected), givens[0])
+        outcome = self._try(given)
+        self.result.outcomes.append(outcome)
+        if outcome.golden_fault and outcome.rejected:
+            self.crashes.append(outcome)
+        if not outcome.ran or outcome.hung:
+            return
+        # The freest reading in which every axis can change; failing that, the one with the most that can.
+        cases = [given.but(family=replace(outcome.case.family, pattern=p), extents=e) for p, e in patterns]
+        case = max(cases, key=lambda case: self._free_axes(case) / max(1, len(case.extents)))
+        small = (case.but(extents=self._cut_down(case, most)) for most in (5, 64))
+        start = next((c for c in small if c.order < case.order and self._is_taken(c)), case)
+        if not any(other.case.family == start.family for other in self.result.starts):
+            self._keep(self._try(start), 1.0)
+
+    def _cut_down(self, case: Case, most: int) -> Extents:
+        *outer, last = case.extents or (0,)
+        return (*(min(extent, 3) for extent in outer), min(last, most))[: len(case.extents)]
+
+    def _is_taken(self, case: Case) -> bool:
+        """Whether the host code takes it. The golden function has its say too, as the host code may not check."""
+        planned = plan(self.subject, case)
+        return planned.runs and (planned.elements > SMALL or not self._try(case, cut=1).golden_fault)
+
+    def _free_axes(self, case: Case) -> int:
+        doubled = (
+            case.but(extents=(*case.extents[:axis], 2 * extent, *case.extents[axis + 1 :]))
+            for axis, extent in enumerate(case.extents)
+        )
+        return sum(map(self._is_taken, doubled))
+
+    def _from_guesses(self, attrs: dict[str, Any], weight: float) -> None:
+        attrs, before = attrs | self.subject.attrs, len(self.result.starts)
+        for ranks, thorough in ((RANKS, False), (HIGH_RANKS, False), ((1, 2, 3), True)):
+            for rank in ranks if self.op.inputs else ranks[:1]:
+                for outcome in self._taken_at(rank, attrs, thorough):
+                    found = len(self.result.starts) - before
+                    self._keep(outcome, weight / (1 + found))
+                    if outcome.hung:
+                        return
+            if len(self.result.starts) > before:
+                return
+
+    def _taken_at(self, rank: int, attrs: dict[str, Any], thorough: bool) -> list[Outcome]:
+        """First runs of the patterns of one rank that the operator takes."""
+        patterns = list(guesses(self.op.inputs, rank, thorough))
+        if self.op.infer is None and not hasattr(self.op, "steps"):  # all shapes must then be equal
+            patterns = patterns[:1]
+        for place, ranges in itertools.product(range(3 if thorough else 99), self._values()):
+            cases = [
+                Case(Family(self.target, pattern, attrs, ranges), extents)
+                for pattern in patterns
+                for extents in trial_extents(pattern.axes)[place : place + 1]
+            ]
+            if not cases:
+                break
+            if taken := self._choose(cases):
+                return taken
+        return []
+
+    def _choose(self, cases: list[Case]) -> list[Outcome]:
+        taken: list[Outcome] = []
+        doubtful: list[Outcome] = []
+        for case in cases:
+            planned = plan(self.subject, case)
+            if planned.rejected or planned.skipped:
+                if case is cases[0]:
+                    self.result.outcomes.append(Outcome(case, planned, rejected=planned.rejected))
+                continue
+            if planned.fault and planned.fault.kind == "exception":
+                self.crashes.append(Outcome(case, planned, [planned.fault]))
+                continue
+            outcome = self._try(case)
+            if outcome.golden_fault:
+                self.crashes.append(outcome)
+            elif outcome.hung:
+                return [outcome]
+            elif not self._checks_shapes(case):
+                # It would take anything, so only a pattern on which it works is known to be meant.
+                if outcome.passed:
+                    return [*taken, outcome]
+                doubtful.append(outcome)
+            elif outcome.ran:
+                taken.append(outcome)
+            if len(taken) == _PATTERNS_PER_RANK:
+                break
+        doubtful.sort(key=lambda item: any(f.kind in ("mismatch", "out-of-bounds") for f in item.errors))
+        return taken or doubtful[:1]
+
+    def _checks_shapes(self, case: Case) -> bool:
+        broken = case.family.pattern.broken()
+        return (
+            not broken or not plan(self.subject, case.but(family=replace(case.family, pattern=broken))).runs
+        )
+
+    def _values(self) -> list[Ranges]:
+        """Ranges for the inputs that the tiling reads: their own with its two ends, or else small numbers."""
+        items = [item for item in self.op.inputs if item.value]
+        choices = {}
+        for item in items:
+            given = self.subject.ranges.get(item.name) or item.range
+            choices[item.name] = (
+                (given, *((end, end) for end in given)) if given else ((1, 1), (2, 2), (0, 0))
+            )
+        return [{name: ranges[i] for name, ranges in choices.items()} for i in range(3 if items else 1)]
+
+    def _attribute_sets(self) -> Iterator[dict[str, Any]]:
+        """Every combination of choices; if they are too many, each choice on its own."""
+        choices = {
+            name: [choice for choice in attr.choices if repr(choice) != repr(attr.default)]
+            for name, attr in self.op.attrs.items()
+            if attr.choices is not None and name not in self.subject.attrs
+        }
+        options = [[{}, *({name: choice} for choice in others)] for name, others in choices.items()]
+        combinations = list(itertools.islice(itertools.product(*options), 1, _ATTRIBUTE_SETS + 1))
+        if len(combinations) == _ATTRIBUTE_SETS:
+            combinations = [(one,) for option in options for one in option[1:]]
+        for combination in combinations:
+            yield {name: value for part in combination for name, value in part.items()}
+
+    def _vary(self, attrs: dict[str, Any], guess: bool) -> None:
+        """Take other attributes from the first cases that allow them."""
+        kept = 0
+        for start in [s for s in self.result.starts if not s.case.family.attrs.keys() & attrs.keys()]:
+            family = replace(start.case.family, attrs=start.case.family.attrs | attrs)
+            if kept < 2 and not any(other.case.family == family for other in self.result.starts):
+                kept += self._keep_if_taken(start.case.but(family=family), 0.5 * start.weight)
+        if not kept and guess:
+            self._from_guesses(attrs, 0.5)
+
+    def _vary_inputs(self, case: Case) -> None:
+        pattern, optional = case.family.pattern, [item.name for item in self.op.inputs if item.optional]
+        patterns: list[Pattern] = [pattern.without([name]) for name in optional] + [pattern.without(optional)]
+        patterns += [pattern.with_lists_of(count) for count in (1, 3, 9)] + [pattern.with_lists_of(3, True)]
+        families = [replace(case.family, pattern=other) for other in patterns if other.tensors]
+        for family in families + [replace(case.family, ranges=ranges) for ranges in self._values()]:
+            if not any(start.case.family == family for start in self.result.starts):
+                self._keep_if_taken(case.but(family=family), 0.5)
+
+    def _keep_if_taken(self, case: Case, weight: float) -> bool:
+        outcome = self._try(case)
+        fault = outcome.plan.fault
+        guessed = any(i.value and not i.range and i.name not in self.subject.ranges for i in self.op.inputs)
+        if outcome.golden_fault or (
+            fault and fault.kind == "exception" and (guessed or _is_rank_error(fault))
+        ):
+            return False
+        self._keep(outcome, weight)
+        return outcome.ran
+
+    def _try(self, case: Case, cut: int = _FIRST_CUT) -> Outcome:
+        planned = plan(self.subject, case)
+        if planned.rejected or planned.elements > _EXAMPLE_DATA:
+            return attempt(self.subject, case.but(mode=Mode.EDGE_CORES, cut=cut // 10))
+        case = case.but(family=replace(case.family, indices=index_inputs(self.subject, case)))
+        budget = self.subject.budget if cut > 1 and planned.elements < 1000 else None
+        cut = cut if cut == 1 else max(400, min(cut, 2 * cut // max(1, planned.cores)))
+        return attempt(self.subject, case.but(mode=Mode.RANDOM, cut=cut, budget=budget))
+
+    def _keep(self, outcome: Outcome, weight: float) -> None:
+        self.result.outcomes.append(outcome)
+        case = outcome.case
+        if not outcome.ran or outcome.hung:
+            return
+        if outcome.passed and case.mode.has_data and attempt(self.subject, case.but(mode=Mode.DRY)).errors:
+            case = case.but(family=replace(case.family, needs_data=True))
+            self.result.remarks.append("the kernel cannot run without data, so only small shapes were tried")
+        self.result.starts.append(Start(case, outcome.seen.longest, weight))
+
+    def _nothing_taken(self) -> None:
+        """With no case that works, an exception is no sign of a shape that is not meant: it is the fault."""
+        if self.crashes and not any(outcome.errors for outcome in self.result.outcomes):
+            crash = max(
+                self.crashes, key=lambda item: not _is_rank_error(item.golden_fault or item.plan.fault)
+            )
+            findings = [crash.golden_fault] if crash.golden_fault else crash.findings
+            self.result.outcomes.append(replace(crash, findings=findings, rejected=None))
+
+
+def _rank(case: Case) -> int:
+    return len(next(iter(case.family.pattern.tensors), ()))
+
+
+def _is_rank_error(fault: Any) -> bool:
+    """Whether it is what Python raises when a shape has other axes than the code expects."""
+    headline = fault.message.splitlines()[0]
+    return headline.startswith(("IndexError", "AxisError")) or "values to unpack" in headline

@@ -1,0 +1,158 @@
+"""Sees how a kernel behaves on one case, and stops a core that would take too long."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from npusim.machine.core import Core
+from npusim.machine.device import Device
+from npusim.machine.gm import GmOperand
+from npusim.machine.instruction import Instruction
+from npusim.machine.observer import Observer
+from npusim.machine.ub import BLOCK
+
+FULL_TAIL, SHORT_TAIL, RAGGED_TAIL = "full", "whole blocks", "ends within a block"
+
+
+@dataclass
+class _Copy:
+    """One line of the kernel that moves data to or from GM, on one core."""
+
+    times: int = 0
+    longest: int = 0
+    last: int = 0
+    ragged: bool = False
+
+
+@dataclass
+class _Trace:
+    copies: dict[Any, _Copy] = field(default_factory=dict)
+    spans: set[Any] = field(default_factory=set)
+    #: The number of the last instruction that touched a new stretch of GM.
+    advanced_at: int = 0
+    moved: int = 0
+    stored: int = 0
+
+
+@dataclass
+class Behaviour:
+    """What was seen, over all the launches of a case."""
+
+    cores_run: int = 0
+    instructions: int = 0
+    #: The most instructions of one core.
+    longest: int = 0
+    #: An estimate of the instructions of every core, where only two ran.
+    instructions_in_all: int = 0
+    cores_in_all: int = 0
+    was_cut: bool = False
+    skipped_cores: bool = False
+    #: The most tiles of one core: how often its busiest copy ran.
+    tiles: int = 0
+    tails: set[str] = field(default_factory=set)
+    #: The longest copy of each line, in elements.
+    tile_lengths: set[int] = field(default_factory=set)
+    #: Anything that tells one way through the kernel from another.
+    features: set[Any] = field(default_factory=set)
+    #: If the cores between stored as much as the first, the outputs would not add up.
+    uneven: bool = False
+    #: Of the launch that moved the most bytes: its cores, its highest UB address, and its busiest core
+    #: against the mean (0 where not every core ran).
+    moved: int = -1
+    cores: int = 0
+    ub_used: int = 0
+    imbalance: float = 0.0
+
+
+class Watch(Observer):
+    def __init__(self, cut: int, patient: bool) -> None:
+        self.seen = Behaviour()
+        #: Rises whenever anything happens.
+        self.pulse = 0
+        self._cut, self._patient = cut, patient
+        self._launches = 0
+
+    def start_launch(self, device: Device) -> None:
+        self._traces: dict[int, _Trace] = {}
+        self._issued: Counter[int] = Counter()
+        self._ub_used = 0
+        self._launches += 1
+
+    def start_core(self, core: Core) -> None:
+        self.pulse += 1
+        self._traces[core.index] = _Trace()
+
+    def after(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
+        self.pulse += 1
+        trace = self._traces[core.index]
+        for operand in (*instruction.reads, *instruction.writes):
+            if type(operand) is GmOperand:
+                self._moved(core, trace, operand)
+        self.seen.features.add(instruction.name)
+        if core.issued > self._cut and (
+            not self._patient or core.issued - trace.advanced_at < self._cut // 2
+        ):
+            self.seen.was_cut = True
+            core.stop()
+
+    def end_core(self, core: Core) -> None:
+        self.pulse += 1
+        self._issued[core.index] = core.issued
+        ends = (buffer.end for buffer in core.ub.buffers if buffer.kind != "stack")
+        self._ub_used = max(self._ub_used, *ends, 0)
+
+    def end_launch(self, device: Device) -> None:
+        seen, traces, cores = self.seen, self._traces, device.block_dim
+        seen.cores_run += len(traces)
+        seen.cores_in_all += cores
+        seen.instructions += self._issued.total()
+        seen.longest = max(seen.longest, *self._issued.values(), 0)
+        seen.instructions_in_all += self._issued.total() * cores // max(1, len(traces))
+        seen.skipped_cores |= len(device.cores) < cores
+        use = "every" if cores == device.soc.vector_cores else min(cores, 3)
+        seen.features.add((self._launches, "cores", "more" if cores > device.soc.vector_cores else use))
+        for role, index in (("first", 0), ("last", cores - 1)):
+            if index in traces:
+                self._judge_core(role, traces[index])
+        if 0 in traces and cores - 1 in traces and not seen.was_cut:
+            first, last = traces[0], traces[cores - 1]
+            outputs = sum(item.size for item in device.allocations if item.role == "output")
+            seen.uneven |= first.stored * (cores - 1) + last.stored != outputs
+            seen.features.add((self._launches, "even", first.moved == last.moved))
+        moved = [trace.moved for trace in traces.values()]
+        total = sum(moved) * cores // max(1, len(moved))
+        if total > seen.moved:
+            seen.moved, seen.cores, seen.ub_used = total, cores, self._ub_used
+            seen.imbalance = max(moved) * cores / total if total and len(moved) == cores else 0.0
+
+    def _moved(self, core: Core, trace: _Trace, operand: GmOperand) -> None:
+        size = operand.bursts * operand.length
+        code, offset, _ = core.site()
+        key = (code.co_name, offset, operand.holder.name, operand.holder.dtype.itemsize)
+        copy = trace.copies.get(key) or trace.copies.setdefault(key, _Copy())
+        copy.times, copy.longest, copy.last = copy.times + 1, max(copy.longest, size), size
+        copy.ragged = operand.length % BLOCK != 0
+        trace.moved += size
+        if operand.writing and operand.holder.role == "output":
+            trace.stored += size
+        span = (operand.holder.name, operand.address)
+        if span not in trace.spans:
+            trace.spans.add(span)
+            trace.advanced_at = core.issued
+
+    def _judge_core(self, role: str, trace: _Trace) -> None:
+        seen, copies = self.seen, trace.copies.values()
+        seen.tile_lengths |= {copy.longest // key[-1] for key, copy in trace.copies.items()}
+        seen.features |= {(self._launches, key[:3]) for key in trace.copies}
+        if seen.was_cut or not copies:
+            seen.features.add((self._launches, role, "cut" if copies else "idle"))
+            return
+        main = max(copies, key=lambda copy: (copy.times, copy.longest))
+        tail = RAGGED_TAIL if main.ragged else FULL_TAIL if main.last == main.longest else SHORT_TAIL
+        if tail != FULL_TAIL or main.times > 1:  # a single tile does not show how long a tile could be
+            seen.tails.add(tail)
+        seen.tiles = max(seen.tiles, main.times)
+        seen.features |= {(self._launches, role, min(main.times, 3)), (self._launches, role, tail)}
+        # The loop within a loop, such as the tiles of each row.
+        inner = min(main.times // min(copy.times for copy in copies), 3)
+        seen.features.add((self._launches, "inner", inner, inner > 1 and main.last < main.longest))
