@@ -41,6 +41,7 @@ _CONVERSION = f"{_BASIC_API}数据结构/precision_conversion.md"
 _EDGES = "docs/zh/api/附录/Memory矢量计算接口边界值汇总.md"
 _BOUNDS = "docs/zh/api/附录/Reg矢量计算接口精度标准汇总.md"
 _SOURCE_950 = "impl/basic_api/dav_3510/"
+_SHIFT_REPORT = "github.com/tile-ai/tilelang-ascend/issues/1718"
 _ARANGE = "impl/adv_api/detail/index/arithprogression"
 
 _ROUNDED = "Add Sub Mul Adds Subs Muls AddRelu SubRelu LeakyRelu CreateVecIndex"
@@ -56,7 +57,7 @@ _CHOICES = (
 _MOVES = (
     "DataCopy DataCopyPad Copy Duplicate Brcb Gather GatherMask Transpose TransDataTo5HD "
     "Concat Extract GetValue SetValue GetCmpMask SetCmpMask SetAtomicMax SetAtomicMin "
-    "And Or Xor Not ShiftLeft ShiftRight Broadcast Fill"
+    "And Or Xor Not ShiftRight Broadcast Fill"
 )
 
 #: The corner cases that no evidence settles, each with the instructions that it touches.
@@ -73,6 +74,8 @@ GUESSES = (
     (_MULTIPLY_ADDS, "a fused bfloat16 multiply-add rounds once"),
     (f"ReduceSum {_TREE_SUMS}", "a missing lane counts as -0"),
     ("ReduceSum", "the 910b rounds a float16 total after every repeat"),
+    ("Sort Sort32 MrgSort", "a NaN score sorts first, and -0 equals +0"),
+    ("Compare Compares", "on the 950, a lane that the mask leaves out gives a 0 bit"),
     ("Asin Acos", "float16 0 gives NaN on the 950: the sequence divides by 2^-15, and Div flushes that to 0"),
     ("Power", "a NaN operand can give 1 on the 910b, where the sequence's Compare NE is false for a NaN"),
 )
@@ -86,6 +89,7 @@ def basic_grades(rules: Rules) -> dict[str, Grade]:
     """The grade of every basic instruction on float32, for the chip with `rules`."""
     one_ulp = "the vendor promises 1 ULP on the 950 and nothing on the 910b; we round correctly"
     ieee = "IEEE 754, ties to even: stated for the 950, and true of the values printed for the 910b"
+    shift = "a signed type loses its sign bit, as reported from a 910B3 and against the manual"
     grades = {
         **_each(_MOVES, Level.EXACT, "it only moves or combines bits", _BASIC_API),
         **_each(_CHOICES, Level.EXACT, "it rounds nothing, and its special values are tabulated", _EDGES),
@@ -96,6 +100,9 @@ def basic_grades(rules: Rules) -> dict[str, Grade]:
         **_each(_BOUNDED, Level.WITHIN_1_ULP, one_ulp, _BOUNDS),
         **_each("Reciprocal", Level.WITHIN_1_ULP, "it is Div(1, x), which we round correctly", _SOURCE_950),
         **_each("Rsqrt", Level.WITHIN_1_ULP, "it is Div(1, Sqrt(x)), with up to 1 ULP in each", _SOURCE_950),
+        **_each(
+            "ShiftLeft", Level.FITTED if rules.library == "memory" else Level.GUESSED, shift, _SHIFT_REPORT
+        ),
         **_each("Arange", Level.EXACT, "the vendor's sequence of exact instructions", _ARANGE),
         **_each(
             "SetAtomicAdd", Level.GUESSED, "a device adds in whatever order its cores arrive", _BASIC_API
@@ -123,6 +130,8 @@ def grade(name: str, rules: Rules, dtype: np.dtype = F32, source_dtype: np.dtype
         return Grade(Level.GUESSED, "int32 to float16 takes the steps of the 950's source", _SOURCE_950)
     if name in _MULTIPLY_ADDS.split() and dtype == BF16:
         return Grade(Level.GUESSED, "bfloat16 is taken to round once, as the other types do", _BOUNDS)
+    if name == "ShiftLeft" and dtype.kind != "u":
+        return found
     if found.level is not Level.EXACT and found is not UNGRADED and not is_float(dtype):
         return Grade(Level.EXACT, "integer arithmetic rounds nothing", _ARITHMETIC)
     return found

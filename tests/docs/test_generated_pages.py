@@ -63,6 +63,7 @@ def test_every_public_function_is_in_the_reference():
         ("Sin", Level.EXACT, Level.EXACT),
         ("Reciprocal", Level.FITTED, Level.WITHIN_1_ULP),
         ("MulAddDst", Level.FITTED, Level.EXACT),
+        ("ShiftLeft", Level.FITTED, Level.GUESSED),
         ("Div", Level.WITHIN_1_ULP, Level.WITHIN_1_ULP),
         ("Tanh", Level.WITHIN_1_ULP, Level.WITHIN_1_ULP),
     ],
@@ -85,4 +86,6 @@ def test_the_gaps_that_the_page_names_are_real(tool):
     saturating = [example for example in published.BOUNDARY_VALUES if example.saturate]
     reproduced = all(row.agrees for example in saturating for row in published.compare(example, "ascend910b"))
     assert ("always wrap" in page) != reproduced
-    assert ("roundEn" in page) != ("roundEn" in inspect.signature(ac.ShiftRight).parameters)
+    assert not any(
+        row.agrees for shift in published.SIGNED_SHIFTS for row in published.compare(shift, "ascend910b")
+    )

@@ -57,7 +57,6 @@ GAPS = (
         "Integer saturation",
         "**Silent.** Integer Add, Sub and Mul always wrap. The 910b's tables show them saturating in saturation mode.",
     ),
-    ("`roundEn` of ShiftRight", "The argument is not accepted."),
     (
         "Stale reads through the scalar data cache",
         "**Silent.** `GetValue` on GM always sees the newest bytes, where a device may see a stale line.",
@@ -80,8 +79,8 @@ def page() -> str:
         INTRODUCTION,
         "## Grades",
         table(("Grade", "Meaning"), LEVELS.items()),
-        "The grades are for float32, on the chips that have the instruction ([instructions.md](instructions.md)). "
-        "Integer results are exact by the documents, but for the guesses and gaps below.",
+        "The grades are for float32 (the shifts: signed integers), on the chips that have the instruction. "
+        "Other integer results are exact by the documents, but for the guesses and gaps below.",
         table(("Instructions", *CHIPS, "Evidence"), _grades()),
         "## Guesses",
         "Corner cases that no published value settles, whatever the instruction's grade.",
@@ -151,6 +150,12 @@ def _published() -> Iterator[str]:
         "The table for ascend950 gives 256 too."
     )
     yield _misses(row for example in published.BOUNDARY_VALUES for row in published.compare(example, soc))
+    yield "### ShiftLeft of a signed type"
+    yield (
+        "The manual says that the sign bit stays. A third party measured a plain shift on a 910B3 "
+        "(tile-ai/tilelang-ascend, issue 1718), and npusim follows the device."
+    )
+    yield _misses(row for example in published.SIGNED_SHIFTS for row in published.compare(example, soc))
     yield "### Errors measured on a device"
     yield (
         'The authors of AtanGrad report four figures as "MERE", without their inputs (ops-math, '

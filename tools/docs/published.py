@@ -25,6 +25,7 @@ class Example(NamedTuple):
     saturate: bool = False
     #: The printed results belong to the inputs rounded to this type.
     inputs_as: np.dtype | None = None
+    scalars: tuple[int, ...] = ()
 
 
 class Comparison(NamedTuple):
@@ -56,6 +57,12 @@ BOUNDARY_VALUES = (
     *(_limits("Mul", bits, "-- ++", "+ +") for bits in (16, 32)),
 )
 
+#: From the page of ShiftLeft, which gives them in binary.
+SIGNED_SHIFTS = (
+    Example("ShiftLeft", np.dtype(np.int16), ("-21846",), "-10924", scalars=(1,)),
+    Example("ShiftLeft", np.dtype(np.int16), ("-21846",), "-10928", scalars=(3,)),
+)
+
 _RAMP = ("-2.56 -2.55 -2.54 2.53",)
 _SMALL = ("0 0.001 0.002 0.252 0.253 -1 1",)
 
@@ -84,16 +91,17 @@ def compare(example: Example, soc: str) -> Iterator[Comparison]:
     sources = [
         round_to(np.array(words, float), example.inputs_as or dtype).astype(dtype) for words in columns
     ]
-    results = _launch(example.name, sources, soc, example.saturate)
+    results = _launch(example, sources, soc)
     for ours, printed, *operands in zip(results, example.printed.split(), *columns, strict=True):
         wanted = Decimal(printed)
         half_a_digit = Decimal(5).scaleb(int(wanted.as_tuple().exponent) - 1)
         agrees = abs(Decimal(ours.item()) - wanted) <= half_a_digit or ours == dtype.type(float(printed))
-        call = f"{example.name}({', '.join(operands)})" + (", saturation mode" if example.saturate else "")
+        arguments = ", ".join([*operands, *map(str, example.scalars)])
+        call = f"{example.name}({arguments})" + (", saturation mode" if example.saturate else "")
         yield Comparison(call, dtype, printed, f"{ours:.9g}" if is_float(dtype) else str(ours), bool(agrees))
 
 
-def _launch(name: str, sources: list[np.ndarray], soc: str, saturate: bool) -> np.ndarray:
+def _launch(example: Example, sources: list[np.ndarray], soc: str) -> np.ndarray:
     out = np.empty_like(sources[0])
 
     def kernel(result: ac.GlobalTensor, *inputs: ac.GlobalTensor) -> None:
@@ -103,11 +111,11 @@ def _launch(name: str, sources: list[np.ndarray], soc: str, saturate: bool) -> n
         for tensor, given in zip(tensors, inputs, strict=True):
             ac.DataCopyPad(tensor, given, burst, ac.DataCopyPadExtParams(False, 0, 0, 0))
         ac.PipeBarrier(ac.PIPE_ALL)
-        getattr(ac, name)(dst, *tensors, out.size)
+        getattr(ac, example.name)(dst, *tensors, *example.scalars, out.size)
         ac.PipeBarrier(ac.PIPE_ALL)
         ac.DataCopyPad(result, dst, burst)
 
-    npusim.launch(kernel, out, *sources, soc=soc, saturate=saturate)
+    npusim.launch(kernel, out, *sources, soc=soc, saturate=example.saturate)
     return out
 
 

@@ -30,6 +30,7 @@ from npusim.numerics.library.catalog import power_scratch
 
 #: The argument after the sources: the scratch tensor, or the count in the overloads that take no scratch.
 ScratchOrCount = LocalTensor | int | None
+_TENSORS = (LocalTensor, GlobalTensor)
 
 
 class Call(NamedTuple):
@@ -65,11 +66,11 @@ def run(
 ) -> None:
     """Run one call in any of its overloads. `scratch` is the count where the caller left the scratch out."""
     core = current_core()
-    if count is None and not isinstance(scratch, LocalTensor | GlobalTensor):
+    if count is None and not isinstance(scratch, _TENSORS):
         scratch, count = None, scratch
     dst, scalars = local(dst, f"{name}'s dst"), []
-    if len(sources) == 2 and not all(isinstance(source, LocalTensor | GlobalTensor) for source in sources):
-        place = int(isinstance(sources[0], LocalTensor | GlobalTensor))
+    if len(sources) == 2 and not all(isinstance(source, _TENSORS) for source in sources):
+        place = int(isinstance(sources[0], _TENSORS))
         scalars.append(element(sources[place], dst.dtype))
         first = local(sources[1 - place], f"one of {name}'s sources")
         sources = (first, None) if place else (None, first)
