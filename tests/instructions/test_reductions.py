@@ -143,12 +143,15 @@ def test_an_extreme_by_repeats_skips_masked_lanes(soc):
     ("values", "largest", "smallest"),
     [([1, np.nan, 3], np.nan, np.nan), ([-0.0, 0.0, -0.0], 0.0, -0.0), ([-np.inf] * 3, -np.inf, -np.inf)],
 )
-def test_extremes_of_special_values(soc, values, largest, smallest):
+@pytest.mark.parametrize("dtype", [F16, F32])
+def test_extremes_of_special_values(soc, values, largest, smallest, dtype):
     def body(dst, src, tmp):
         ac.ReduceMax(dst, src, tmp, 3)
         ac.ReduceMin(dst[1], src, tmp, 3)
 
-    same_bits(result(soc, body, kept(2), np.array(values, F32), Undefined(8, F32)), [largest, smallest])
+    same_bits(
+        result(soc, body, kept(2, dtype), np.array(values, dtype), Undefined(8, dtype)), [largest, smallest]
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.int16, np.uint16, np.int32, np.uint32, np.int64, np.uint64])
@@ -161,7 +164,12 @@ def test_extremes_of_integers(dtype):
     same_bits(result(A5, body, kept(2, dtype), src), [src.max(), src.min()])
 
 
-def test_an_extreme_of_all_equal_integers_has_index_0_whatever_the_mask():
+def test_an_extreme_saturates(soc):
+    operands = (kept(1, F16), np.array([1, np.inf], F16), Undefined(16, F16))
+    assert result(soc, lambda *t: ac.ReduceMax(*t, 2), *operands, saturate=True) == 65504
+
+
+def test_the_lowest_integer_can_be_the_largest():
     src = np.full(64, np.iinfo(np.int64).min)
     same_bits(result(A5, lambda d, s: ac.ReduceMax(d, s, s, 5, True), kept(2, np.int64), src), [src[0], 0])
 

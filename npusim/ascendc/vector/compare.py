@@ -168,7 +168,7 @@ def _counted(core: Core, name: str, size: int, count: int) -> Lanes | None:
     if not count:
         no_work(core, name, "no elements")
     elif rest := count % per_repeat:
-        what = f"{name}'s count, {count}, is not a multiple of the {per_repeat} elements of a repeat"
+        what = f"the count of {name}, {count}, is not a multiple of the {per_repeat} elements of a repeat"
         advice = f"round it up to {count - rest + per_repeat}, and make the buffers that long"
         if core.soc.register_based:
             core.report(

@@ -244,11 +244,16 @@ def _decode_extreme(
     pitch = lanes.per_repeat if stride is None else stride * BLOCK // size
 
     def compute(values: np.ndarray, value: np.ndarray, *index: np.ndarray) -> None:
-        best, lane = extremes(values, lanes, lanes.per_repeat, smallest, rules)
-        repeat = ranks(best, smallest).argmax()
-        value[0] = best[repeat]
+        first = int(values.argmin() if smallest else values.argmax())
+        # NumPy ranks as the chip does, but for the two zeros and for saturation.
+        if values[first] and lanes.bits is None and not rules.saturate:
+            value[0], (repeat, lane) = values[first], divmod(first, lanes.per_repeat)
+        else:
+            best, where = extremes(values, lanes, lanes.per_repeat, smallest, rules)
+            repeat = int(ranks(best, smallest).argmax())
+            value[0], lane = best[repeat], int(where[repeat])
         for out in index:
-            out[:] = repeat * pitch + lane[repeat : repeat + 1]
+            out[:] = np.array([repeat * pitch + lane])
 
     cost = Cost(name, dtype, lanes.repeats)
     twin = compute if is_float(dtype) else None
