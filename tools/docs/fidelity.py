@@ -59,7 +59,7 @@ GAPS = (
     ),
     (
         "Stale reads through the scalar data cache",
-        "**Silent.** `GetValue` on GM always sees the newest bytes, where a device may see a stale line.",
+        "**Silent.** A device may answer `GetValue` on GM from a line that it read earlier. npusim never does.",
     ),
     (
         "The sign and payload of a NaN",
