@@ -4,7 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from npusim.pyasc.dtypes import DataType
-from npusim.pyasc.values import lower, result
+from npusim.pyasc.values import lower, result, scalar
+
+#: The parameters that may be a number, and the tensors whose element type it takes.
+_SCALARS = ("scalar", "src1_scalar", "src1")
+_TYPED = ("src", "src0", "dst")
 
 
 class Form:
@@ -18,6 +22,7 @@ class Form:
         self.names = [word.partition(":")[0] for word in text.split()]
         self.required = [word for word in text.split() if ":" not in word]
         self.keywords = dict(word.split(":") for word in text.split() if ":" in word)
+        self.scalar = next((name for name in _SCALARS if name in self.required), None)
 
     def accepts(self, positional: int, keywords: dict[str, Any]) -> bool:
         rest = self.names[positional:]
@@ -29,6 +34,9 @@ class Form:
 
     def call(self, target: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         given = dict(zip(self.names, args, strict=False), **keywords)
+        if self.scalar and isinstance(given[self.scalar], float):
+            like = next(given[name] for name in _TYPED if name in given)
+            given[self.scalar] = scalar(given[self.scalar], like.dtype)
         options = {ours: lower(given[name]) for name, ours in self.keywords.items() if ours and name in given}
         return target(*[lower(given[name]) for name in self.required], **options)
 

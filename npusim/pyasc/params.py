@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 from npusim import ascendc as ac
 from npusim.pyasc.diagnostics import surprising
-from npusim.pyasc.values import RunTime, lower
+from npusim.pyasc.dtypes import data_type
+from npusim.pyasc.values import RunTime, lower, scalar
 
 _REQUIRED = inspect.Parameter.empty
 
@@ -67,7 +68,7 @@ _define("DataCopyExtParams", **_BURSTS, rsv=0)
 _define("DataCopyPadParams", **_PADDING)
 _define(
     "DataCopyPadExtParams",
-    lambda dtype, *fields: ac.DataCopyPadExtParams(*fields),
+    lambda dtype, *fields: ac.DataCopyPadExtParams(*fields[:3], scalar(fields[3], data_type(dtype))),
     dtype=_REQUIRED,
     **_PADDING,
 )

@@ -85,6 +85,8 @@ class TQue(TQueBind, ac.TQue):
 
 
 class TBuf(Partial, ac.TBuf):
+    _lacking: ClassVar[tuple[str, ...]] = ("alloc_tensor", "free_tensor", "enque", "deque")
+
     def __init__(self, pos: Any) -> None:
         ac.TBuf.__init__(self, _constant(pos, "position"))
 

@@ -140,6 +140,9 @@ class _Rewriter(ast.NodeTransformer):
         code = function.__code__
         self.blocks: list[Block] = []
         self._defined = {*code.co_varnames, *code.co_cellvars, *code.co_freevars, *function.__globals__}
+        outer, cells = function.__globals__, inspect.getclosurevars(function).nonlocals
+        #: Variables of an enclosing function, which the compiler never sees, that hide a global.
+        self._hiding = {name for name, value in cells.items() if outer.get(name, value) is not value}
         compound = [node for root in definition.body for node in _walk(root) if hasattr(node, "orelse")]
         #: The variables that a region may take out of scope.
         self._scoped = _names(compound, ast.Store)
@@ -182,6 +185,11 @@ class _Rewriter(ast.NodeTransformer):
                 yield "refuse", "a chained comparison", "write (a < b) and (b < c)"
             elif isinstance(node, ast.BoolOp) and len(node.values) > 2:
                 yield "refuse", "`and` or `or` with more than two operands", "group them in pairs"
+            elif isinstance(node, ast.Name) and node.id in self._hiding:
+                yield (
+                    "miscompile",
+                    f"pyasc reads the global '{node.id}', not the enclosing function's\nrename one",
+                )
             elif isinstance(node, ast.Name) and node.id not in self._defined and hasattr(builtins, node.id):
                 if node.id in _DEBUGGING:
                     yield "debugging", node.id
@@ -227,6 +235,8 @@ class _Rewriter(ast.NodeTransformer):
         changes = isinstance(node.ctx, ast.Store) or getattr(node, "attr", "") in _MUTATORS
         if changes and isinstance(holder, ast.Name):
             node.value = _call(node, "mutate", holder.id, node.value)
+        elif changes and isinstance(holder, ast.Attribute):
+            node.value = _call(node, "inner", node.value)
         return node
 
     visit_Subscript = visit_Attribute

@@ -17,6 +17,7 @@ from npusim.machine.context import current_core, report
 from npusim.pyasc.diagnostics import miscompiled, refused, surprising
 from npusim.pyasc.dtypes import BIT, INT32
 from npusim.pyasc.state import core_state
+from npusim.pyasc.structs import Struct
 from npusim.pyasc.values import Number, RunTime, at_run_time, converted, number
 
 
@@ -63,6 +64,7 @@ class Scope:
     __slots__ = ("_assigned_at", "_blocks", "_clock", "_open", "_visible", "changes")
 
     refuse = staticmethod(refused)
+    miscompile = staticmethod(miscompiled)
 
     def __init__(self, blocks: Sequence[Block], parameters: Iterable[str]) -> None:
         self._blocks = blocks
@@ -94,6 +96,16 @@ class Scope:
             surprising(
                 f"pyasc changes '{name}' exactly once, while compiling, however often this line runs; "
                 "here it changes each time\nkeep run-time values in an asc.array or a Struct"
+            )
+        return value
+
+    @staticmethod
+    def inner(value: Any) -> Any:
+        """The code is about to assign to `outer.value.field`."""
+        if isinstance(value, Struct):
+            surprising(
+                "this assignment is lost: pyasc makes it in a copy of the inner struct\n"
+                "put the inner struct in a variable, change that, and assign it back"
             )
         return value
 

@@ -51,14 +51,17 @@ class Field:
 
 
 class StructField(Field):
-    """A Struct in a Struct."""
+    """A Struct in a Struct. In a kernel, reading it gives a copy."""
 
     def __init__(self, struct_cls: type[Struct], default: Any = None, name: str | None = None) -> None:
         self.struct_cls = struct_cls
         self.default = struct_cls() if default is None else default
 
     def __get__(self, struct: Struct | None, owner: type) -> Any:
-        return self if struct is None else struct._values[self.name]
+        if struct is None:
+            return self
+        inner = struct._values[self.name]
+        return copy_of(inner, in_kernel=True) if struct._in_kernel else inner
 
     def __set__(self, struct: Struct, value: Any) -> None:
         if not isinstance(value, self.struct_cls):

@@ -11,7 +11,7 @@ from npusim.machine.context import current_core
 from npusim.pyasc.dtypes import INT32, UINT32, UINT64, DataType, data_type
 from npusim.pyasc.enums import CacheMode, CacheRwMode
 from npusim.pyasc.state import core_state
-from npusim.pyasc.values import Number, RunTime, converted, lower, result
+from npusim.pyasc.values import Number, RunTime, converted, lower, result, scalar
 
 
 class Partial(RunTime):
@@ -101,7 +101,7 @@ class GlobalTensor(_Tensor):
         return self._get(offset)
 
     def set_value(self, offset: Any, value: Any) -> None:
-        self._raw.SetValue(lower(offset), lower(value))
+        self._raw.SetValue(lower(offset), scalar(value, self.dtype))
 
     def get_size(self) -> Number:
         return result(self._raw.GetSize(), UINT64)
@@ -132,7 +132,7 @@ class LocalTensor(_Tensor):
         return self._get(index)
 
     def set_value(self, index: Any, value: Any) -> None:
-        self._raw.SetValue(lower(index), lower(value))
+        self._raw.SetValue(lower(index), scalar(value, self.dtype))
 
     def reinterpret_cast(self, dtype: DataType) -> LocalTensor:
         return self if dtype == self.dtype else LocalTensor.of(self._raw.ReinterpretCast(lower(dtype)))

@@ -61,6 +61,11 @@ def lower(value: Any) -> Any:
     return [lower(item) for item in value] if isinstance(value, list) else value
 
 
+def scalar(value: Any, dtype: DataType) -> Any:
+    """`lower`, for a number that becomes an element. The compiler rounds a float16 constant twice."""
+    return np.float32(value) if isinstance(value, float) and dtype.name == "float16" else lower(value)
+
+
 def _arithmetic(function: _Operator) -> tuple[_Operator, _Operator]:
     """`x op y` and `y op x`. The type of the first run-time operand is the type of both."""
 
@@ -223,7 +228,7 @@ def converted(operand: Any, dtype: DataType) -> Any:
 def _cast(value: Any, dtype: DataType) -> Any:
     if dtype == BIT:
         return Unknown.apply(bool, value)
-    value = element(value, dtype.numpy)
+    value = element(scalar(value, dtype), dtype.numpy)
     return Unknown.apply(int, value) if dtype.ctype else value
 
 
