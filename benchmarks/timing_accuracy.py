@@ -11,7 +11,7 @@ from itertools import combinations
 from pathlib import Path
 from statistics import median
 
-from timing_accuracy_kernels import Record, kernel, tensors
+from timing_accuracy_kernels import Record, arguments, kernel
 
 import npusim
 
@@ -74,9 +74,7 @@ def _times(record: Record, edge_cores_only: bool) -> dict[str, float]:
         edge_cores_only=edge_cores_only,
         record="none",
     )
-    done = npusim.launch(
-        kernel, record, *tensors(record).values(), block_dim=record["cores"], options=options
-    )
+    done = npusim.launch(kernel, *arguments(record), block_dim=record["cores"], options=options)
     return {"task": done.time_us} | {key: done.timeline.busy_us[pipe] for key, pipe in _PIPES.items()}
 
 

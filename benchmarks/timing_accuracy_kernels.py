@@ -27,17 +27,19 @@ class Tile(NamedTuple):
     width: int
 
 
-def tensors(record: Record) -> dict[str, npusim.Spec]:
-    """The tensors in GM, each under the name of its buffer in UB."""
+def arguments(record: Record) -> list[Any]:
+    """What to launch `kernel` with. The inputs are read-only and take no memory; a Spec makes the run dry."""
     matrix = record.get("matrix")
     size = matrix["rows"] * matrix["columns"] if matrix else record["total_elements"]
-    return {name: npusim.Spec(size, record["dtype"]) for name in (*_loaded(record), *_stored(record))}
+    inputs = [np.broadcast_to(np.zeros(1, record["dtype"]), size) for _ in _loaded(record)]
+    outputs = [npusim.Spec(size, record["dtype"]) for _ in _stored(record)]
+    return [record, npusim.Spec(0, np.uint8), *inputs, *outputs]
 
 
-def kernel(record: Record, *gm: ac.GlobalTensor) -> None:
+def kernel(record: Record, workspace: ac.GlobalTensor, *gm: ac.GlobalTensor) -> None:
     if not record["tile_ops"]:
         return
-    body = _Body(record, dict(zip(tensors(record), gm, strict=True)))
+    body = _Body(record, dict(zip(_loaded(record) + _stored(record), gm, strict=True)))
     {"events": _with_events, "queues": _with_queues, "none": _unordered}[record["sync"]](body)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -105,9 +106,7 @@ class Recorder(Observer):
         if stream := self._streams.pop(core, None):
             self._fold(core, stream)
             self._launch.add(core.index, stream.progress, stream.traffic.bytes)
-            self._launch.complete &= not getattr(
-                core, "stopped", not (core.device.log.complete or core.options.edge_cores_only)
-            )
+            self._launch.complete &= not _cut_short(core.device)
 
     def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         stream, pipe = self._streams[core], instruction.pipe
@@ -211,6 +210,17 @@ class Recorder(Observer):
             before = [self._step(SCALAR, S, PROLOGUE, None, Work(cycles, detail="arguments and set-up"))]
         stream.progress = self._progresses.after(stream.progress, (*before, *stream.steps))
         stream.steps, stream.meeting_at = [], None
+
+
+def _cut_short(device: Device) -> bool:
+    """Whether a core has stopped before its end. Comes while an exception, if any, is still on its way."""
+    if sys.exc_info()[1] is not None:
+        return True
+    if len(device.cores) == device.block_dim:
+        return not device.log.complete
+    # Leaving cores out has made the log incomplete already, with one note.
+    findings = device.log.findings
+    return sum(f.kind == "unchecked" for f in findings) > 1 or any(f.severity == "error" for f in findings)
 
 
 def _in_gm(instruction: Instruction) -> GmOperand | None:

@@ -1,0 +1,182 @@
+"""`npusim tune`: rank tilings by estimated time."""
+
+import argparse
+import dataclasses
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from npusim.cli import flags, output
+from npusim.cli.main import FAILED, PASSED
+from npusim.cli.run import _by_input, _shapes
+from npusim.errors import InputError
+from npusim.host.inputs import Inputs, Wishes, make_inputs
+from npusim.host.interface import Interface, each
+from npusim.host.loading import load_operator
+from npusim.machine.options import Options
+from npusim.studies.tune import BUDGET, Candidate, Ranking, tune
+
+#: With more elements than this in the inputs, the runs are dry unless --values is given.
+_MOST_VALUES = 2**22
+_WIDTH = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add(parser, "op", "--soc", "--shape", "--dtype", "--range", "--seed", "--attr")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="FIELD=V1,V2",
+        help="try these values of a tiling field (default: the operator's tilings for fewer cores and less UB)",
+    )
+    values = parser.add_mutually_exclusive_group()
+    values.add_argument("--dry", action="store_true", help="compute no values (default above 2^22 elements)")
+    values.add_argument("--values", action="store_true", help="compute and compare the results at any size")
+    parser.add_argument("--edge-cores-only", action="store_true", help="run only the first and the last core")
+    parser.add_argument("--warm-l2", action="store_true", help="the inputs start in L2")
+    parser.add_argument(
+        "--budget",
+        type=int,
+        default=BUDGET,
+        metavar="N",
+        help="drop a tiling after this many instructions a core",
+    )
+    flags.add(parser, *flags.OPTION_FLAGS, "--jobs", "--scheduler", "--json")
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.budget < 1:
+        raise InputError(f"--budget is at least 1, not {args.budget}")
+    options = Options(
+        soc=Options.soc if args.soc is None else args.soc,
+        warm_l2=args.warm_l2,
+        budget=args.budget,
+        edge_cores_only=args.edge_cores_only,
+        **flags.options(args),
+    )
+    vary: dict[str, list[Any]] = {}
+    for given in args.set:
+        for name, texts in flags.pairs("--set", [given]).items():
+            vary.setdefault(name, []).extend(flags.literal(text) for text in texts.split(",") if text.strip())
+    with output.quiet_for_json(args.json), output.progress("tilings") as progress:
+        operator = load_operator(args.op)
+        made = _inputs(operator, args, options)
+        ranking = tune(
+            operator,
+            *(made.tensors.get(item.name) for item in operator.inputs),
+            attrs=made.attrs,
+            vary=vary,
+            jobs=args.jobs,
+            scheduler=args.scheduler,
+            progress=progress,
+            options=options,
+        )
+    if args.json:
+        output.print_json(ranking.to_dict())
+    else:
+        print("\n".join(_lines(ranking, made)))
+    return PASSED if ranking.ok else FAILED
+
+
+def _inputs(operator: Interface, args: argparse.Namespace, options: Options) -> Inputs:
+    names = [item.name for item in operator.inputs]
+    attrs = flags.literals("--attr", args.attr)
+    for name in attrs:
+        if name not in operator.attrs:
+            raise InputError(
+                f"{operator.name} has no attribute {name!r}; it has {', '.join(operator.attrs) or 'none'}"
+            )
+    wishes = Wishes(
+        shapes=_by_input("--shape", args.shape, names, _shapes),
+        dtypes=_by_input("--dtype", args.dtype, names, str),
+        ranges=_by_input("--range", args.range, names, flags.value_range),
+        attrs=attrs,
+        seed=args.seed,
+        dry=True,
+    )
+    made = make_inputs(operator, wishes, options)
+    elements = sum(tensor.size for value in made.tensors.values() for tensor in each(value))
+    if args.dry or (elements > _MOST_VALUES and not args.values):
+        return made
+    return make_inputs(operator, dataclasses.replace(wishes, dry=False), options)
+
+
+def _lines(ranking: Ranking, made: Inputs) -> Iterator[str]:
+    tensors = ", ".join(
+        f"{name} {tensor.dtype}{list(tensor.shape)}"
+        for name, value in made.tensors.items()
+        for tensor in each(value)
+    )
+    yield f"{ranking.operator} on {ranking.soc}: {tensors}\n"
+    if ranking.candidates:
+        best = ranking.candidates[0]
+        rows = [("rank", "estimate", "slower", "bound by", "candidate", "tiling")]
+        rows += [_row(candidate, ranking) for candidate in ranking.candidates]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            cells = (f"{cell:{'>' if i < 3 else '<'}{widths[i]}}" for i, cell in enumerate(row))
+            yield "  ".join(cells).rstrip()
+        yield ""
+        yield textwrap.fill(f"{_verdict(ranking)} {best.explanation}", _WIDTH)
+    else:
+        yield "No tiling is left to rank."
+    if ranking.dropped:
+        yield "\nDropped:"
+        yield from (f"  {candidate.label}: {candidate.reason}" for candidate in ranking.dropped)
+    dry = "The runs were dry: addresses and ordering were checked, but no result was compared. " * ranking.dry
+    if ranking.candidates:
+        yield "\n" + textwrap.fill(dry + ranking.caveat, _WIDTH)
+
+
+def _row(candidate: Candidate, ranking: Ranking) -> tuple[str, str, str, str, str, str]:
+    time_us, best = candidate.time_us or 0.0, ranking.candidates[0].time_us
+    shared = sum(other.rank == candidate.rank for other in ranking.candidates) > 1
+    warnings = sorted({finding.kind for finding in candidate.findings if finding.severity == "warning"})
+    return (
+        f"{'=' * shared}{candidate.rank}",
+        f"{time_us:,.2f} us",
+        f"{time_us / best - 1:+,.0%}" if best and time_us > best else "",
+        candidate.bottleneck,
+        candidate.label,
+        _tiling(candidate, ranking.candidates) + "".join(f"  warning[{kind}]" for kind in warnings),
+    )
+
+
+def _tiling(candidate: Candidate, candidates: Sequence[Candidate]) -> str:
+    """Its block_dim, and the fields in which the candidates differ."""
+    others = [_fields(other) for other in candidates]
+    return " ".join(
+        f"{name}={value}"
+        for name, value in _fields(candidate).items()
+        if name.endswith("block_dim") or any(other.get(name) != value for other in others)
+    )
+
+
+def _fields(candidate: Candidate) -> dict[str, Any]:
+    tilings = candidate.tiling if isinstance(candidate.tiling, list) else [candidate.tiling]
+    return {
+        f"{f'{step}:' if len(tilings) > 1 else ''}{name}": value
+        for step, tiling in enumerate(output.plain(tilings), 1)
+        if tiling
+        for name, value in {
+            "block_dim": tiling["block_dim"],
+            "key": tiling["key"],
+            **tiling["template"],
+            **tiling["data"],
+        }.items()
+    }
+
+
+def _verdict(ranking: Ranking) -> str:
+    best, *others = ranking.candidates
+    if not others:
+        return "There is one tiling, so nothing to rank."
+    limit = (best.time_us or 0.0) * (1 + ranking.resolution)
+    close = sum((other.time_us or 0.0) <= limit for other in others)
+    if not close:
+        return f"The fastest is: {best.label}."
+    return (
+        f"The first {close + 1} are within {ranking.resolution:.0%} of one another, closer than the model can tell "
+        "apart; a new rank starts only at a gap of that size. About the first:"
+    )
