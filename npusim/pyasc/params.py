@@ -48,6 +48,10 @@ def _define(name: str, build: Callable[..., Any] | None = None, **defaults: Any)
     CLASSES[name] = type(name, (Params,), members)
 
 
+def _typed_padding(dtype: Any, is_pad: bool, left: int, right: int, value: Any) -> ac.DataCopyPadExtParams:
+    return ac.DataCopyPadExtParams(is_pad, left, right, scalar(value, data_type(dtype)))
+
+
 _BURSTS: dict[str, Any] = {"block_count": 1, "block_len": 0, "src_stride": 0, "dst_stride": 0}
 _PADDING: dict[str, Any] = {"is_pad": False, "left_padding": 0, "right_padding": 0, "padding_value": 0}
 
@@ -68,7 +72,7 @@ _define("DataCopyExtParams", **_BURSTS, rsv=0)
 _define("DataCopyPadParams", **_PADDING)
 _define(
     "DataCopyPadExtParams",
-    lambda dtype, *fields: ac.DataCopyPadExtParams(*fields[:3], scalar(fields[3], data_type(dtype))),
+    _typed_padding,
     dtype=_REQUIRED,
     **_PADDING,
 )
