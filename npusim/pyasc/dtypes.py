@@ -1,5 +1,6 @@
 """pyasc's element types, each a name for a NumPy dtype."""
 
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -21,7 +22,7 @@ class DataType:
         #: The C integer type that does its arithmetic, if it is one.
         self.ctype: Any = getattr(integers, f"{name}_t", None)
 
-    @property
+    @cached_property
     def numpy(self) -> np.dtype:
         return as_dtype("bool" if self.name == "int1" else self.name)
 

@@ -22,7 +22,7 @@ from npusim.pyasc.rewrite import rewritten
 from npusim.pyasc.scope import Block, Scope
 from npusim.pyasc.session import current_session
 from npusim.pyasc.state import LaunchState, launch_state
-from npusim.pyasc.values import ConstExpr, Number, RunTime, at_run_time
+from npusim.pyasc.values import ConstExpr, Number, RunTime, at_run_time, type_name
 
 #: `kernel_type`, `insert_sync` and `auto_sync` change a run. The others steer only the compiler.
 _OPTIONS = (
@@ -138,7 +138,7 @@ class JITFunction:
         """The compiler makes one function of each name, from the first call that it meets."""
         title = self.fn.__name__
         constants = {name: values[name] for name in self._constants if not isinstance(values[name], RunTime)}
-        types = {name: _type_of(value) for name, value in values.items() if name not in constants}
+        types = {name: type_name(value) for name, value in values.items() if name not in constants}
         first, first_constants, first_types = launch_state().compiled.setdefault(
             title, (self, constants, types)
         )
@@ -168,10 +168,6 @@ class JITFunction:
                     seen.add(value)
                     waiting.append(value)
         return False
-
-
-def _type_of(value: Any) -> str:
-    return str(getattr(value, "dtype", "") or type(value).__name__)
 
 
 def _named_by(function: Any) -> Iterator[Any]:

@@ -18,7 +18,7 @@ from npusim.pyasc.diagnostics import miscompiled, refused, surprising
 from npusim.pyasc.dtypes import BIT, INT32
 from npusim.pyasc.state import core_state
 from npusim.pyasc.structs import Struct
-from npusim.pyasc.values import Number, RunTime, at_run_time, converted, number
+from npusim.pyasc.values import Number, RunTime, at_run_time, converted, number, type_name
 
 
 def run_time_range(*bounds: Any) -> range:
@@ -268,7 +268,7 @@ def _merged(region: _Region, name: str, value: Any) -> Any:
                 f"a run-time loop or branch that assigns '{name}', which is a constant before it",
                 f"start with a run-time value, as in {name} = asc.number(0, asc.int32)",
             )
-    elif type(value) is not type(before) or getattr(value, "dtype", None) != getattr(before, "dtype", None):
+    elif type_name(value) != type_name(before):
         refused(
             f"a run-time loop or branch that changes the type of '{name}'",
             "convert a number with asc.number(value, dtype)",

@@ -46,6 +46,9 @@ class _View(Partial):
     def lowered(self) -> Any:
         return self._raw
 
+    def type_name(self) -> str:
+        return f"{'UB' if isinstance(self._raw, ac.LocalTensor) else 'GM'} {self.dtype.name}"
+
     def __repr__(self) -> str:
         return repr(self._raw)
 

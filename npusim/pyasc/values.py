@@ -51,6 +51,14 @@ class RunTime:
         """What a jit function receives when it is given this."""
         return self
 
+    def type_name(self) -> str:
+        """Equal for two values that have one type in compiled code."""
+        return type(self).__name__
+
+
+def type_name(value: Any) -> str:
+    return value.type_name() if isinstance(value, RunTime) else type(value).__name__
+
 
 def lower(value: Any) -> Any:
     """An argument of a pyasc call, as an argument of the AscendC call."""
@@ -107,6 +115,9 @@ class Number(RunTime):
 
     def passed(self) -> Number:
         return Number(self.value, self.dtype)
+
+    def type_name(self) -> str:
+        return self.dtype.name
 
     def cast(self, dtype: DataType) -> Number:
         """C's cast: an integer wraps, and a float loses its fraction."""
