@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import sys
 from typing import Any
 
 from rich.console import Console
@@ -98,8 +99,10 @@ def main(args: argparse.Namespace) -> int:
     finally:  # a reader that leaves early does not cost the files
         if args.csv not in (None, _STANDARD_OUTPUT):
             study.write_csv(args.csv)
-        if args.plot is not None:
+        if args.plot is not None and any(variant.outputs for variant in study.variants):
             study.plot(args.plot)
+        elif args.plot is not None:
+            print(f"npusim: no variant ran, so {args.plot} was not written", file=sys.stderr)
     warnings = [f for variant in study.variants for f in variant.findings if f.severity == "warning"]
     return output.exit_status(warnings, args.strict) if study.ok else FAILED
 

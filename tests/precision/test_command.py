@@ -122,6 +122,8 @@ def test_a_plot_draws_each_error_at_its_input(command, tmp_path):
         ("tan --csv no/such/t.csv", "t.csv"),
         ("tan --input x=x.npy --csv x.npy", "would overwrite"),
         ("tan --csv --json", "needs a file"),
+        ("Muls --attr scalar=0,1", "is a number"),
+        ("ReduceSum --shape 4,0", "has 1 to"),
         ("tan --jobs 0", "1 or more"),
     ],
 )

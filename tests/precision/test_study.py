@@ -179,3 +179,20 @@ def test_a_dask_cluster_gives_the_same_figures():
 def test_an_operator_without_a_golden_function_is_refused():
     with pytest.raises(npusim.InputError, match="golden function"):
         npusim.precision(lab.operator(lab.square, None))
+
+
+def test_tensor_lists_absent_inputs_and_mixed_dtypes():
+    op = npusim.Chain(
+        "last",
+        inputs=[npusim.Input("index", optional=True), npusim.Input("xs", many=True)],
+        outputs=["y"],
+        dtypes=[{"xs": dtype, "index": np.int32} for dtype in (np.float32, np.float16)],
+        steps=lambda ctx, index, xs: xs[-1],
+        golden=lambda index, xs: xs[-1],
+    )
+    study = npusim.precision(op, shape={"index": None, "xs": [(2, 3), (5,)]}, blame=True)
+    assert [(v.dtype, v.ok, v.outputs["y"].accuracy.count) for v in study.variants] == [
+        ("float32", True, 5),
+        ("float16", True, 5),
+    ]
+    assert "xs: [2, 3] [5] uniform" in str(study)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from difflib import get_close_matches
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -117,6 +118,8 @@ def _golden(name: str, *inputs: np.ndarray, scalar: float | None = None) -> Any:
 
 def _tiling(ctx: TilingContext) -> Tiling:
     x = ctx.inputs["x"]
+    if not isinstance(scalar := ctx.attrs.get("scalar", 0), Real):
+        raise InputError(f"attribute scalar is a number, not {scalar!r}")
     tile = max(32, floor_align(ctx.soc.ub_size // _UB_PER_ELEMENT, 32))
     return Tiling(block_dim=1, data=None, template={"shape": x.shape, "tile": tile, **ctx.attrs})
 
@@ -206,7 +209,7 @@ def _nearest(x: np.ndarray, to: str) -> np.ndarray:
 def _one_per_row(ctx: TilingContext) -> Spec:
     x = ctx.inputs["x"]
     most = ctx.soc.ub_size // 3 // x.dtype.itemsize
-    if not x.shape or x.shape[-1] > most:
+    if not x.shape or not 1 <= x.shape[-1] <= most:
         raise InputError(f"ReduceSum adds up the last axis in one call, so that has 1 to {most} elements")
     return Spec(x.shape[:-1], x.dtype)
 

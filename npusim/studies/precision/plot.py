@@ -79,6 +79,9 @@ def _scatter(axes: Any, points: Points, colour: str) -> None:
     sizes = np.abs(points.ulps)
     if sizes.size and sizes.max() > _SPREAD * max(np.median(sizes), 1):
         _logarithmic(axes, "y", points.ulps, 1)
+    else:
+        top = 1.08 * sizes.max(initial=0.5)
+        axes.set_ylim(-top, top)  # zero in the middle, so that a bias shows
     grouped = f" (the worst of every {points.group:,} elements)" if points.group > 1 else ""
     axes.set_xlabel(points.label + grouped, fontsize=9)
     axes.set_ylabel("error in ULPs", fontsize=9)

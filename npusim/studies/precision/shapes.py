@@ -53,12 +53,13 @@ def default_shapes(operator: Interface, variants: Sequence[Variant], options: Op
             try:
                 plan(operator, variant.bind(operator, specs_of(shapes, variant), options))
             except InputError as error:
-                refusals.append(error)
+                tried = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape is not None)
+                refusals.append(f"{error} (with the default shape: {tried})")
             except KernelFault:  # the run will report it
                 return shapes
             else:
                 return shapes
-    raise InputError(f"{refusals[0]} (no shape was given, so one was guessed)")
+    raise InputError(refusals[0])
 
 
 def specs_of(shapes: Shapes, variant: Variant) -> dict[str, Any]:

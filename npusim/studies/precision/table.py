@@ -219,7 +219,7 @@ def _blame(blame: Blame) -> Iterator[Text]:
     rows = [["share", "MERE", "MARE", *["NaN/inf"] * broken, "line", "source"]]
     for culprit in blame.lines:
         place = f"{_short(culprit.file)}:{culprit.line}" if culprit.file else "-"
-        place += f" in {culprit.step}" if culprit.step else ""
+        place += f" in {culprit.step}" if culprit.step not in place else ""
         rows.append([*numbers(culprit.error), place, culprit.source])
     outside = "Python scalars, constants" if blame.used_scalars else "constants"
     rows.append([*numbers(blame.rest), "no line", f"({outside} and the formula itself)"])

@@ -26,17 +26,12 @@ class Variant:
     soc: Soc
     #: The chip as it was named.
     chip: str
-    #: The dtype of each input.
+    #: The dtype of each input, and a name for them all.
     row: Row
+    dtype: str
     attrs: dict[str, Any]
     #: Why the operator does not take this combination, if it does not.
     lacking: str = ""
-
-    @property
-    def dtype(self) -> str:
-        """One name if the inputs agree, else one for each."""
-        names = [dtype.name for dtype in self.row.values()]
-        return names[0] if len(set(names)) == 1 else ",".join(names)
 
     def bind(self, operator: Interface, tensors: Mapping[str, Any], options: Options, **changes: Any) -> Call:
         options = dataclasses.replace(options, soc=self.soc, record="none", **changes)
@@ -139,12 +134,21 @@ def combine(
 ) -> list[Variant]:
     """Every combination. It is bad input if the operator takes none of them."""
     variants = [
-        Variant(soc, chip, row, attrs, _lacking(operator, soc, row))
+        Variant(soc, chip, row, _name(row, rows), attrs, _lacking(operator, soc, row))
         for (chip, soc), row, attrs in itertools.product(socs.items(), rows, attr_sets)
     ]
     if all(variant.lacking for variant in variants):
         raise InputError(variants[0].lacking)
     return variants
+
+
+def _name(row: Row, rows: Sequence[Row]) -> str:
+    """The one float dtype where that tells the row from the others; else a dtype for each input."""
+    dtypes, leading = set(row.values()), _leading(row)
+    unique = [_leading(other) for other in rows].count(leading) == 1
+    if len(dtypes) == 1 or (unique and set(filter(is_float, dtypes)) == {leading}):
+        return leading.name
+    return ",".join(dtype.name for dtype in row.values())
 
 
 def _lacking(operator: Interface, soc: Soc, row: Row) -> str:
