@@ -12,12 +12,12 @@ from npusim.ascendc.scalars import bytes_of_scalar, note_past_count
 from npusim.ascendc.structs import DataCopyExtParams, DataCopyPadExtParams, DataCopyPadParams, DataCopyParams
 from npusim.ascendc.tensors import GlobalTensor, LocalTensor, bytes_of, local
 from npusim.ascendc.transfers import NO_PADDING, Bursts, Padding, decode_load, decode_store, decode_within_ub
-from npusim.machine.context import current_core
+from npusim.machine.context import CORE, current_core
 from npusim.machine.core import Core
 from npusim.machine.gm import GmOperand
 from npusim.machine.instruction import Instruction
 from npusim.machine.operand import Origin
-from npusim.machine.sites import show
+from npusim.machine.sites import show, user_site
 from npusim.machine.ub import BLOCK
 from npusim.machine.unknown import Unknown
 from npusim.numerics.dtypes import U8
@@ -41,7 +41,7 @@ def DataCopy(dst: Tensor, src: Tensor, count: int | DataCopyParams | tuple[int, 
 
     Given a count of elements, it drops a remainder under 32 B. Given DataCopyParams, lengths and gaps are in blocks.
     """
-    extent = DataCopyParams.of(count).values if isinstance(count, DataCopyParams | tuple | list) else count
+    extent = DataCopyParams.of(count).values if isinstance(count, (DataCopyParams, tuple, list)) else count
     _copy(current_core(), _decode_blocks, dst, src, extent, None)
 
 
@@ -58,8 +58,8 @@ def DataCopyPad(
     A load also takes `padParams`, and writes padding and filler up to the end of each burst's last block.
     A store writes exactly `blockLen` bytes a burst.
     """
-    core, params, padding = current_core(), dataCopyParams, None
-    if not isinstance(params, DataCopyExtParams | DataCopyParams):
+    core, params, padding = CORE.get() or current_core(), dataCopyParams, None
+    if not isinstance(params, (DataCopyExtParams, DataCopyParams)):
         params = (
             DataCopyParams if isinstance(params, tuple | list) and len(params) < 5 else DataCopyExtParams
         ).of(params)
@@ -128,10 +128,8 @@ def _copy(core: Core, decoder: Any, dst: Any, src: Any, extent: Any, padding: An
             core.report("misaligned", f"{message}\nDataCopyPad takes any GM address")
         if core.cached_stores:
             _check_cached_stores(core, instruction.name, operand)
-    if takes_pad_value:
-        core.execute(instruction, _pad_bytes(core, dst.dtype))
-    else:
-        core.execute(instruction)
+    scalars = (_pad_bytes(core, dst.dtype),) if takes_pad_value else ()
+    core.execute_at(user_site(core.waivers, 3), instruction, scalars)
 
 
 def _check_cached_stores(core: Core, name: str, operand: GmOperand) -> None:

@@ -14,11 +14,12 @@ from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
 from npusim.ascendc.structs import BinaryRepeatParams, DuplicateStrides, UnaryRepeatParams
 from npusim.ascendc.tensors import LocalTensor, local
 from npusim.machine import taint
-from npusim.machine.context import current_core
+from npusim.machine.context import CORE, current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
 from npusim.machine.pipes import V
 from npusim.machine.registers import FULL_MASK
+from npusim.machine.sites import user_site
 from npusim.machine.ub import BLOCK, UbOperand
 from npusim.numerics.arithmetic import value_function
 from npusim.numerics.dtypes import F16, F32, F64, is_float
@@ -73,8 +74,11 @@ def issue(
     mask: Extent,
     isSetMask: bool,
 ) -> None:
-    """Run one call in any of its forms. `count` is the mask when `repeatTime` is given."""
-    core = current_core()
+    """Run one call in any of its forms. `count` is the mask when `repeatTime` is given.
+
+    Only the instructions' own functions call it, so the user's line is at least two frames up.
+    """
+    core = CORE.get() or current_core()
     key: Any = (op, dst, sources, count)
     count_form = repeatTime is None and isSetMask
     instruction = core.decoded.get(key) if count_form and type(count) is int else None
@@ -91,9 +95,8 @@ def issue(
     elif core.soc.count_form_resets_mask:
         core.registers.mask = FULL_MASK
     if scalars:
-        core.execute(instruction, element(scalars[0], (sources[0] if sources else dst).dtype))
-    else:
-        core.execute(instruction)
+        scalars = (element(scalars[0], (sources[0] if sources else dst).dtype),)
+    core.execute_at(user_site(core.waivers, 3), instruction, scalars)
 
 
 def _decode(

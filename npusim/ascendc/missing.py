@@ -46,18 +46,33 @@ def lookup(owner: str, name: str, ours: Iterable[str], prefix: str = "") -> Unmo
         raise AttributeError(name)
     if prefix + name in vendor_names():
         return Unmodelled(prefix + name)
+    raise AttributeError(_no_such_name(owner, name, ours))
+
+
+def _no_such_name(owner: str, name: str, ours: Iterable[str]) -> str:
     squashed = {known.replace("_", "").lower(): known for known in ours if not known.startswith("_")}
     close = get_close_matches(name.replace("_", "").lower(), squashed, 1, 0.7)
-    raise AttributeError(
-        f"{owner} has no {name!r}" + (f"; did you mean {squashed[close[0]]!r}?" if close else "")
-    )
+    return f"{owner} has no {name!r}" + (f"; did you mean {squashed[close[0]]!r}?" if close else "")
 
 
 class Modelled:
-    """A base for the vendor's classes, which treats their missing methods in the same way."""
+    """A base for the vendor's classes. Each method of theirs that we lack gets a stand-in.
+
+    A `__getattr__` would do that too, but it slows every other attribute: see `explain_misspelling`.
+    """
 
     __slots__ = ()
 
-    def __getattr__(self, name: str) -> Any:
-        owner = type(self).__name__
-        return lookup(owner, name, dir(type(self)), f"{owner}.")
+    def __init_subclass__(cls) -> None:
+        for name in vendor_names():
+            owner, _, member = name.partition(".")
+            if owner == cls.__name__ and member and not hasattr(cls, member):
+                setattr(cls, member, Unmodelled(name))
+
+
+def explain_misspelling(error: AttributeError) -> None:
+    """Add the nearest name to an error about a member of one of the vendor's classes."""
+    if isinstance(error.obj, Modelled) and error.name and not hasattr(error.obj, "__getattr__"):
+        kind = type(error.obj)
+        ours = (name for name in dir(kind) if not isinstance(getattr(kind, name), Unmodelled))
+        error.args, error.name = (_no_such_name(kind.__name__, error.name, ours),), None

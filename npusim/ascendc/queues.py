@@ -24,6 +24,8 @@ _PIPES = {
     (TPosition.VECOUT, TPosition.VECIN): (MTE2, MTE3),
     (TPosition.VECCALC, TPosition.VECCALC): (V, V),
 }
+#: How many parts of a TBuf are remembered, so that calls on them are decoded once.
+_PARTS = 1024
 
 
 def _pipes(source: TPosition, target: TPosition) -> tuple[int, int]:
@@ -52,14 +54,16 @@ class TQueBind(Modelled):
 
     def AllocTensor(self, dtype: Any) -> LocalTensor:
         """The next free buffer, once the pipe that last used it is done with it."""
-        buffers = self.buffers
+        buffers, core = self.buffers, self.core
         for _ in buffers:
             buffer = buffers[self._cursor]
             self._cursor = (self._cursor + 1) % len(buffers)
             if buffer.state is FREE:
+                buffer.state, buffer.changed_at = OCCUPIED, user_site(core.waivers, 2)
                 if buffer.token:
                     self._wait(buffer, "AllocTensor")
-                self._change(buffer, OCCUPIED, "AllocTensor")
+                if core.observers:
+                    self._announce(buffer, "AllocTensor")
                 return buffer.tensors.get(dtype) or LocalTensor.all_of(buffer, dtype)
         self._no_free_buffer()
 
@@ -69,7 +73,8 @@ class TQueBind(Modelled):
         if routed:
             producer, consumer = _pipes(tensor, routed[0]) if len(routed) == 2 else (producer, consumer)
             tensor = routed[-1]
-        buffer = local(tensor, "EnQue's argument").buffer
+        core = self.core
+        buffer = (tensor if type(tensor) is LocalTensor else local(tensor, "EnQue's argument")).buffer
         if buffer.owner is not self or buffer.state is FREE or buffer.state is ENQUEUED:
             self._misuse("EnQue", buffer)
             return True
@@ -80,7 +85,9 @@ class TQueBind(Modelled):
             )
         self._enqueued.append((buffer, tensor))
         self._signal(buffer, producer, consumer, "EnQue")
-        self._change(buffer, ENQUEUED, "EnQue")
+        buffer.state, buffer.changed_at = ENQUEUED, user_site(core.waivers, 2)
+        if core.observers:
+            self._announce(buffer, "EnQue")
         return True
 
     def DeQue(self, *dtype: Any) -> LocalTensor:
@@ -89,13 +96,16 @@ class TQueBind(Modelled):
             self.core.fail("queue-misuse", f"DeQue on '{self.name}', which is empty\nEnQue a tensor first")
         buffer, tensor = self._enqueued.popleft()
         self._wait(buffer, "DeQue")
-        self._change(buffer, DEQUEUED, "DeQue")
+        buffer.state, buffer.changed_at = DEQUEUED, user_site(self.core.waivers, 2)
+        if self.core.observers:
+            self._announce(buffer, "DeQue")
         wanted = dtype[-1] if dtype and not isinstance(dtype[-1], TPosition) else tensor.dtype
         return buffer.tensors.get(wanted) or LocalTensor.all_of(buffer, wanted)
 
     def FreeTensor(self, tensor: LocalTensor) -> None:
         """Give a buffer back, to be refilled once the pipe that uses it has finished."""
-        buffer = local(tensor, "FreeTensor's argument").buffer
+        core = self.core
+        buffer = (tensor if type(tensor) is LocalTensor else local(tensor, "FreeTensor's argument")).buffer
         if buffer.owner is not self or buffer.state is FREE:
             self._misuse("FreeTensor", buffer)
             return
@@ -103,9 +113,11 @@ class TQueBind(Modelled):
             message = f"FreeTensor on {buffer.label}, which is still enqueued ({show(buffer.changed_at)})"
             self.core.report("queue-misuse", f"{message}\nDeQue it first", other=buffer.changed_at)
             self._enqueued = deque(entry for entry in self._enqueued if entry[0] is not buffer)
-            self._release(buffer)
+            core.event_ids[buffer.event[1]] &= ~buffer.event[2]
         self._signal(buffer, self.consumer, self.producer, "FreeTensor")
-        self._change(buffer, FREE, "FreeTensor")
+        buffer.state, buffer.changed_at = FREE, user_site(core.waivers, 2)
+        if core.observers:
+            self._announce(buffer, "FreeTensor")
 
     def FreeAllEvent(self) -> None:
         """Wait for every freed buffer, which returns the event ids that they hold."""
@@ -132,33 +144,35 @@ class TQueBind(Modelled):
         for buffer in buffers:
             buffer.state, buffer.owner = FREE, self
 
-    def _change(self, buffer: Buffer, state: str, call: str) -> None:
-        core = self.core
-        buffer.state = state
-        buffer.changed_at = user_site(core.waivers, 3)
-        for observer in core.observers:
-            observer.queue(core, call, buffer)
+    def _announce(self, buffer: Buffer, call: str) -> None:
+        for observer in self.core.observers:
+            observer.queue(self.core, call, buffer)
 
     def _signal(self, buffer: Buffer, source: int, target: int, call: str) -> None:
+        """Raise the buffer's flag, with the lowest free event id."""
         core = self.core
-        pool = 4 * source + target
-        taken = 0
+        pool, taken = 4 * source + target, 0
         if core.queues_take_event_ids and source != target:
-            taken = ~core.event_ids[pool] & (core.event_ids[pool] + 1)
+            used = core.event_ids[pool]
+            taken = ~used & (used + 1)
             if taken >> core.soc.event_ids:
                 self._no_event_id(call, source, target)
-            core.event_ids[pool] |= taken
+            core.event_ids[pool] = used | taken
         buffer.event = (target, pool, taken)
-        buffer.token = core.signal(source, self._label(call, buffer) if core.observers else "")
+        if core.observers:
+            buffer.token = core.signal(source, self._label(call, buffer))
+        else:
+            buffer.token = core.clocks.signal(source, core.issued)
 
     def _wait(self, buffer: Buffer, call: str) -> None:
+        """Wait for the buffer's flag, and give its event id back."""
         core = self.core
-        core.wait(buffer.event[0], buffer.token, self._label(call, buffer) if core.observers else "")
-        self._release(buffer)
-
-    def _release(self, buffer: Buffer) -> None:
-        _, pool, taken = buffer.event
-        self.core.event_ids[pool] &= ~taken
+        target, pool, taken = buffer.event
+        if core.observers:
+            core.wait(target, buffer.token, self._label(call, buffer))
+        else:
+            core.clocks.wait(target, buffer.token)
+        core.event_ids[pool] &= ~taken
         buffer.token = None
 
     def _label(self, call: str, buffer: Buffer) -> str:
@@ -226,8 +240,10 @@ class TBuf(Modelled):
 
     def GetWithOffset(self, dtype: Any, size: int, bufOffset: int) -> LocalTensor:
         """`size` elements from byte `bufOffset` on."""
-        key = (self.buffers[0] if self.buffers else self._uninitialised(), dtype, size, bufOffset)
-        return self.core.decoded.get(key) or self.core.decode(key, _part_of, *key)
+        buffer = self.buffers[0] if self.buffers else self._uninitialised()
+        return buffer.tensors.get((dtype, size, bufOffset)) or _part_of(
+            self.core, buffer, dtype, size, bufOffset
+        )
 
     def adopt(self, buffers: list[Buffer]) -> None:
         self.buffers = buffers
@@ -237,6 +253,7 @@ class TBuf(Modelled):
 
 
 def _part_of(core: Core, buffer: Buffer, dtype: Any, size: int, offset: int) -> LocalTensor:
+    key, reports = (dtype, size, offset), core.device.log.reports
     dtype, offset = as_dtype(dtype), whole(offset, "bufOffset")
     nbytes = bytes_of(whole(size, "size"), dtype)
     within(core, nbytes, 0, 2**32 - 1, "the tensor's length in bytes")
@@ -248,4 +265,7 @@ def _part_of(core: Core, buffer: Buffer, dtype: Any, size: int, offset: int) -> 
     if offset < 0 or offset + nbytes > buffer.size:
         message = f"{size} elements of {dtype} from byte {offset} do not fit {buffer.label}, which has {buffer.size} B"
         core.report("out-of-bounds", f"{message}\nthe size counts elements, the offset bytes")
-    return LocalTensor.over(buffer, dtype, buffer.address + offset, nbytes)
+    part = LocalTensor.over(buffer, dtype, buffer.address + offset, nbytes)
+    if core.device.log.reports == reports and len(buffer.tensors) < _PARTS:
+        buffer.tensors[key] = part
+    return part

@@ -46,13 +46,15 @@ class Struct:
 
     def _store(self, given: tuple[Any, ...]) -> None:
         values = self._fitting.get(given)
-        if values is None:
-            values = tuple(field.fit(value) for field, value in zip(self.fields, given, strict=True))
-            if all(isinstance(value, int) for value in given) and values == given:
-                if len(self._fitting) > _REMEMBERED:
-                    self._fitting.clear()
-                self._fitting[values] = values
-        self.values = values
+        self.values = self._fit(given) if values is None else values
+
+    def _fit(self, given: tuple[Any, ...]) -> tuple[int, ...]:
+        values = tuple(field.fit(value) for field, value in zip(self.fields, given, strict=True))
+        if all(isinstance(value, int) for value in given) and values == given:
+            if len(self._fitting) > _REMEMBERED:
+                self._fitting.clear()
+            self._fitting[values] = values
+        return values
 
     @classmethod
     def of(cls: type[S], given: Any) -> S:

@@ -183,7 +183,7 @@ def _place(core: Core, position: TPosition, address: int, size: int, name: str) 
     key = ("placed", position, address, size)
     if key not in core.registers.other:
         site = core.site()
-        buffer = core.ub.place(name or assigned_name(site, f"UB at {address}"), "placed", address, size, site)
+        buffer = core.place(name or assigned_name(site, f"UB at {address}"), "placed", address, size, site)
         buffer.position = position
         core.registers.other[key] = buffer
         if address < 0 or size < 0 or address + size > core.soc.ub_capacity:
@@ -196,6 +196,20 @@ def _place(core: Core, position: TPosition, address: int, size: int, name: str) 
     return core.registers.other[key]
 
 
+class _Nowhere:
+    """The allocation of a GlobalTensor before SetGlobalBuffer."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        current_core().fail(
+            "out-of-bounds", "this GlobalTensor points nowhere\ncall its SetGlobalBuffer first"
+        )
+
+
+_NOWHERE: Any = _Nowhere()
+
+
 class GlobalTensor(_Tensor):
     """Elements in GM. A kernel's arguments arrive as these; `GlobalTensor(dtype)` is one still to be pointed."""
 
@@ -206,7 +220,7 @@ class GlobalTensor(_Tensor):
 
     def __init__(self, dtype: Any = None) -> None:
         self.dtype = None if dtype is None else as_dtype(dtype)  # type: ignore[assignment]
-        self.address = 0
+        self.allocation, self.address = _NOWHERE, 0
         #: Where the count given to SetGlobalBuffer ends, in bytes; None without one.
         self.limit: int | None = None
 
@@ -284,19 +298,10 @@ class GlobalTensor(_Tensor):
         allocation.poison_unwritten(int(core.options.poison), start, end)
         return allocation.read(start, end).view(self.dtype).copy()
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "allocation":
-            current_core().fail(
-                "out-of-bounds", "this GlobalTensor points nowhere\ncall its SetGlobalBuffer first"
-            )
-        return super().__getattr__(name)
-
     def __repr__(self) -> str:
-        try:
-            label = object.__getattribute__(self, "allocation").label
-        except AttributeError:
+        if self.allocation is _NOWHERE:
             return "<GlobalTensor that points nowhere>"
-        return f"<GlobalTensor {self.dtype} at byte {self.address} of {label}>"
+        return f"<GlobalTensor {self.dtype} at byte {self.address} of {self.allocation.label}>"
 
 
 def local(tensor: Any, what: str) -> LocalTensor:

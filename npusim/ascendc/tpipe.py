@@ -49,7 +49,7 @@ class TPipe(Modelled):
         self._check_room(que, count, length)
         buffers = []
         for index in range(count):
-            buffer = core.ub.place(que.name, "queue" if is_queue else "tbuf", self.top, length, site)
+            buffer = core.place(que.name, "queue" if is_queue else "tbuf", self.top, length, site)
             buffer.position, buffer.index = que.position, index if count > 1 else None
             buffers.append(buffer)
             self.top += length
@@ -143,7 +143,7 @@ def stack_buffer(core: Core) -> Buffer:
     top = core.tpipe.top if core.tpipe else 0
     if ("stack", top) not in core.registers.other:
         size = max(0, core.soc.ub_stack_end - top)
-        buffer = core.ub.place("the rest of UB", "stack", top, size, core.site())
+        buffer = core.place("the rest of UB", "stack", top, size, core.site())
         buffer.position = TPosition.VECCALC
         core.registers.other["stack", top] = buffer
     return core.registers.other["stack", top]

@@ -10,7 +10,7 @@ import numpy as np
 from npusim.ascendc.tensors import GlobalTensor, LocalTensor
 from npusim.machine.core import Core
 from npusim.machine.gm import GmOperand
-from npusim.machine.instruction import Cost, Instruction
+from npusim.machine.instruction import Cost, Instruction, Transfer
 from npusim.machine.pipes import MTE2, MTE3, V
 from npusim.machine.registers import Atomic
 from npusim.machine.ub import BLOCK, UbOperand
@@ -79,7 +79,7 @@ def decode_load(
         into[:, left : left + data] = values
 
     compute = pad if row > data else _reshaped if padding.compact else move
-    instruction = Instruction(name, MTE2, [source], [out], compute, _COPY_IN, moves=True)
+    instruction = Transfer(name, MTE2, [source], [out], compute, _COPY_IN, moves=True)
     return instruction, source, row > data and padding.from_register
 
 
@@ -94,7 +94,7 @@ def decode_store(
     atomic = core.registers.atomic
     if atomic is None:
         return (
-            Instruction(name, MTE3, [source], [out], _reshaped if compact else move, _COPY_OUT, moves=True),
+            Transfer(name, MTE3, [source], [out], _reshaped if compact else move, _COPY_OUT, moves=True),
             out,
             False,
         )

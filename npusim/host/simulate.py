@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from npusim.ascendc.missing import explain_misspelling
 from npusim.errors import InputError
 from npusim.host.recorders import recorders
 from npusim.host.run import Run
@@ -60,7 +61,7 @@ def simulate(
             allocation.poison_unwritten(int(options.poison), 0, allocation.size)
         log.report("out-of-range", f"{message}\n{advice}" if tiling.block_dim == 0 else message, tiling.site)
         return
-    with recorders(run) as observers:
+    with recorders(run) as observers, _explaining_misspellings():
         Device(
             run.soc,
             options,
@@ -72,3 +73,12 @@ def simulate(
             tiling_key=tiling.key,
             observers=observers,
         ).run(kernel, site)
+
+
+@contextmanager
+def _explaining_misspellings() -> Iterator[None]:
+    try:
+        yield
+    except AttributeError as error:
+        explain_misspelling(error)
+        raise

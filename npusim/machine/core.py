@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from npusim.machine import races, taint
+from npusim.machine import races
 from npusim.machine.findings import StopCore
 from npusim.machine.gm import Allocation
 from npusim.machine.history import RECENT_SPANS, History, Stamp
@@ -17,7 +17,6 @@ from npusim.machine.ranges import RangeMap
 from npusim.machine.registers import Registers
 from npusim.machine.sites import Site, Waivers, show, user_site
 from npusim.machine.ub import FREE, Buffer, UnifiedBuffer
-from npusim.machine.unknown import Unknown
 
 if TYPE_CHECKING:
     from npusim.machine.device import Device
@@ -28,24 +27,38 @@ _DECODED = 4096
 
 
 class Core:
-    def __init__(self, device: Device, index: int, ub: UnifiedBuffer) -> None:
+    """Like a real core, it runs one block after another. While the blocks lay out UB alike, each reuses
+    the buffers of the one before, and with them the calls that were decoded."""
+
+    def __init__(self, device: Device) -> None:
         self.device = device
-        self.index = index
-        self.ub = ub
         self.soc = device.soc
         self.rules = device.rules
         self.options = device.options
         self.dry = device.dry
-        self.observers = device.observers
-        self.registers = Registers()
-        self.clocks = Clocks(vector_in_order=device.auto_sync or self.soc.vector_in_order)
-        self.waivers: Waivers = ()
-        #: The number of instructions issued so far.
-        self.issued = 0
+        self.ub = UnifiedBuffer(self.soc.ub_physical, self.dry)
         self.budget = self.options.budget or sys.maxsize
+        self.queues_take_event_ids = self.soc.queue_sync == "events"
         #: Calls that were decoded without a finding, by their arguments.
         self.decoded: dict[Hashable, Any] = {}
         self.gm_histories: dict[Allocation, History] = {}
+        #: The buffers of the block before, while this one has placed the same so far.
+        self._inherited: list[Buffer] = []
+        self._laid_out_anew = False
+
+    def start(self, index: int) -> None:
+        """Begin block `index`, with everything as a kernel finds it."""
+        self.index = index
+        self.observers = self.device.observers
+        self._inherited = self.ub.buffers
+        self.ub.reset(int(self.options.poison))
+        self.registers = Registers()
+        self.clocks = Clocks(vector_in_order=self.device.auto_sync or self.soc.vector_in_order)
+        self.waivers: Waivers = ()
+        #: The number of instructions issued so far.
+        self.issued = 0
+        #: True until the kernel has reached its end.
+        self.cut_short = True
         #: Scalar stores to GM that are still in this core's data cache.
         self.cached_stores: dict[Allocation, RangeMap[Stamp]] = {}
         #: For each (source pipe, target pipe), indexed 4 * source + target: a bit per event id in use.
@@ -54,15 +67,39 @@ class Core:
         self.flags: dict[tuple[int, int, int], list[tuple[Token, Site]]] = {}
         #: The kernel's TPipe, once it has one.
         self.tpipe: Any = None
-        self.queues_take_event_ids = self.soc.queue_sync == "events"
         self.polls = Polls()
+
+    @property
+    def reusable(self) -> bool:
+        """Whether what it has decoded holds for the next block too."""
+        unchanged = self.rules is self.device.rules and self.registers.deq_scale is None
+        return unchanged and not self._laid_out_anew
+
+    def retire(self) -> None:
+        """Let go of what refers back to this core, so that the launch's memory is freed at once."""
+        self.decoded.clear()
+        self.gm_histories.clear()
+
+    def place(self, name: str, kind: str, address: int, size: int, site: Site) -> Buffer:
+        """Name a stretch of UB."""
+        if self._inherited:
+            placed = len(self.ub.buffers)
+            old = self._inherited[placed] if placed < len(self._inherited) else None
+            if old and (old.name, old.kind, old.address, old.end) == (name, kind, address, address + size):
+                return self.ub.place_again(old, site)
+            self._inherited, self._laid_out_anew = [], True
+            self.decoded.clear()
+        return self.ub.place(name, kind, address, size, site)
 
     def execute(self, instruction: Instruction, *scalars: Any) -> Any:
         """Check an instruction and run it. Returns what its value function returns."""
+        return self.execute_at(user_site(self.waivers, 2), instruction, scalars)
+
+    def execute_at(self, site: Site, instruction: Instruction, scalars: tuple[Any, ...]) -> Any:
+        """`execute`, for a caller that knows how far up the stack the user's line is."""
         self.issued = number = self.issued + 1
         if number > self.budget:
             self.over_budget()
-        site = user_site(self.waivers, 3)
         stamp = (number, instruction.name, site)
         done = self.clocks.done[instruction.pipe]
         for operand, track in instruction.accesses:
@@ -76,15 +113,11 @@ class Core:
             recent[operand.span] = stamp
             if len(recent) > RECENT_SPANS:
                 track.settle()
+        if not self.observers:
+            return instruction.run(self.ub, scalars, site)
         for observer in self.observers:
             observer.before(self, instruction, scalars)
-        value = None
-        for part in instruction.parts or (instruction,):
-            taint.propagate(part, scalars, site, self.dry)
-            if not self.dry:
-                value = part.evaluate([Unknown.peek(scalar) for scalar in scalars] if scalars else scalars)
-        if instruction.clobbers:
-            taint.clobber(instruction, site)
+        value = instruction.run(self.ub, scalars, site)
         for observer in self.observers:
             observer.after(self, instruction, scalars)
         return value

@@ -23,7 +23,6 @@ from npusim.machine.operand import Origin
 from npusim.machine.options import Options
 from npusim.machine.sites import Site
 from npusim.machine.soc import Soc
-from npusim.machine.ub import UnifiedBuffer
 
 
 @dataclasses.dataclass
@@ -64,7 +63,7 @@ class Device:
         self.partial = len(self.cores) < block_dim
         #: Worked out on one core and valid on all, such as the names of buffers.
         self.shared: dict[Any, Any] = {}
-        self._spare_ubs: list[UnifiedBuffer] = []
+        self._idle: Core | None = None
         self._ready: deque[greenlet] = deque()
         self._waiting: list[_Waiter] = []
         self._undefined_uses: list[tuple[Origin, Callable[[], None]]] = []
@@ -88,6 +87,8 @@ class Device:
                 if thread:  # started and not finished: unwind it
                     with suppress(Exception):
                         thread.throw(StopCore)
+            if self._idle:
+                self._idle.retire()
             for allocation in self.allocations:
                 if allocation.role != "workspace":
                     allocation.poison_unwritten(int(self.options.poison), 0, allocation.size)
@@ -113,7 +114,9 @@ class Device:
 
     def report_undefined_use(self, core: Core, message: str, origin: Origin) -> None:
         """Report it now, unless a race between cores may be the cause: that is known at the epoch's end."""
-        report = partial(core.report, "uninitialized", message, site=core.site(), other=origin.site)
+        report = partial(
+            self.log.report, "uninitialized", message, core.site(), core.index, other=origin.site
+        )
         if origin.allocation and self.block_dim > 1:
             self._undefined_uses.append((origin, report))
             if self.log.raising and "uninitialized" not in (*dict(core.waivers), *self.options.allow):
@@ -122,15 +125,15 @@ class Device:
             report()
 
     def _run_core(self, kernel: Callable[[], object], index: int) -> None:
-        ub = self._spare_ubs.pop() if self._spare_ubs else UnifiedBuffer(self.soc.ub_physical, self.dry)
-        ub.reset(int(self.options.poison))
-        core = Core(self, index, ub)
+        core, self._idle = self._idle or Core(self), None
+        core.start(index)
         CORE.set(core)
         for observer in self.observers:
             observer.start_core(core)
         try:
             with np.errstate(all="ignore"):
                 kernel()
+            core.cut_short = False
             ending.judge_leftovers(core)
         except StopCore:
             self.partial = True
@@ -148,9 +151,10 @@ class Device:
             for observer in self.observers:
                 observer.end_core(core)
         self.epoch.collect(core)
-        core.decoded.clear()
-        core.gm_histories.clear()
-        self._spare_ubs.append(ub)
+        if core.reusable and not self._idle:
+            self._idle = core
+        else:
+            core.retire()
 
     def _end_epoch(self) -> None:
         self.epoch.judge()

@@ -106,7 +106,9 @@ class Epoch:
     def _add(
         self, allocation: Allocation, stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool
     ) -> None:
-        self._accesses[allocation] += _joined(stamps, core, mode, scalar, _KEPT_APART)
+        # Which tile came before a flag matters only where there are flags.
+        keep = _KEPT_APART if self.flags_raised else 0
+        self._accesses[allocation] += _joined(stamps, core, mode, scalar, keep)
 
     def _conflicts(self, accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
         readers: list[Access] = []

@@ -109,6 +109,7 @@ class Log:
         self.raising = raising
         self._allow = tuple((kind, "allowed for the whole run") for kind in allow)
         self._by_line: dict[tuple[Any, ...], Finding] = {}
+        self._places: dict[tuple[int, int], tuple[Site, tuple[str, int]]] = {}
 
     def report(
         self,
@@ -126,7 +127,7 @@ class Log:
         waivers = self._allow + (other[2] if other else ()) + (site[2] if site else ())
         waived = dict(waivers).get(kind)
         severity = "note" if waived is not None else severity or SEVERITY[kind]
-        file, line = locate(site) if site else (None, None)
+        file, line = self._locate(site) if site else (None, None)
         # What no single call causes has no line to be told apart by.
         key = (kind, severity, file, line, None if site and site[1] >= 0 else message)
         finding = self._by_line.get(key)
@@ -143,3 +144,9 @@ class Log:
             self.findings.append(finding)
         if severity == "error" and self.raising and kind != "mismatch":
             raise KernelFault(finding)
+
+    def _locate(self, site: Site) -> tuple[str, int]:
+        key = (id(site[0]), site[1])  # the entry keeps the code object alive, and so its id unique
+        if key not in self._places:
+            self._places[key] = (site, locate(site))
+        return self._places[key][1]

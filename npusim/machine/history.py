@@ -12,6 +12,10 @@ READ, WRITE = "read", "write"
 RECENT_SPANS = 64
 
 
+def _number(access: tuple[Span, Stamp]) -> int:
+    return access[1][0]
+
+
 class Track:
     """The latest accesses of one pipe in one mode: READ, WRITE, or the name of an atomic operation.
 
@@ -26,19 +30,22 @@ class Track:
         self.mode = mode
         #: The tracks that an access on this one must be ordered against.
         self.rivals = rivals
-        self.clear()
-
-    def clear(self) -> None:
         self.latest = 0
         self.recent: dict[Span, Stamp] = {}
         self.settled: RangeMap[Stamp] = RangeMap()
 
+    def clear(self) -> None:
+        self.latest = 0
+        self.recent.clear()
+        if self.settled.starts:
+            self.settled = RangeMap()
+
     def settle(self) -> RangeMap[Stamp]:
         """The last access to each byte."""
         recent = self.recent
-        for span in sorted(recent, key=lambda span: recent[span][0]) if len(recent) > 1 else recent:
-            for start, end in runs(span):
-                self.settled.assign(start, end, recent[span])
+        for span, stamp in sorted(recent.items(), key=_number) if len(recent) > 1 else recent.items():
+            for start, end in (span,) if len(span) == 2 else runs(span):
+                self.settled.assign(start, end, stamp)
         recent.clear()
         return self.settled
 

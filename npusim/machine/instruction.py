@@ -10,6 +10,10 @@ import numpy as np
 from npusim.machine import taint
 from npusim.machine.history import READ, WRITE
 from npusim.machine.operand import Operand
+from npusim.machine.pipes import MTE2
+from npusim.machine.sites import Site
+from npusim.machine.ub import UbOperand, UnifiedBuffer
+from npusim.machine.unknown import Unknown
 
 
 class Cost(NamedTuple):
@@ -37,8 +41,8 @@ class Instruction:
     """
 
     __slots__ = (
-        *("accesses", "arrays", "clean_at", "clobbers", "compute", "cost", "exact"),
-        *("flow", "moves", "name", "parts", "pipe", "reads", "staged", "writes"),
+        *("accesses", "clean_at", "clobbers", "compute", "cost", "exact", "flow", "moves"),
+        *("name", "parts", "pipe", "reads", "staged", "views", "writes"),
     )
 
     def __init__(
@@ -72,6 +76,11 @@ class Instruction:
         self.parts = parts
         #: The version of UB's undefined bytes at which every operand was last known to be defined.
         self.clean_at = -1
+        #: The arrays of the sources and of the destinations, where they never move and need no copy.
+        self.views: tuple[tuple[Any, ...], tuple[Any, ...]] | None = None
+        operands = (*reads, *writes)
+        if operands and not staged and all(type(o) is UbOperand and o.view is not None for o in operands):
+            self.views = (tuple(o.view for o in reads), tuple(o.view for o in writes))
         # Writes come first: a write's check covers a read of the same bytes.
         self.accesses = [
             (operand, operand.history.track(pipe, write_mode)) for operand in (*writes, *clobbers)
@@ -79,6 +88,33 @@ class Instruction:
         for operand in reads:
             if operand.history and operand not in writes:
                 self.accesses.append((operand, operand.history.track(pipe, READ)))
+
+    def run(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> Any:
+        """Pass on what is undefined, and compute the values unless the run is dry."""
+        if self.clean_at != ub.version or (scalars and Unknown in map(type, scalars)):
+            value = self._run_tracking(ub, scalars, site)
+        elif self.views:
+            sources, results = self.views
+            value = self.compute(*sources + scalars + results)
+        else:
+            value = None if ub.data is None else self.evaluate(scalars)
+        if self.clobbers:
+            taint.clobber(self, site)
+        return value
+
+    def _run_tracking(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> Any:
+        version, dry, value = ub.version, ub.data is None, None
+        for part in self.parts or (self,):
+            clean = taint.propagate(part, scalars, site, dry)
+            if not dry:
+                value = part.evaluate([Unknown.peek(scalar) for scalar in scalars])
+        if clean and self._may_stay_clean():
+            self.clean_at = version
+        return value
+
+    def _may_stay_clean(self) -> bool:
+        """Whether UB's version alone tells that the operands are still defined."""
+        return not self.parts and all(type(operand) is UbOperand for operand in (*self.reads, *self.writes))
 
     def evaluate(self, scalars: Sequence[Any]) -> Any:
         """Compute the values, whatever the layout of the operands."""
@@ -89,3 +125,24 @@ class Instruction:
             if result is not operand.view:
                 operand.store(result)
         return value
+
+
+class Transfer(Instruction):
+    """A plain load or store. Its operand in GM moves between calls, so that side is looked at every time."""
+
+    __slots__ = ()
+
+    def run(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> None:
+        (source,), (result,) = self.reads, self.writes
+        if self.clean_at != ub.version or scalars or (self.pipe == MTE2 and not source.is_defined()):
+            self._run_tracking(ub, scalars, site)
+            return
+        if self.pipe != MTE2:
+            result.define()
+        if source.view is not None and result.view is not None:
+            self.compute(source.view, result.view)
+        elif ub.data is not None:
+            self.evaluate(scalars)
+
+    def _may_stay_clean(self) -> bool:
+        return True

@@ -10,6 +10,7 @@ import numpy as np
 from npusim.machine.history import History
 from npusim.machine.ranges import Span
 from npusim.machine.sites import Site
+from npusim.numerics.dtypes import UNSIGNED
 
 if TYPE_CHECKING:
     from npusim.machine.gm import Allocation
@@ -58,6 +59,10 @@ class Operand(ABC):
     @abstractmethod
     def define(self) -> None:
         """Mark every element as defined."""
+
+    def undefine(self, origin: Origin) -> None:
+        """Mark every element as undefined."""
+        self.set_taint(np.full(self.shape, -1).astype(UNSIGNED[self.dtype.itemsize]), origin)
 
     @abstractmethod
     def taint(self) -> np.ndarray:

@@ -25,6 +25,7 @@ class Clocks:
         self.done[S][S] = _ALWAYS
         if vector_in_order:
             self.done[V][V] = _ALWAYS
+        self._held = [self.done if pipe == S else [self.done[pipe]] for pipe in PIPES]
 
     def signal(self, pipe: int, now: int) -> Token:
         """What a flag raised on `pipe` after instruction `now` vouches for."""
@@ -34,8 +35,8 @@ class Clocks:
 
     def wait(self, pipe: int, token: Token) -> None:
         """Hold `pipe` until `token` fires. The scalar pipe issues all work, so its wait holds every pipe."""
-        for done in self.done if pipe == S else (self.done[pipe],):
-            s, v, mte2, mte3 = token  # unrolled: every queue call comes through here
+        s, v, mte2, mte3 = token  # unrolled: every queue call comes through here
+        for done in self._held[pipe]:
             if s > done[0]:
                 done[0] = s
             if v > done[1]:

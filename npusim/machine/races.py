@@ -26,8 +26,11 @@ def check(core: Core, stamp: Stamp, operand: Operand, track: Track, rival: Track
     """`rival` has work that `track`'s pipe has not waited for. Report it if it touches `operand`."""
     if track.mode == rival.mode != WRITE:  # atomics of one kind commute
         return
+    span, accesses = operand.span, rival.settle()
+    if not span or not accesses.touches(span[0], span[-1]):
+        return
     waited_for = core.clocks.done[track.pipe][rival.pipe]
-    for start, end, earlier in rival.settle().within(operand.span):
+    for start, end, earlier in accesses.within(span):
         if waited_for < earlier[0] < stamp[0]:
             if core.device.auto_sync and S in (track.pipe, rival.pipe):
                 core.order(rival.pipe, track.pipe, f"{event_name(rival.pipe, track.pipe)} (auto-sync)")

@@ -66,6 +66,9 @@ class RangeMap(Generic[T]):
         starts, ends, values = self.starts, self.ends, self.values
         first = bisect_right(ends, start)
         if first < len(starts) and starts[first] < end:
+            if value is None and starts[first] == start and end < ends[first]:  # as when tiles fill an output
+                starts[first] = end
+                return
             if starts[first] < start:  # keep the head of the first range
                 starts.insert(first + 1, start)
                 ends.insert(first, start)

@@ -30,9 +30,10 @@ OURS = _Ownership()
 def user_site(waivers: Waivers = (), skip: int = 1) -> Site:
     """The innermost call in the user's code. The first `skip` frames are known to be ours."""
     frame = sys._getframe(skip)
-    while OURS[frame.f_code.co_filename] and (outer := frame.f_back):
-        frame = outer
-    return frame.f_code, frame.f_lasti, waivers
+    code = frame.f_code
+    while OURS[code.co_filename] and (outer := frame.f_back):
+        frame, code = outer, outer.f_code
+    return code, frame.f_lasti, waivers
 
 
 def user_frames() -> Iterator[FrameType]:

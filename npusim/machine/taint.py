@@ -68,9 +68,9 @@ def propagate(instruction: Instruction, scalars: Sequence[Any], site: Site, dry:
 
 def clobber(instruction: Instruction, site: Site) -> None:
     """Make the instruction's scratch undefined."""
+    origin = Origin(f"scratch space that {instruction.name} overwrote", site)
     for operand in instruction.clobbers:
-        bits = np.full(operand.shape, -1).astype(UNSIGNED[operand.dtype.itemsize])
-        operand.set_taint(bits, Origin(f"scratch space that {instruction.name} overwrote", site))
+        operand.undefine(origin)
 
 
 def _first_origin(instruction: Instruction, scalars: Sequence[Any], site: Site) -> Origin | None:

@@ -49,7 +49,7 @@ class Buffer:
         self.token: Any = None
         self.event = (0, 0, 0)
         self.changed_at = site
-        #: The whole buffer as a tensor, by the dtype asked for.
+        #: The tensors handed out: the whole buffer by dtype, and parts by (dtype, size, offset).
         self.tensors: dict[Any, Any] = {}
 
     @property
@@ -71,8 +71,12 @@ class UnifiedBuffer:
         self.undefined = np.empty(size, U8)
         self.origin_index = np.zeros(size, U8)
         self.origins: list[Origin] = []
-        #: Rises whenever bytes become undefined, so that what was known to be defined is looked at again.
+        self.buffers: list[Buffer] = []
+        #: Spans that are known to be wholly defined.
+        self.defined_spans: set[Span] = set()
+        #: Rises whenever one of those is dropped, so that an instruction that relied on it looks again.
         self.version = 0
+        self._histories: dict[tuple[int, int], History] = {}
 
     def reset(self, poison: int) -> None:
         """Make it as a kernel finds it."""
@@ -82,9 +86,12 @@ class UnifiedBuffer:
         if self.origins:
             self.origin_index.fill(0)
         self.origins = []
-        self.buffers: list[Buffer] = []
-        self.defined_spans: set[Span] = set()
-        self._histories: dict[tuple[int, int], History] = {}
+        self.buffers = []
+        self.defined_spans.clear()
+        self.version += 1
+        for history in self._histories.values():
+            for track in history.tracks.values():
+                track.clear()
 
     def place(self, name: str, kind: str, address: int, size: int, site: Site) -> Buffer:
         """Name a stretch of UB. Buffers that share bytes share what is known about their accesses."""
@@ -100,6 +107,13 @@ class UnifiedBuffer:
         self.buffers.append(buffer)
         return buffer
 
+    def place_again(self, buffer: Buffer, site: Site) -> Buffer:
+        """Place a buffer from before the last `reset` where it was."""
+        buffer.site = buffer.changed_at = site
+        buffer.state, buffer.owner, buffer.token = PLAIN, None, None
+        self.buffers.append(buffer)
+        return buffer
+
     def buffer_at(self, address: int) -> Buffer | None:
         """The latest buffer placed over `address`."""
         return next((b for b in reversed(self.buffers) if b.address <= address < b.end), None)
@@ -107,12 +121,15 @@ class UnifiedBuffer:
     def note_defined(self, span: Span) -> None:
         if len(self.defined_spans) > _KNOWN_SPANS:
             self.defined_spans.clear()
+            self.version += 1
         self.defined_spans.add(span)
 
     def note_undefined(self, span: Span, origin: Origin) -> int:
         """Forget what was known of the bytes around `span`, and give `origin` an index."""
-        self.version += 1
-        self.defined_spans = {s for s in self.defined_spans if s[-1] <= span[0] or span[-1] <= s[0]}
+        start, end = span[0], span[-1]
+        if lost := [known for known in self.defined_spans if start < known[-1] and known[0] < end]:
+            self.defined_spans.difference_update(lost)
+            self.version += 1
         if origin not in self.origins:
             if len(self.origins) < _ORIGINS - 1:
                 self.origins.append(origin)
@@ -213,6 +230,14 @@ class UbOperand(Operand):
             else:
                 self._write(self.ub.undefined, UNSIGNED[self.dtype.itemsize], 0)
             self.ub.note_defined(span)
+
+    def undefine(self, origin: Origin) -> None:
+        if len(self.span) == 2:
+            start, end = self.span
+            self.ub.undefined[start:end] = 0xFF
+            self.ub.origin_index[start:end] = self.ub.note_undefined(self.span, origin)
+        else:
+            super().undefine(origin)
 
     def taint(self) -> np.ndarray:
         return self._read(self.ub.undefined, UNSIGNED[self.dtype.itemsize])

@@ -29,14 +29,14 @@ class Recorder(Observer):
         #: The runs kept so far of loads and of stores, and the shares.
         self._runs = [0, 0]
         self._shares = 0
-        self._first: Core | None = None
+        self._first: int | None = None
         self._mapped_a_fault = False
         #: On the first core: the end of the last byte touched in each buffer.
         self._reached: dict[Buffer | Allocation, int] = {}
 
     def start_core(self, core: Core) -> None:
         self.recording.cores += 1
-        self._first = self._first or core
+        self._first = core.device.cores[0]
 
     def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         self.recording.instructions += 1
@@ -46,7 +46,7 @@ class Recorder(Observer):
         for operand in instruction.writes:
             if isinstance(operand, GmOperand):
                 self._note(core.index, operand)
-        if core is self._first:
+        if core.index == self._first:
             for operand in (*instruction.reads, *instruction.writes, *instruction.clobbers):
                 if operand.span and operand.span[-1] > self._reached.get(operand.holder, 0):
                     self._reached[operand.holder] = operand.span[-1]
@@ -55,9 +55,9 @@ class Recorder(Observer):
         faulted = not self._mapped_a_fault and any(
             finding.core == core.index and finding.severity == "error" for finding in core.device.log.findings
         )
-        if faulted or (core is self._first and not self._mapped_a_fault):
+        if faulted or (core.index == self._first and not self._mapped_a_fault):
             self._mapped_a_fault = faulted
-            reached = self._reached if core is self._first else None
+            reached = self._reached if core.index == self._first else None
             regions = (region_of(buffer, reached) for buffer in core.ub.buffers[:MOST_REGIONS])
             self.recording.regions, self.recording.ub_core = list(regions), core.index
 
