@@ -25,6 +25,8 @@ class ReduceVar(RowKernel):
     def __init__(self, x: ac.GlobalTensor, tiling: RowTilingData, IS_STD: bool) -> None:
         super().__init__(x, tiling)
         self.IS_STD = IS_STD
+        # The second test is for a tile that an override has shortened.
+        self.welford = ac.TILING_KEY_IS(WELFORD) or tiling.reduceLength > tiling.ubLength
         self.means = ac.TBuf(ac.TPosition.VECCALC)
         self.variances = ac.TBuf(ac.TPosition.VECCALC)
         self.partials = ac.TBuf(ac.TPosition.VECCALC)
@@ -37,7 +39,7 @@ class ReduceVar(RowKernel):
         self.pipe.InitBuffer(self.partials, npusim.ceil_div(tiling.ubLength, LANES) * 4)
         self.pipe.InitBuffer(self.delta, tiling.ubLength * 4)
         self.pipe.InitBuffer(self.terms, tiling.ubLength * 4)
-        if ac.TILING_KEY_IS(WELFORD):
+        if self.welford:
             self.pipe.InitBuffer(self.runningMean, tiling.ubLength * 4)
             self.pipe.InitBuffer(self.runningM2, tiling.ubLength * 4)
         # Scaling by a power of two is exact, and keeps the sum for a mean from overflowing.
@@ -49,7 +51,7 @@ class ReduceVar(RowKernel):
         means, variances = self.means.Get(np.float32), self.variances.Get(np.float32)
         for rows in self.Batches():
             for slot, row in enumerate(rows):
-                mean, variance = self.Welford(row) if ac.TILING_KEY_IS(WELFORD) else self.TwoPass(row)
+                mean, variance = self.Welford(row) if self.welford else self.TwoPass(row)
                 means.SetValue(slot, mean)
                 variances.SetValue(slot, variance)
             if self.IS_STD:
@@ -59,9 +61,6 @@ class ReduceVar(RowKernel):
 
     def TwoPass(self, row: int) -> tuple[Any, Any]:
         delta, terms = self.delta.Get(np.float32), self.terms.Get(np.float32)
-        ac.ascendc_assert(
-            self.tiling.reduceLength <= self.tiling.ubLength, "two passes need the row in one tile"
-        )
         for x, count in self.Tiles(row):
             ac.Muls(terms, x, self.meanScale, count)
             mean = self.Sum(terms, count) * self.meanCorrection

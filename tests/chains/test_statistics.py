@@ -78,7 +78,7 @@ def test_welford_bits():
         m2 = m2 + d * (new - m)
     mean = folded_sum(m * F32(3 / 256)) * (F32(256) / F32(192))
     variance = folded_sum((m2 + (m - mean) * (m - mean) * F32(3)) * F32(1 / 191))
-    assert std_mean(x, soc="ascend950", overrides={"ubLength": 64, "key": 1}) == (np.sqrt(variance), mean)
+    assert std_mean(x, soc="ascend950", overrides={"ubLength": 64}) == (np.sqrt(variance), mean)
 
 
 def test_welford_starts_where_a_row_outgrows_a_tile():
