@@ -41,7 +41,7 @@ def test_the_worst_line_of_atan_grad(dtype, attrs, first):
 
 def test_a_cancellation_is_blamed_on_the_rounding_before_it():
     x = halves(0.01, 0.1)
-    blame = blame_of(lab.operator(lab.exp_minus_one, np.expm1), inputs={"x": x})
+    blame = blame_of(lab.operator(lab.exp_minus_one, lambda x: np.expm1(x)), inputs={"x": x})
     (line,) = blame.lines  # the subtraction is exact
     wide = x.astype(float)
     assert line.instructions == ("Exp",)
@@ -66,7 +66,7 @@ def test_precise_values_follow_a_chain_through_views_and_copies():
 
 def test_an_overflow_is_blamed_on_the_line_that_overflows():
     x = halves(1, 400)
-    blame = blame_of(lab.operator(lab.overflowing, np.abs), inputs={"x": x})
+    blame = blame_of(lab.operator(lab.overflowing, lambda x: np.abs(x)), inputs={"x": x})
     assert blame.lines[0].instructions == ("Mul",)
     assert blame.lines[0].error.mismatches == np.count_nonzero(x >= 256) == blame.total.mismatches
     assert not any(line.error.mismatches for line in blame.lines[1:]) and not blame.rest.mismatches
@@ -101,7 +101,7 @@ def test_scalar_arithmetic_is_outside_and_said_to_be():
 
 
 def test_a_kernel_that_needs_its_rounding_is_flagged():
-    study = npusim.precision(lab.operator(lab.magic_rounding, np.rint), shape=lab.N, blame=True)
+    study = npusim.precision(lab.operator(lab.magic_rounding, lambda x: np.rint(x)), shape=lab.N, blame=True)
     assert study.ok and "distrust the ranking" in str(study)
 
 

@@ -72,7 +72,7 @@ def test_what_a_chip_lacks_is_a_row_and_no_failure():
 
 
 def test_a_fault_is_a_row_with_its_line():
-    study = npusim.precision(lab.operator(lab.too_long, np.abs), shape=lab.N)
+    study = npusim.precision(lab.operator(lab.too_long, lambda x: np.abs(x)), shape=lab.N)
     assert study.variants[0].verdict == "fault" and not study.ok
     assert "error[out-of-bounds]" in str(study) and "ac.Abs(out, x, 8 * N)" in str(study)
 
@@ -146,7 +146,7 @@ def test_pieces_add_up_to_the_whole(monkeypatch):
 
 def test_a_misplaced_infinity_does_not_hide_the_other_errors():
     x = np.array([1.1, 300, 1.7, 3], np.float16).repeat(256)
-    found = only(lab.operator(lab.overflowing, np.abs), inputs={"x": x})
+    found = only(lab.operator(lab.overflowing, lambda x: np.abs(x)), inputs={"x": x})
     assert (found.accuracy.mere, found.accuracy.inf_mismatches, found.worst_input) == (
         np.inf,
         256,
