@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"the instructions after which a core that gets nowhere fails (default: {BUDGET})",
     )
+    parser.add_argument("-x", "--fail-fast", action="store_true", help="end the search at the first fault")
     flags.add(parser, "--jobs", "--scheduler", "--json", "--strict", "--set", *flags.OPTION_FLAGS)
 
 
@@ -61,6 +62,7 @@ def main(args: argparse.Namespace) -> int:
             max_elements=args.max_elements,
             budget=args.budget,
             strict=args.strict,
+            fail_fast=args.fail_fast,
             jobs=args.jobs,
             scheduler=args.scheduler,
             progress=progress,

@@ -6,6 +6,7 @@ import os
 import shlex
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -101,7 +102,7 @@ class Case:
     def shapes(self) -> dict[str, Any]:
         return self.family.pattern.shapes(self.extents)
 
-    @property
+    @cached_property
     def order(self) -> tuple[Any, ...]:
         """Sorts smaller cases first: by elements, then by rank."""
         shapes = [shape for value in self.shapes.values() for shape in each(value)]

@@ -12,12 +12,14 @@ from npusim.studies.check.survey import Start
 from npusim.studies.check.trial import PER_INSTRUCTION, Outcome, attempt, cheapest_mode
 
 #: A core is stopped after this many instructions, or after this many times those of the first case.
-_CUT, _CUT_FACTOR = 400, 10
+_CUT, _CUT_FACTOR, _GLIMPSE = 400, 10, 60
 #: A core that gets nowhere runs this many times longer before it is suspected of an endless loop.
 PATIENCE = 8
 _WIDE_LAST, _WIDE_OTHER = (1000, 1024), (101, 128)
 #: What the lengths of a line may use of its allowance; the rest is for longer runs of those that were cut.
 _FIRST_PASS = 0.8
+#: The edges of a tile are worth this much work, however many lines there are.
+_LEAST_FOR_TILES = 80
 
 
 @dataclass(frozen=True)
@@ -26,28 +28,34 @@ class Walk:
 
     line: Line
     cut: int
+    #: The cut for a case that is too long to end anyway.
+    glimpse: int
     weight: float
     allowance: float = 0.0
 
 
 def walks(subject: Subject, starts: list[Start]) -> list[Walk]:
-    """Each axis of each start, with the other axes short and with one of them long."""
+    """Each axis of each start with the other axes short; for the first of several axes, with one long too."""
     found: list[Walk] = []
     flat: list[Case] = []
+    crossed = 0
     for start in starts:
         case, count = start.case, len(start.case.extents)
         cut = max(_CUT, min(_CUT_FACTOR * start.instructions, 4 * start.instructions + 4000))
+        glimpse = max(_GLIMPSE, 3 * start.instructions)
         if any(_same_tiling(subject, case, other) for other in flat):
-            found += [Walk(Line(case, (count - 1,)), cut, 0.0)] if count else []
+            found += [Walk(Line(case, (count - 1,)), cut, glimpse, 0.0)] if count else []
             continue
         flat += [case] if count == 1 else []
         lines = [(Line(case, (axis,)), 1.0) for axis in reversed(range(count))]
-        for axis in range(max(0, count - 2), count) if count > 1 else ():
+        crossing = count > 1 and crossed < subject.effort
+        crossed += crossing
+        for axis in (count - 1, count - 2) if crossing else ():
             other, lengths = (count - 2, _WIDE_OTHER) if axis == count - 1 else (count - 1, _WIDE_LAST)
             wide = (Line(case, (other,)).at(length) for length in lengths)
             lines += [(Line(base, (axis,)), 0.6) for base in wide if plan(subject, base).runs][:1]
-        lines += [(Line(case, (count - 2, count - 1)), 0.3)] if count > 1 else []
-        found += [Walk(line, cut, start.weight * share / count**0.5) for line, share in lines]
+        lines += [(Line(case, (count - 2, count - 1)), 0.3)] if crossing else []
+        found += [Walk(line, cut, glimpse, start.weight * share / count**0.5) for line, share in lines]
     return found
 
 
@@ -86,23 +94,31 @@ class _Scout:
         edges, allowance = self.edges, self.walk.allowance
         # These are tried whatever they cost.
         self._try(itertools.chain((1, 0, 2), edges.switches()), float("inf"))
-        self._try(itertools.islice(edges.largest(), 1), float("inf"))
-        top = next((n for n in reversed(edges.rungs) if edges.plan(n).runs and n < 1 << 26), 1)
-        self._try([top], float("inf"))
+        self._try(itertools.islice(edges.largest(), 1), float("inf"), glimpse=True)
+        top = next(
+            (n for n in reversed(edges.rungs) if edges.plan(n).runs and edges.plan(n).elements < 1 << 27), 1
+        )
+        self._try([top], float("inf"), glimpse=True)
         seen = self.outcomes.get(top)
         lengths = edges.tile_lengths(sorted(seen.seen.tile_lengths) if seen else ())
-        self._try(edges.tiles(lengths, 1), 2 * allowance)
-        sources = [edges.tiles(lengths, 2), edges.cores(), edges.blocks(), edges.counters(), edges.largest()]
-        self._try(_in_turn(sources), 1.2 * allowance)
+        for multiple, share in ((1, 1.0), (2, 0.3)):
+            self._try(edges.tiles(lengths, multiple), self.work + share * max(allowance, _LEAST_FOR_TILES))
+        sources = [edges.cores(), edges.blocks(), edges.counters()]
+        self._try(_in_turn(sources), max(allowance, self.work + allowance / 2))
+        self._try(edges.largest(), 1.2 * allowance, glimpse=True)
         rng = random.Random(f"{self.subject.seed} {self.walk.line.base.family.target} {self.walk.line.axes}")
         self._try(
             _in_turn([edges.tiles(lengths, 3), edges.widths(), edges.others(rng)]), _FIRST_PASS * allowance
         )
         return [*self.outcomes.values(), *self._longer((1 - _FIRST_PASS) * allowance)]
 
-    def _try(self, lengths: Iterable[int], limit: float) -> None:
+    @property
+    def work(self) -> float:
+        return self.spent + self.edges.work
+
+    def _try(self, lengths: Iterable[int], limit: float, glimpse: bool = False) -> None:
         for n in lengths:
-            if self.hung or self.spent + self.edges.work > limit:
+            if self.hung or self.work > limit:
                 return
             if n < 0 or n in self.outcomes:
                 continue
@@ -112,10 +128,9 @@ class _Scout:
                 continue
             if mode is Mode.RANDOM and len(self.outcomes) % 2:
                 mode = Mode.EDGES
-            budget = PATIENCE * self.walk.cut if self._expected(n) < self.walk.cut else None
-            outcome = self.outcomes[n] = attempt(
-                self.subject, case.but(mode=mode, cut=self.walk.cut, budget=budget)
-            )
+            cut = self.walk.glimpse if glimpse else self.walk.cut
+            budget = PATIENCE * cut if not glimpse and self._expected(n) < cut else None
+            outcome = self.outcomes[n] = attempt(self.subject, case.but(mode=mode, cut=cut, budget=budget))
             self.spent += outcome.work
             self.hung = outcome.hung
 

@@ -23,7 +23,7 @@ from npusim.studies.workers import Workers
 MAX_ELEMENTS = 2**33
 BUDGET = 100_000
 #: The work of each round, for all chips and dtypes together. A unit is about a millisecond.
-SCOUTING, FULL_RUNS, SHRINKING = 5000, 8000, 8000
+SCOUTING, FULL_RUNS, SHRINKING = 5000, 9000, 6000
 #: Few targets do not use all of that, and many do not thin it out without limit.
 _FEWEST_SHARES, _MOST_SHARES = 4, 12
 
@@ -40,6 +40,7 @@ def check(
     max_elements: int = MAX_ELEMENTS,
     budget: int = BUDGET,
     strict: bool = False,
+    fail_fast: bool = False,
     jobs: int = 1,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -51,18 +52,21 @@ def check(
     `op` is anything that `load_operator` takes. `soc` and `dtype`, each one or a list, narrow the search;
     `attrs` and `ranges` fix attributes and the ranges of random data. `effort` scales the number of cases.
     No tensor has more than `max_elements`. A core that gets nowhere in `budget` instructions is in an endless
-    loop. `strict` makes a warning a failure. `keywords` are the options of a run, such as `allow`.
+    loop. `strict` makes a warning a failure. `fail_fast` ends the search at the first one.
+    `keywords` are the options of a run, such as `allow`.
     `progress` is told (done, total). After Ctrl-C what was found so far comes back, marked `interrupted`.
     """
     numbers = {"seed": seed, "max_elements": max_elements, "budget": budget, "effort": effort}
     subject = subject_of(op, soc, dtype, attrs, ranges, numbers, options, keywords)
-    search = _Search(subject, Workers(jobs, scheduler), progress or (lambda done, total: None))
+    search = _Search(
+        subject, Workers(jobs, scheduler), progress or (lambda done, total: None), strict, fail_fast
+    )
     try:
         with search.workers:
             search.run()
     except KeyboardInterrupt:
-        return search.result(strict, interrupted=True)
-    return search.result(strict, interrupted=False)
+        return search.result(interrupted=True)
+    return search.result(interrupted=False)
 
 
 def assert_correct(op: Any, **keywords: Any) -> None:
@@ -84,13 +88,27 @@ def _survey(subject: Subject, target: int) -> tuple[Survey, list[Walk]]:
     return found, walks(subject, found.starts)
 
 
+def _outcomes_in(result: Any) -> list[Outcome]:
+    """Those of a job of any round but the last."""
+    return (
+        result[0].outcomes if isinstance(result, tuple) else result if isinstance(result, list) else [result]
+    )
+
+
 def _crashed(case: Case) -> Outcome:
     message = "every worker died on this case or one near it: it crashes Python or runs out of memory"
     return Outcome(case, Plan(), [Finding("exception", "error", message)])
 
 
 class _Search:
-    def __init__(self, subject: Subject, workers: Workers, progress: Callable[[int, int], None]) -> None:
+    def __init__(
+        self,
+        subject: Subject,
+        workers: Workers,
+        progress: Callable[[int, int], None],
+        strict: bool,
+        fail_fast: bool,
+    ) -> None:
         self.subject, self.workers, self.progress = subject, workers, progress
         #: Each round's results, by the number of the job.
         self.surveys: dict[int, tuple[Survey, list[Walk]]] = {}
@@ -98,8 +116,19 @@ class _Search:
         self.in_full: dict[int, Outcome] = {}
         self.shrunk: dict[int, Fault | None] = {}
         self.done = 0
+        self.failing = ("error", "warning") if strict else ("error",)
+        self.fail_fast, self.stopped = fail_fast, False
 
     def run(self) -> None:
+        self._explore()
+        faults = [fault for fault in self._faults() if fault.finding.severity != "note"]
+        self._round(shrink, faults, self.shrunk, lambda fault: fault)
+        if self.stopped and not any(f and f.finding.severity in self.failing for f in self.shrunk.values()):
+            self.fail_fast = self.stopped = False  # it had stopped at a loop that was only long
+            self.shrunk.clear()
+            self.run()
+
+    def _explore(self) -> None:
         targets = range(len(self.subject.targets))
         share = self.subject.effort / min(max(len(targets), _FEWEST_SHARES), _MOST_SHARES)
         self._round(_survey, targets, self.surveys, None)
@@ -110,22 +139,29 @@ class _Search:
         self._round(scout, lines, self.scouted, lambda walk: [_crashed(walk.line.base)])
         cases = [case for target in targets for case in promoted(self._of(target), FULL_RUNS * share)]
         self._round(attempt, cases, self.in_full, _crashed)
-        faults = [fault for fault in self._faults() if fault.finding.severity != "note"]
-        self._round(shrink, faults, self.shrunk, lambda fault: fault)
 
     def _round(self, function: Any, items: Sequence[Any], results: dict[int, Any], lost: Any) -> None:
-        total = self.done + len(items)
+        if self.stopped and function is not shrink:
+            return
+        total, checked = self.done + len(items), 0
         self.progress(self.done, total)
         job, on_loss = partial(_job, function, self.subject), lost and (lambda numbered: lost(numbered[1]))
         for (number, _), result in self.workers.map(job, enumerate(items), on_loss):
             results[number] = result
             self.done += 1
             self.progress(self.done, total)
+            # The first job to fail by its number, not by its end, so that any count of workers stops alike.
+            while self.fail_fast and function is not shrink and checked in results:
+                outcomes, checked = _outcomes_in(results[checked]), checked + 1
+                if any(f.severity in self.failing for item in outcomes if item.ran for f in item.findings):
+                    for later in [number for number in results if number >= checked]:
+                        del results[later]
+                    self.stopped = True
+                    return
 
     def _outcomes(self) -> list[Outcome]:
-        surveyed = [item for _, (found, _) in sorted(self.surveys.items()) for item in found.outcomes]
-        scouted = [item for _, found in sorted(self.scouted.items()) for item in found]
-        return [*surveyed, *scouted, *(item for _, item in sorted(self.in_full.items()))]
+        rounds: list[dict[int, Any]] = [self.surveys, self.scouted, self.in_full]
+        return [item for jobs in rounds for number in sorted(jobs) for item in _outcomes_in(jobs[number])]
 
     def _of(self, target: int) -> list[Outcome]:
         return [outcome for outcome in self._outcomes() if outcome.case.family.target == target]
@@ -136,6 +172,14 @@ class _Search:
         for outcome in self._outcomes():
             for key in dict.fromkeys(map(fault_key, outcome.findings if outcome.ran else ())):
                 found.setdefault(key, []).append(outcome)
+        if all(key[0] != "error" for key in found) and not any(
+            outcome.compared for outcome in self._outcomes()
+        ):
+            # A golden function that takes nothing at all is broken, and must not turn into a pass.
+            for outcome in [item for item in self._outcomes() if item.golden_fault][:1]:
+                fault = outcome.golden_fault
+                assert fault is not None
+                found[fault_key(fault)] = [replace(outcome, findings=[fault], rejected=None)]
         return {key: sorted(cases, key=_plainness) for key, cases in found.items()}
 
     def _faults(self) -> list[Fault]:
@@ -154,7 +198,7 @@ class _Search:
             faults.append(Fault(key, first, families, allowance))
         return faults
 
-    def result(self, strict: bool, interrupted: bool) -> CheckResult:
+    def result(self, interrupted: bool) -> CheckResult:
         result = CheckResult(self.subject.op.name, interrupted=interrupted)
         for index, target in enumerate(self.subject.targets):
             outcomes = self._of(index)
@@ -176,13 +220,15 @@ class _Search:
             if severity == "note" or (unconfirmed and fault.outcome.case.budget != self.subject.budget):
                 found = result.notes
             else:
-                found = result.failures if severity == "error" or strict else result.warnings
+                found = result.failures if severity in self.failing else result.warnings
             found.append(self._failure(fault, sightings[fault.key]))
         return result
 
     def _remarks(self) -> list[str]:
         remarks = sorted({remark for found, _ in self.surveys.values() for remark in found.remarks})
         outcomes = self._outcomes()
+        if self.stopped:
+            remarks.append("the search ended at its first fault")
         if self.subject.op.golden is None:
             remarks.append("there is no golden function, so no values were compared")
         if any(outcome.plan.skipped == "too slow" for outcome in outcomes):

@@ -14,9 +14,9 @@ from npusim.studies.check.planning import plan
 from npusim.studies.check.trial import PER_INSTRUCTION, SMALL, Outcome, attempt, fault_key
 
 _FIRST_SHAPES = 24
-_MOST_SHAPES = 3000
+_MOST_SHAPES = 600
 #: The work of one run that goes on to the end of a core that was cut short.
-_LONG_RUN = 3500
+_LONG_RUN = 6000
 
 
 @dataclass
@@ -37,9 +37,11 @@ class Fault:
 
 def shrink(subject: Subject, fault: Fault) -> Fault | None:
     """None if it is no fault after all: a suspected endless loop that does end."""
+    if fault.outcome.golden_fault and not fault.outcome.compared:
+        return fault
     shrinker = _Shrinker(subject, fault)
     proven = shrinker.run()
-    if fault.finding.kind != "budget" or "Python" in fault.finding.message:
+    if fault.finding.kind != "budget" or fault.finding.core is None:  # plain Python has had its full count
         return replace(fault, outcome=shrinker.best, proven=proven)
     for suspect in (shrinker.best, fault.outcome):
         if suspect.case.budget == subject.budget:
@@ -79,7 +81,12 @@ class _Shrinker:
                 if self.best is before:
                     break
             self._run_to_the_end()
-        proven = self._ascend(_MOST_SHAPES) and not self.unsure
+        # A proof that cannot be finished gets only a few more shapes.
+        size = math.prod(self.best.case.extents)
+        todo = size * sum(family.pattern.axes**2 for family in self.fault.families)
+        provable = todo <= _MOST_SHAPES and todo * self.best.work < 2 * self.left
+        self.left = self.left if provable else min(self.left, self.fault.allowance / 10)
+        proven = self._ascend(max(todo + 1, _FIRST_SHAPES) if provable else 4 * _FIRST_SHAPES)
         self._plainest()
         return proven
 
@@ -124,10 +131,6 @@ class _Shrinker:
             cases += shapes
             if len(shapes) >= count:
                 complete_below = min(complete_below, shapes[-1].order[0])
-        if count > _FIRST_SHAPES:  # a proof that cannot be finished gets only a part of what is left
-            todo = sum(case.order < self.best.case.order for case in cases)
-            if self.best.case.order[0] > complete_below or todo * self.best.work > 1.5 * self.left:
-                self.left = min(self.left, self.fault.allowance / 5)
         self.unsure = False
         self._try(case for case in cases if case.order[0] <= complete_below)
         return self.best.case.order[0] <= complete_below and not self.unsure
@@ -170,8 +173,8 @@ class _Shrinker:
                 middle = (good + bad) // 2
                 failed = top > middle * stride and self._fails(edges.case(top - middle * stride))
                 good, bad = (good, middle) if failed else (middle, bad)
-        if self.best.work * 64 < self.left:
-            self._try(edges.case(length() - back) for back in range(1, min(64, length())))
+        if self.best.work * 100 < self.left:
+            self._try(edges.case(length() - back) for back in range(1, min(33, length())))
 
     def _run_to_the_end(self) -> None:
         """A 32-bit offset wraps first at the end of the last core, which a run that is cut never reaches."""

@@ -19,7 +19,7 @@ _PATTERNS_PER_RANK = 4
 _ATTRIBUTE_SETS = 16
 #: The instructions of one core on a first case.
 _FIRST_CUT = 20_000
-_EXAMPLE_DATA = 2_000_000
+_EXAMPLE_DATA, _GUESS_DATA = 2_000_000, 300_000
 
 
 @dataclass
@@ -135,6 +135,7 @@ class _Surveyor:
         patterns = list(guesses(self.op.inputs, rank, thorough))
         if self.op.infer is None and not hasattr(self.op, "steps"):  # all shapes must then be equal
             patterns = patterns[:1]
+        before = len(self.crashes)
         for place, ranges in itertools.product(range(3 if thorough else 99), self._values()):
             cases = [
                 Case(Family(self.target, pattern, attrs, ranges), extents)
@@ -145,6 +146,8 @@ class _Surveyor:
                 break
             if taken := self._choose(cases):
                 return taken
+            if sum(bool(crash.golden_fault) for crash in self.crashes[before:]) >= 3 * len(patterns):
+                break
         return []
 
     def _choose(self, cases: list[Case]) -> list[Outcome]:
@@ -152,8 +155,8 @@ class _Surveyor:
         doubtful: list[Outcome] = []
         for case in cases:
             planned = plan(self.subject, case)
-            if planned.rejected or planned.skipped:
-                if case is cases[0]:
+            if planned.rejected or planned.skipped or planned.elements > _GUESS_DATA:
+                if planned.rejected and case is cases[0]:
                     self.result.outcomes.append(Outcome(case, planned, rejected=planned.rejected))
                 continue
             if planned.fault and planned.fault.kind == "exception":

@@ -19,7 +19,7 @@ from npusim.studies.check.verdict import excuse
 from npusim.studies.check.watch import Behaviour, Watch
 
 #: Work is counted in units of about a millisecond, from what a case does and never from the clock.
-PER_CASE, PER_CORE, PER_INSTRUCTION, PER_ELEMENT, PER_LINE = 0.8, 0.8, 0.025, 0.00007, 0.0005
+PER_CASE, PER_CORE, PER_INSTRUCTION, PER_ELEMENT, PER_LINE = 0.8, 0.9, 0.05, 0.00007, 0.0005
 #: Up to this many elements, inputs and outputs together, data costs next to nothing.
 SMALL = 50_000
 #: No case with data has more.
@@ -151,7 +151,8 @@ def _launch(subject: Subject, outcome: Outcome, call: Call, count_lines: bool) -
     )
     run = Run(subject.op.name, call.soc, options, call.specs, call.attrs, dry=call.dry)
     outcome.seen = watch.seen
-    guard = LineLimit(ENDLESS_LINES, lambda: watch.pulse) if count_lines else Watchdog(lambda: watch.pulse)
+    lines = ENDLESS_LINES if case.budget else ENDLESS_LINES // 5
+    guard = LineLimit(lines, lambda: watch.pulse) if count_lines else Watchdog(lambda: watch.pulse)
     try:
         with guard, logging_to(run) as log:
             subject.op.execute(replace(call, options=options), run, log)
@@ -159,11 +160,11 @@ def _launch(subject: Subject, outcome: Outcome, call: Call, count_lines: bool) -
     except KernelFault as fault:
         run.findings += [] if fault.finding in run.findings else [fault.finding]
     except Endless as loop:
-        outcome.work += PER_LINE * ENDLESS_LINES
+        outcome.work += PER_LINE * lines
         if case.budget is None:
             watch.seen.was_cut = True
         else:
-            run.findings.append(endless(loop, ENDLESS_LINES, "the kernel"))
+            run.findings.append(endless(loop, lines, "the kernel"))
     except MemoryError:
         outcome.plan.skipped = "too large"
     except (Exception, SystemExit) as error:
@@ -181,8 +182,8 @@ def _compare(subject: Subject, outcome: Outcome, data: Data, run: Run) -> None:
     for name, golden in (data.golden or {}).items():
         actual = run.outputs[name]
         if golden.shape != actual.shape and not golden.size == actual.size == 1:
-            message = f"'{name}' has another shape than the golden result: {list(actual.shape)} for {list(golden.shape)}"
-            log.report("mismatch", message, op.site)
+            shapes = f"{list(actual.shape)} for {list(golden.shape)}"
+            log.report("mismatch", f"'{name}' has another shape than the golden result: {shapes}", op.site)
             outcome.golden_fault = log.findings[-1]
             continue
         golden = golden.reshape(actual.shape)
