@@ -107,9 +107,8 @@ def _late_progress() -> Iterator[Callable[[int, int], None] | None]:
 def _show(run: Run, args: argparse.Namespace, wanted: dict[str, str]) -> None:
     from npusim.report.terminal import print_run
 
-    suspect = any(finding.severity == "error" and finding.kind != "mismatch" for finding in run.findings)
     files = [
-        f"{name} -> {path}{', from a run with errors' if suspect else ''}"
+        f"{name} -> {path}{', from a run with errors' if run.faulted else ''}"
         if name in run.written
         else f"{name} was not written to {path}: the run gave no result"
         for name, path in wanted.items()

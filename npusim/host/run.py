@@ -53,6 +53,11 @@ class Run:
         """True when there is no error finding."""
         return not any(finding.severity == "error" for finding in self.findings)
 
+    @property
+    def faulted(self) -> bool:
+        """True for an error other than a mismatch. A result that only misses its golden value is still the chip's."""
+        return any(finding.severity == "error" and finding.kind != "mismatch" for finding in self.findings)
+
     def to_dict(self) -> dict[str, Any]:
         """The figures of the run, without its tensors' values: what `npusim run --json` prints."""
         tiling, timeline = self.tiling, self.timeline

@@ -18,7 +18,7 @@ from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
 from npusim.machine.core import Core
 from npusim.machine.device import Device
-from npusim.machine.findings import KernelFault
+from npusim.machine.findings import Finding, KernelFault
 from npusim.machine.observer import Observer
 from npusim.machine.options import Options
 
@@ -77,11 +77,14 @@ def run_operator(
     except KernelFault as fault:
         run, dumps = fault.run, {}
     run.origins = made.origins
-    if _has_results(run):
+    if run.complete and (not run.faulted or settings.on_fault == "report"):
         _judge(op, run, dumps, expect, expect_ulp)
         for name, path in outputs.items():
             save_tensor(path, run.outputs[name])
             run.written[name] = os.fspath(path)
+    elif run.ok and (expect or outputs):  # a waived error can stop a core too
+        message = "a core stopped before its end, so there is no output to write or compare"
+        run.findings.append(Finding("unwritten-output", "error", message))
     if report is not None:
         run.save_report(report)
     if trace is not None:
@@ -166,12 +169,6 @@ def _load_expected(
 
     specs = plan(op, op.bind((), {**made.tensors, **made.attrs, "options": options})).outputs
     return {name: load_tensor(path, specs[name].dtype, specs[name].shape) for name, path in expect.items()}
-
-
-def _has_results(run: Run) -> bool:
-    """A result that only misses its golden value is still what the chip would give."""
-    faulted = any(finding.severity == "error" and finding.kind != "mismatch" for finding in run.findings)
-    return run.complete and not run.dry and (not faulted or run.options.on_fault == "report")
 
 
 def _judge(

@@ -35,6 +35,7 @@ def report_html(runs: Sequence[Run], title: str | None = None) -> str:
     alone = runs[0] if len(runs) == 1 else None
     entries = [entry for run in runs for entry in run.sequence or [run]]
     findings = sorted((f for run in runs for f in run.findings), key=lambda f: _SEVERITIES.index(f.severity))
+    single = alone is not None and not alone.sequence
     failed = [run for run in runs if not run.ok]
     several = f"{len(failed)} of {len(runs)} runs failed" if failed else words.counted(len(runs), "run")
     passed, reason = words.verdict(alone) if alone else (not failed, several)
@@ -48,8 +49,8 @@ def report_html(runs: Sequence[Run], title: str | None = None) -> str:
         time_us=sum(times) if times and len(times) == len(runs) else None,
         findings=findings[:_MOST_FINDINGS],
         more_findings=max(0, len(findings) - _MOST_FINDINGS),
-        single=alone is not None and not alone.sequence,
-        entries=_entries(entries),
+        single=single,
+        entries=_entries(entries, not single),
         total=len(entries),
         version=__version__,
     )
@@ -64,7 +65,7 @@ def notebook_html(run: Run) -> str:
     )
 
 
-def _entries(entries: Sequence[Any]) -> list[dict[str, Any]]:
+def _entries(entries: Sequence[Any], several: bool) -> list[dict[str, Any]]:
     """The failed launches are drawn first, while there is room."""
     by_need = sorted(range(len(entries)), key=lambda index: getattr(entries[index], "ok", True))
     listed, room, opened = [], BUDGET, False
@@ -75,7 +76,7 @@ def _entries(entries: Sequence[Any]) -> list[dict[str, Any]]:
             continue
         body = ""
         for walks in (3, 1, 0) if room > 0 else ():
-            body = _launch(run, walks)
+            body = _launch(run, walks, several)
             if len(body.encode("utf-8", "replace")) <= room:
                 break
         room -= len(body.encode("utf-8", "replace"))
@@ -86,11 +87,12 @@ def _entries(entries: Sequence[Any]) -> list[dict[str, Any]]:
     return sorted(listed, key=lambda entry: entry["number"])
 
 
-def _launch(run: Run, most_walks: int) -> str:
+def _launch(run: Run, most_walks: int, one_of_several: bool) -> str:
     recording, timeline = run.recording, run.timeline
     data = stepper_data(recording, most_walks) if recording and recording.walks and most_walks else None
     return _template("launch.html").render(
         run=run,
+        one_of_several=one_of_several,
         split=recording and recording.splits and Markup(pictures.draw_split(recording).inline()),
         ub=recording
         and recording.regions

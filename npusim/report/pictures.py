@@ -24,7 +24,7 @@ _MOST_PIECES = 600
 _MOST_CORE_ROWS = 4
 _MOST_TILES = 160
 _MOST_BUFFER_ROWS = 40
-_MOST_SPANS = 2500
+_MOST_SPANS = 1500
 _ZOOMS = (1, 2, 4, 8, 16, 32)
 #: On each side, in percent of the width: how much less room a label in small type needs.
 _SMALL_TYPE_GAIN = 0.3
@@ -83,7 +83,7 @@ def _draw_tensor(canvas: Canvas, title: str, split: Split) -> bool:
     """The whole tensor as one bar, with each core's part of it. True if stores of several cores overlap."""
     top, scale = canvas.y + 22, 100 / max(split.nbytes, 1)
     canvas.text(0, top - 8, shortened(title, 80), "strong")
-    size = words.counted(split.nbytes // split.dtype.itemsize, "element")
+    size = words.amount(split.nbytes, split)
     canvas.text(100, top - 8, f"{size} over {words.counted(len(split.shares), 'core')}", "end soft")
     canvas.box(0, 100, top, 26, "track")
     parts = list(_parts(split))
@@ -169,7 +169,9 @@ def _draw_cores(canvas: Canvas, split: Split) -> None:
                 start = words.elements(tiles.start + (number - tiles.first) * tiles.step, split)
                 style = "tail" if tail else ("even", "odd")[number % 2]
                 canvas.box(x, right, top, 22, f"{style} edged", f"{which}: {size} from {start}")
-                canvas.label(x, right, top + 15, f"{which}: {size}{' (tail)' if tail else ''}", size)
+                canvas.label(
+                    x, right, top + 15, f"{which}: {size}{' each' * (at_once > 1)}{' (tail)' * tail}", size
+                )
                 x = right
         if x < left + share.nbytes * scale - 0.01:
             canvas.box(x, left + share.nbytes * scale, top, 22, "even faint", "further tiles, not drawn")
@@ -184,17 +186,20 @@ def draw_ub(recording: Recording, capacity: int) -> Canvas:
     canvas = Canvas(f"The buffers in the UB of core {recording.ub_core}")
     groups = words.buffer_groups(recording.regions)
     left = 42.0
-    scale = (100 - left) / max([capacity, *(r.address + r.size for r in recording.regions)])
+    reached = max((region.address + region.size for region in recording.regions), default=0)
+    magnified = 0 < reached < capacity / 4
+    shown = reached if magnified else capacity
+    scale = (100 - left) / max(shown, reached)
     canvas.text(0, 12, words.ub_text(recording.regions, capacity), "strong")
     canvas.text(left, 12, "0", "soft")
-    canvas.text(left + capacity * scale, 12, f"{capacity:,} B", "end soft")
+    canvas.text(left + shown * scale, 12, f"{'magnified: the first ' * magnified}{shown:,} B", "end soft")
     canvas.y = 22
     for group in groups[:_MOST_BUFFER_ROWS]:
         top = canvas.y
         canvas.text(0, top + 14, shortened(group[0].name, 19), "code")
         canvas.text(16, top + 14, words.kind_text(group[0]), "soft")
         canvas.text(left - 1.5, top + 14, words.size_text(group), "end")
-        canvas.box(left, left + capacity * scale, top, 20, "track")
+        canvas.box(left, left + shown * scale, top, 20, "track")
         for region in group:
             if region.size:
                 _draw_region(canvas, region, left + region.address * scale, scale)
@@ -202,7 +207,8 @@ def draw_ub(recording: Recording, capacity: int) -> Canvas:
     if len(groups) > _MOST_BUFFER_ROWS:
         canvas.text(0, canvas.y + 12, f"and {len(groups) - _MOST_BUFFER_ROWS} more", "soft")
         canvas.y += 20
-    canvas.rule(left + capacity * scale, 18, canvas.y, "limit")
+    if reached > capacity:
+        canvas.rule(left + capacity * scale, 18, canvas.y, "limit")
     canvas.y += 6
     partly = any(region.used is not None and region.used < region.size for region in recording.regions)
     unused = [("V faint", f"never touched on core {recording.ub_core}")] if partly else []
@@ -218,9 +224,10 @@ def _draw_region(canvas: Canvas, region: Region, left: float, scale: float) -> N
     )
     tip = f"{region.label}: bytes {region.address:,} to {region.address + region.size - 1:,}"
     tip += "" if region.used is None else f", of which the first {used:,} are used"
-    canvas.box(left, right, canvas.y, 20, f"{style} faint edged", tip)
+    style += " edged" if right - left > 0.6 else ""
+    canvas.box(left, right, canvas.y, 20, f"{style} faint", tip)
     if used:
-        canvas.box(left, left + used * scale, canvas.y, 20, f"{style} edged", tip)
+        canvas.box(left, left + used * scale, canvas.y, 20, style, tip)
     if region.number is not None:
         canvas.label(left, right, canvas.y + 14, f"buffer {region.number}", f"#{region.number}")
 

@@ -75,7 +75,8 @@ class Recorder(Observer):
         allocation, start = operand.holder, operand.address
         split = self._splits.get((allocation, operand.writing))
         if split is None:
-            split = Split(allocation.name, allocation.dtype, allocation.size, operand.writing)
+            untyped = allocation.role == "workspace"
+            split = Split(allocation.name, allocation.dtype, allocation.size, operand.writing, untyped)
             self._splits[allocation, operand.writing] = split
         share = split.shares.get(core)
         if share is None:

@@ -71,6 +71,8 @@ class Split:
     dtype: np.dtype
     nbytes: int
     stores: bool
+    #: True for the workspace, which has bytes and no elements.
+    untyped: bool
     shares: dict[int, Share] = field(default_factory=dict)
     #: The bytes of the largest tile on any core. A smaller one is a tail.
     full: int = 0

@@ -106,7 +106,7 @@ class _Page:
         if run.time_us is not None and run.steps:
             caveat = next((step.timeline.caveat for step in run.steps if step.timeline), "")
             total = Text(
-                f"about {run.time_us:,.1f} us in {words.counted(len(run.steps), 'kernel')}; moves are not counted"
+                f"about {words.rounded(run.time_us)} us in {words.counted(len(run.steps), 'kernel')}; moves are not counted"
             )
             yield from self.section("Total", [total, *self.wrapped(caveat, "dim")])
 
@@ -164,7 +164,9 @@ class _Page:
 
     def time(self, run: Run, brief: bool) -> Lines:
         timeline = run.timeline
-        yield Text(f"about {timeline.time_us:,.1f} us (an estimate), bound by {timeline.bottleneck}")
+        yield Text(
+            f"about {words.rounded(timeline.time_us)} us (an estimate), bound by {timeline.bottleneck}"
+        )
         for pipe, share in timeline.busy.items():
             bar = self.bar(share, "magenta" if pipe == timeline.bottleneck else "blue")
             yield Text.assemble(f"  {pipe:4}  ", bar, f"  {share:4.0%} busy")

@@ -23,6 +23,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def rounded(estimate: float) -> str:
+    """Three digits: an estimate is good for no more."""
+    value = float(f"{estimate:.3g}")
+    return f"{value:,.0f}" if value >= 100 else f"{value:g}"
+
+
 def value_text(value: Any) -> str:
     """A tiling field, template argument or attribute, as its author would write it."""
     if isinstance(value, Enum):
@@ -77,17 +83,18 @@ def lengths(share: Share, split: Split) -> list[tuple[str, int, bool]]:
 
 def elements(nbytes: int, split: Split) -> str:
     size = split.dtype.itemsize
-    return f"{nbytes:,} B" if nbytes % size else f"{nbytes // size:,}"
+    return f"{nbytes:,} B" if split.untyped or nbytes % size else f"{nbytes // size:,}"
+
+
+def amount(nbytes: int, split: Split) -> str:
+    """As `elements`, with the unit spelt out."""
+    text = elements(nbytes, split)
+    return text if text.endswith("B") else f"{text} element{'s' * (text != '1')}"
 
 
 def share_text(share: Share, split: Split) -> str:
     """`10,496 elements in 2 tiles: 7,008 + 3,488 (tail)`."""
-    total = (
-        f"{share.nbytes:,} B"
-        if share.nbytes % split.dtype.itemsize
-        else counted(share.nbytes // split.dtype.itemsize, "element")
-    )
-    text = f"{total} in {counted(share.accesses, 'tile')}"
+    text = f"{amount(share.nbytes, split)} in {counted(share.accesses, 'tile')}"
     if share.accesses == 1 and share.tiles and share.tiles[0].bursts == 1:
         return text
     parts = [
@@ -193,7 +200,8 @@ def verdict(run: Run, strict: bool = False) -> tuple[bool, str]:
     if run.ok and not passed:
         parts.append("--strict fails a warning")
     if not run.complete:
-        parts.append("part of the kernel went unchecked" if run.ok else "the run stopped early")
+        stopped = run.faulted and run.options.on_fault == "raise"
+        parts.append("the run stopped at the first error" if stopped else "part of the kernel went unchecked")
     if run.ok and run.dry:
         parts.append("a dry run checks no values")
     elif run.ok and run.accuracy and all(accuracy.ok for accuracy in run.accuracy.values()):

@@ -37,6 +37,12 @@ def test_a_new_operator_works_whatever_its_name(cli, name):
     assert np.array_equal(npusim.load_operator(file)(x, x), x * x)
 
 
+def test_a_new_operator_passes_check(cli):
+    cli("new my_op")
+    result = cli("check my_op.py --soc ascend910b --dtype float32 --effort 0.05 --strict --json")
+    assert (result.status, result.json["failures"]) == (0, [])
+
+
 @pytest.mark.parametrize("flags", ["--shape 0", "--shape ''", "--shape 1", "--shape 1100003 --edge-values"])
 def test_a_new_operator_has_no_finding(cli, soc, flags):
     cli("new my_op")

@@ -26,6 +26,11 @@ def test_pictures_are_documents_of_their_own(twice):
     )
 
 
+def test_a_little_ub_is_magnified(twice):
+    assert "magnified: the first 512 B" in texts(twice.run(X).picture("ub"))
+    assert "196,608 B" in texts(twice.run(X, overrides={"per_tile": 8192}).picture("ub"))
+
+
 def test_stores_that_overlap_are_marked(twice):
     marked = "stored by several cores"
     assert marked in texts(twice.run(X, bug="overlap").picture("split"))

@@ -144,6 +144,12 @@ def test_a_budget_stops_a_core(cli):
     assert cli("run TWICE --budget 5 --json").json["findings"][0]["kind"] == "budget"
 
 
+def test_a_core_that_a_waived_error_stopped_gives_no_output(cli):
+    assert cli("run TWICE --budget 5 --allow budget").status == 0
+    assert cli("run TWICE --budget 5 --allow budget --output y.npy").status == 1
+    assert not os.listdir()
+
+
 def test_an_exception_shows_the_users_traceback_and_core(cli):
     status, _, err = cli("run TWICE --attr bug=crash --output y.npy")
     assert status == 1
@@ -157,7 +163,9 @@ def test_a_failure_from_check_repeats(cli):
     cli("new wrong")
     source = Path("wrong.py").read_text().replace("min(tiling.ubFactor, end - offset)", "tiling.ubFactor")
     Path("wrong.py").write_text(source)
-    failure = cli("check wrong.py --soc ascend950 --dtype float16 --json").json["failures"][0]
+    failure = cli("check wrong.py --soc ascend950 --dtype float16 --effort 0.05 -x --json").json["failures"][
+        0
+    ]
     again = cli(failure["command"].removeprefix("npusim ") + " --json")
     assert again.status == 1
     assert failure["finding"]["message"] in [finding["message"] for finding in again.json["findings"]]
