@@ -229,8 +229,9 @@ class Scope:
         region.rounds += 1
 
     def _carried(self, region: _Region) -> set[str]:
-        """The variables from before a loop that it has assigned."""
-        return {name for name in region.before if self._assigned_at.get(name, 0) > region.clock}
+        """The variables from before a loop that it has assigned. Its index counts even if no round ran."""
+        assigned = {name for name in region.before if self._assigned_at.get(name, 0) > region.clock}
+        return assigned | (region.before.keys() & {region.block.index})
 
     def _check_aliases(self, region: _Region) -> None:
         for name in sorted(self._carried(region) - {region.block.index}):

@@ -248,6 +248,7 @@ REFUSED = [
     ("out.set_value(0, 3)\nif a > 1:\n return\nout.set_value(0, 4)", 3, "return inside"),
     ("k = 0\nfor i in range(a):\n k += 3\nout.set_value(0, k)", 15, "'k', which is a constant"),
     ("k = 0\nif a > 1:\n k = a\nout.set_value(0, k)", 5, "'k', which is a constant"),
+    ("i = 0\nfor i in range(b):\n pass", 0, "'i', which is a constant"),
     ("if a > 1:\n k = a\nelse:\n k = b\nout.set_value(0, k)", 5, "'k' outside"),
     ("if a > 1:\n a = a.cast(asc.int64)\nout.set_value(0, a)", 5, "changes the type"),
     ("out.set_value(0, min(a, 3))", 3, "builtin min"),
