@@ -116,6 +116,19 @@ def test_automatic_tensors_are_placed_once_for_each_copy_of_their_line(session):
         kernel[1](y, 6)
 
 
+def test_each_core_places_its_own_automatic_tensors(session):
+    @asc.jit
+    def kernel(y):
+        tile = asc.LocalTensorAuto(asc.int32, 32768)
+        asc.TPipe()
+        asc.duplicate(tile, asc.get_block_idx(), 8)
+        asc.data_copy(tensor_at(y + 8 * asc.get_block_idx()), tile, 8)
+
+    y = np.zeros((3, 8), np.int32)
+    kernel[3](y)
+    assert (y[:, 0].tolist(), session.findings) == ([0, 1, 2], [])
+
+
 def test_a_tbuf_takes_its_length_as_num_and_keeps_its_name(session):
     @asc.jit
     def kernel(count):
