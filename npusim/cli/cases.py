@@ -39,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--budget", type=_count, metavar="N", help="fail a core after this many instructions")
     parser.add_argument("--junit", metavar="FILE", help="write the results as JUnit XML")
+    parser.add_argument(
+        "--save-inputs", metavar="FOLDER", help="keep the inputs of failed cases as .npy, for `npusim run`"
+    )
     flags.add(parser, "--soc", "--seed", "--jobs", "--scheduler", "--json", "--strict", "--set")
     flags.add(parser, *flags.OPTION_FLAGS)
 
@@ -64,6 +67,7 @@ def main(args: argparse.Namespace) -> int:
             seed=args.seed,
             max_elements=args.max_elements,
             strict=args.strict,
+            save_inputs=args.save_inputs,
             jobs=args.jobs,
             scheduler=args.scheduler,
             progress=progress,
@@ -122,7 +126,8 @@ def _list(file: CaseFile, as_json: bool) -> int:
 
 
 def _report(results: CaseResults) -> Iterator[Text | str]:
-    yield Text(f"{_title(results.file)} on {results.soc}, seed {results.seed}", "bold")
+    stand_in = results.stand_in and f" with {results.stand_in}"
+    yield Text(f"{_title(results.file)}{stand_in} on {results.soc}, seed {results.seed}", "bold")
     yield from _failures(results.having("failed"))
     passed = results.having("passed")
     yield from _grouped("Skipped", [(result.reason, result) for result in results.having("skipped")])
@@ -135,16 +140,17 @@ def _report(results: CaseResults) -> Iterator[Text | str]:
 
 
 def _failures(failures: list[CaseResult]) -> Iterator[Text | str]:
-    """Each failure with its command. The detail of one fault is given at its first case only."""
+    """Each failure with its command. A fault in the code is explained at its first case only."""
     explained = set()
     for result in failures:
         fault = tuple((f.kind, f.file, f.line) for f in result.findings) or result.detail
-        text = result.reason if fault in explained else result.detail
+        mismatch = any(f.kind == "mismatch" for f in result.findings)  # its detail is the case's own
+        text = result.reason if fault in explained and not mismatch else result.detail
         explained.add(fault)
         yield ""
         yield Text.assemble(("FAILED", "bold red"), f" {result.case.name}: {described(result.case)}")
         yield textwrap.indent(text, "  ")
-        yield Text(f"  {result.command}", "cyan")
+        yield from (Text(f"  {line}", "cyan") for line in result.next_steps)
 
 
 def _remarks(result: CaseResult) -> list[str]:

@@ -38,12 +38,29 @@ _BY_NAME: dict[str, np.dtype] = {dtype.name: dtype for dtype in _KNOWN} | {
     "int4b": INT4,
 }
 
+#: NumPy's codes count bytes. After a byte-order mark there is no doubt that one is meant.
+_BY_CODE: dict[str, np.dtype] = {
+    order + code: np.dtype(code)
+    for code in ("b1", "f2", "f4", "f8", "c8", "c16", *(kind + size for kind in "iu" for size in "1248"))
+    for order in ("", "<", "=", "|")
+}
+#: Without the mark, these are also short for a type of that many bits.
+_AMBIGUOUS = {"i4": "int4", "i8": "int8", "u8": "uint8", "f8": "float8_e4m3fn"}
+
 
 def as_dtype(dtype: Any) -> np.dtype:
-    """The dtype meant by a NumPy type or a name. As in C++, the name `float` is float32."""
+    """The dtype meant by a NumPy type or a name. As in C++, the name `float` is float32.
+
+    NumPy's codes, such as "f4" and "<f2", are taken too, unless they could as well count bits ("i8").
+    """
     if isinstance(dtype, str):
+        code = dtype.strip()
+        if code in _AMBIGUOUS:
+            raise InputError(f"the dtype {code!r} is ambiguous; write {_BY_CODE[code]} or {_AMBIGUOUS[code]}")
+        if code[:1] == ">" and f"<{code[1:]}" in _BY_CODE:
+            raise InputError(f"the dtype {code!r} is big-endian, and the chip is little-endian")
         name = dtype.strip().lower().removeprefix("torch.").removeprefix("dt_").removesuffix("_t")
-        found = _BY_NAME.get(name)
+        found = _BY_CODE.get(code, _BY_NAME.get(name))
     else:
         try:
             found = None if dtype is None else np.dtype(dtype)

@@ -1,7 +1,6 @@
 """Runs the cases of an ATK, TTK or msOpST file against an operator."""
 
-import os
-import shlex
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -15,7 +14,6 @@ from npusim.formats.cases.model import CannotRun
 from npusim.formats.documents import FilePath
 from npusim.host.interface import Interface
 from npusim.host.loading import list_operators, load_operator
-from npusim.host.operator import Operator
 from npusim.host.run import Run
 from npusim.host.simulate import options_from
 from npusim.host.tracebacks import user_traceback
@@ -23,10 +21,9 @@ from npusim.machine.findings import Finding, KernelFault
 from npusim.machine.options import KEYWORDS, Options
 from npusim.machine.soc import Soc, load_soc
 from npusim.studies.cases_binding import Bound, bind, built_in_for, squashed
+from npusim.studies.cases_commands import MAX_ELEMENTS, Commands, make_folder
 from npusim.studies.cases_results import CaseResult, CaseResults
 from npusim.studies.workers import Workers
-
-MAX_ELEMENTS = 2**25
 
 
 def list_cases(file: FilePath, only: Iterable[str | int] = ()) -> CaseFile:
@@ -50,6 +47,7 @@ def run_cases(
     seed: int = 0,
     max_elements: int = MAX_ELEMENTS,
     strict: bool = False,
+    save_inputs: FilePath | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -60,6 +58,7 @@ def run_cases(
 
     `op` is anything that `load_operator` takes; without it, a case goes to the built-in that it names.
     `strict` fails a case for a warning too. `keywords` are the options of a run, such as `soc`.
+    `save_inputs` is a folder for the inputs of each case that fails.
     `progress` is told (done, total). After Ctrl-C the results so far come back, marked `interrupted`.
     """
     if seed < 0 or max_elements < 0:
@@ -67,11 +66,16 @@ def run_cases(
     if unknown := [key for key in keywords if key not in KEYWORDS]:
         raise InputError(f"run_cases has no option {unknown[0]!r}")
     options = options_from(options, keywords)
+    if options.budget is not None and options.budget < 1:
+        raise InputError(f"the budget is at least 1, not {options.budget}")
     soc, chosen, workers = load_soc(options.soc), list_cases(file, only), Workers(jobs, scheduler)
     operators = _operators(chosen, op)
     planned = [_planned(case, operators[case.op], soc, seed, max_elements) for case in chosen.cases]
     results = {item.case.name: item for item in planned if isinstance(item, CaseResult)}
     runnable = [item for item in planned if isinstance(item, Bound)]
+    if save_inputs is not None:
+        make_folder(save_inputs)
+    commands = Commands(chosen.path, op, options, seed, max_elements, strict)
     job = partial(_run_case, replace(options, soc=soc, record="none"), seed, strict)
     report, interrupted = progress or (lambda done, total: None), False
     try:
@@ -79,16 +83,28 @@ def run_cases(
             report(0, len(runnable))
             for done, (bound, result) in enumerate(workers.map(job, runnable, _lost), 1):
                 results[bound.case.name] = result
+                if result.status == "failed":
+                    _add_commands(result, bound, commands, save_inputs)
                 report(done, len(runnable))
     except KeyboardInterrupt:
         interrupted = True
     cases = [results.get(case.name) or _skipped(case, "the run was interrupted") for case in chosen.cases]
-    flags = _flags(op, options, seed, max_elements, strict)
-    for result in cases:
-        if result.status == "failed":
-            words = ["npusim", "cases", chosen.path, *_flag("--case", result.case.name), *flags]
-            result.command = shlex.join(words)
-    return CaseResults(chosen, soc.name, seed, cases, interrupted)
+    return CaseResults(chosen, soc.name, seed, cases, interrupted, _stand_in(operators) if op else "")
+
+
+def _add_commands(result: CaseResult, bound: Bound, commands: Commands, folder: FilePath | None) -> None:
+    result.command = commands.repeat(result.case.name)
+    if folder is not None:
+        try:
+            result.run_command = commands.save_inputs(bound, folder)
+        except (InputError, MemoryError) as error:  # a full disk must not cost the other results
+            result.unsaved = str(error) or "out of memory"
+
+
+def _stand_in(operators: dict[str, Interface | str]) -> str:
+    """The name of the operator that runs, if the file calls it something else."""
+    running = ((name, op.name) for name, op in operators.items() if not isinstance(op, str))
+    return next((own for name, own in running if squashed(name) != squashed(own)), "")
 
 
 def _operators(file: CaseFile, op: Any) -> dict[str, Interface | str]:
@@ -128,31 +144,53 @@ def _run_case(options: Options, seed: int, strict: bool, bound: Bound) -> CaseRe
         result = _outcome(bound, options, seed, strict)
     except MemoryError:
         result = _skipped(bound.case, "ran out of memory")
+    except InputError as error:
+        result = CaseResult(bound.case, "failed", str(error).partition("\n")[0], str(error))
     except (Exception, SystemExit) as error:
         reason = f"{type(error).__name__}: {error}".splitlines()[0]
-        detail = str(error) if isinstance(error, InputError) else user_traceback(error).rstrip()
-        result = CaseResult(bound.case, "failed", reason, detail)
+        result = CaseResult(bound.case, "failed", reason, user_traceback(error).rstrip())
     result.seconds = time.perf_counter() - start
     return result
 
 
 def _outcome(bound: Bound, options: Options, seed: int, strict: bool) -> CaseResult:
-    operator, accepted = bound.operator, False
-    arguments = bound.arrays(seed) | bound.attrs | {"options": options}
+    arguments = bound.arrays(seed) | bound.attrs
     try:
-        if isinstance(operator, Operator):  # a chain may refuse at any of its steps
-            operator.tile(**arguments)
-            accepted = True
-        run = operator.run(**arguments)
+        run = bound.operator.run(**arguments, options=options)
     except KernelFault as fault:
         return _faulty(bound.case, [fault.finding], fault.run.findings if fault.run else [fault.finding])
-    except InputError as refusal:
-        if accepted:
-            raise
-        return _refused(bound.case, refusal)
+    except InputError as error:
+        if _host_refuses(bound.operator, arguments, replace(options, overrides={})):
+            return _refused(bound.case, error)
+        if options.overrides and _host_refuses(bound.operator, arguments, options):
+            return _skipped(bound.case, str(error))  # a chain's steps, and so its fields, vary with the case
+        raise
     result = _judged(bound.case, run, strict)
     result.findings, result.accuracy = run.findings, run.accuracy
+    if any(finding.kind == "mismatch" for finding in run.findings) and result.status == "failed":
+        result.detail += _unbounded_note(bound.case)
     return result
+
+
+def _host_refuses(operator: Any, arguments: dict[str, Any], options: Options) -> bool:
+    """Only the host code can refuse arguments. An InputError from anywhere else is the operator's bug."""
+    try:
+        operator.tile(**arguments, options=options)
+    except InputError:
+        return True
+    except Exception:  # the error that is being judged came first, and is the one to report
+        return False
+    return False
+
+
+def _unbounded_note(case: Case) -> str:
+    """The files do not say what this range means, so a mismatch on it rests on our reading."""
+    if not any(tensor.values.parameters == (-math.inf, math.inf) for tensor in case.tensors):
+        return ""
+    return (
+        "\nnote: the range -inf:inf is read as the dtype's whole range, with both infinities; "
+        "such values can overflow in the kernel and not in the float64 golden result"
+    )
 
 
 def _judged(case: Case, run: Run, strict: bool) -> CaseResult:
@@ -199,38 +237,3 @@ def _refused(case: Case, refusal: InputError) -> CaseResult:
 
 def _lost(bound: Bound) -> CaseResult:
     return _failed(bound.case, "every worker died on this case: it crashes Python or runs out of memory")
-
-
-def _flag(name: str, value: Any) -> list[str]:
-    return [f"{name}={value}"] if str(value).startswith("-") else [name, str(value)]
-
-
-def _flags(op: Any, options: Options, seed: int, max_elements: int, strict: bool) -> list[str]:
-    """The flags of `npusim cases` that set up this run again."""
-    usual, order = Options(), options.core_order
-    soc = options.soc.name if isinstance(options.soc, Soc) else os.fspath(options.soc)
-    flags = [*([] if op is None else _flag("--op", _spelling(op))), *_flag("--soc", soc), "--seed", str(seed)]
-    for differs, words in (
-        (max_elements > MAX_ELEMENTS, ["--max-elements", str(max_elements)]),
-        (options.allow, ["--allow", ",".join(options.allow)]),
-        (options.on_fault != usual.on_fault, ["--keep-going"]),
-        (order != usual.core_order, ["--core-order", order if isinstance(order, str) else str(order)[1:-1]]),
-        (options.poison != usual.poison, ["--poison", str(options.poison)]),
-        (options.saturate, ["--saturate"]),
-        (options.auto_sync is False, ["--no-auto-sync"]),
-        (options.budget, ["--budget", str(options.budget)]),
-        (strict, ["--strict"]),
-    ):
-        flags += [word.rstrip(",") for word in words] if differs else []
-    return flags + [word for key, value in options.overrides.items() for word in ("--set", f"{key}={value}")]
-
-
-def _spelling(op: Any) -> str:
-    """How the command line names an operator."""
-    if not isinstance(op, Interface):
-        return os.fspath(op)
-    if op.loaded_from:
-        return ":".join(op.loaded_from[:2])
-    if op.name in list_operators() and load_operator(op.name) is op:
-        return op.name
-    return f"{op.site[0].co_filename if op.site else 'FILE.py'}:{op.name}"

@@ -25,6 +25,15 @@ class CaseResult:
     seconds: float = 0.0
     #: For a failure, the shell command that repeats it.
     command: str = ""
+    #: With `save_inputs`: the `npusim run` that reads the saved inputs, or why they could not be saved.
+    run_command: str = ""
+    unsaved: str = ""
+
+    @property
+    def next_steps(self) -> list[str]:
+        """The lines that close the account of a failure."""
+        unsaved = self.unsaved and f"the inputs were not saved: {self.unsaved}"
+        return [line for line in (self.command, self.run_command, unsaved) if line]
 
     def to_dict(self) -> dict[str, Any]:
         return case_to_dict(self.case) | {
@@ -32,6 +41,7 @@ class CaseResult:
             "reason": self.reason,
             "detail": self.detail,
             "command": self.command or None,
+            "run_command": self.run_command or None,
             "findings": [finding.to_dict() for finding in self.findings],
             "accuracy": {
                 name: {"ok": found.ok, "mere": found.mere, "mare": found.mare, "max_ulp": found.max_ulp}
@@ -51,6 +61,8 @@ class CaseResults:
     cases: list[CaseResult]
     #: Ctrl-C ended the run. The cases that it did not reach count as skipped.
     interrupted: bool = False
+    #: The operator that ran, where it is not the one that the file names.
+    stand_in: str = ""
 
     @property
     def passed(self) -> int:
@@ -104,7 +116,7 @@ class CaseResults:
             if result.status == "skipped":
                 _element(test, "skipped", message=result.reason)
             elif result.status == "failed":
-                text = f"{described(result.case)}\n{result.detail}\n{result.command}"
+                text = "\n".join([described(result.case), result.detail, *result.next_steps])
                 _element(test, "failure", message=result.reason).text = _xml_safe(text)
         ElementTree.indent(root)
         with whole_file(path) as file:

@@ -109,6 +109,66 @@ def test_the_printed_command_repeats_the_failure(mixed, capsys):
     )
 
 
+def repeated(command, capsys):
+    capsys.readouterr()
+    assert main([*shlex.split(command)[1:], "--json"]) == 1
+    return json.loads(capsys.readouterr().out)
+
+
+def test_every_kind_of_failure_repeats_whatever_its_name(ttk, capsys):
+    cases = {"-a b": bug("wrong"), "it's [1]*": bug("small"), "it's 1": bug("raises"), "$x": bug("holds")}
+    results = npusim.run_cases(ttk(**cases), SCALE, strict=True, overrides={"factor": 2.0})
+    assert results.failed == 4
+    for failure in results.cases:
+        (again,) = repeated(failure.command, capsys)["cases"]
+        assert (again["name"], again["detail"]) == (failure.case.name, failure.detail)
+
+
+def test_a_changed_chip_is_not_passed_off_as_the_one_of_its_name(ttk):
+    file, soc = ttk(a=bug("wrong")), npusim.load_soc("Ascend910B3")
+    assert "--soc Ascend910B3" in npusim.run_cases(file, SCALE, soc=soc).cases[0].command
+    changed = soc.replace(vector_cores=2)
+    assert "--soc YOUR_CHIP.yaml" in npusim.run_cases(file, SCALE, soc=changed).cases[0].command
+
+
+def test_saved_inputs_repeat_the_failure_under_run(ttk, tmp_path, capsys):
+    file = ttk(**{"../out": {"attributes": "{'bug': 'wrong', 'factor': -0.3}"}, "good": {}})
+    failure, good = npusim.run_cases(file, SCALE, seed=3, save_inputs=tmp_path / "kept" / "in").cases
+    (saved,) = tmp_path.rglob("*.npy")
+    assert (saved.parent.parent, saved.name, good.run_command) == (tmp_path / "kept" / "in", "x.npy", "")
+    assert repeated(failure.run_command, capsys)["findings"] == [f.to_dict() for f in failure.findings]
+
+
+def test_inputs_that_cannot_be_saved_cost_no_result(ttk, tmp_path, capsys):
+    (tmp_path / "a").touch()
+    assert main(["cases", ttk(a=bug("wrong"), b={}), "--op", SCALE, "--save-inputs", str(tmp_path)]) == 1
+    text = capsys.readouterr().out
+    assert "the inputs were not saved" in text and text.endswith("1 passed, 1 failed, 0 skipped\n")
+
+
+def test_a_chain_is_skipped_for_a_refusal_and_fails_for_its_own_bug(ttk):
+    scale = npusim.load_operator(SCALE)
+    chain = npusim.Chain(
+        "scale",
+        inputs="x",
+        outputs="y",
+        dtypes="fp32",
+        steps=lambda ctx, x: ctx.call(scale, x),
+        golden=np.ravel,
+    )
+    results = npusim.run_cases(ttk(a={}, b={"input_shapes": "((1001,),)"}), chain)
+    assert [result.status for result in results.cases] == ["failed", "skipped"]
+    assert "golden function gives shape [35]" in results.cases[0].reason
+
+
+def test_each_mismatch_shows_its_own_worst_element(ttk, capsys):
+    wrong = bug("wrong") | {"op_name": "Double"}
+    assert main(["cases", ttk(a=wrong, b=wrong), "--op", SCALE]) == 1
+    text = capsys.readouterr().out
+    assert text.count("the worst is") == 2
+    assert "2 cases of Double (TTK) with scale on" in text
+
+
 def test_the_report_and_junit(mixed, tmp_path, capsys):
     assert main(["cases", mixed, "--op", SCALE, "--junit", str(tmp_path / "junit.xml")]) == 1
     text = capsys.readouterr().out
@@ -153,6 +213,8 @@ def test_listing_needs_no_operator(mixed, capsys):
         (["--op", SCALE, "--max-elements", "2^5"], "every case was skipped"),
         (["--op", SCALE, "--jobs", "0"], "1 or more"),
         (["--op", SCALE, "--seed=-1"], "negative"),
+        (["--op", SCALE, "--budget", "0"], "at least 1"),
+        (["--op", SCALE, "--save-inputs", SCALE], "cannot make the folder"),
     ],
 )
 def test_bad_usage(ttk, capsys, flags, cause):
@@ -189,6 +251,38 @@ def test_a_case_that_expects_a_refusal(as_json):
     x = {"type": ["float", "int8"], "shape": [[8], [2000]]}
     results = npusim.run_cases(as_json([{"op": "Scale", "expect": "failed", "input_desc": [x]}]), SCALE)
     assert [result.status for result in results.cases] == ["failed", "passed", "passed", "passed"]
+
+
+def test_a_misspelt_override_is_not_the_refusal_that_a_case_expects(as_json):
+    file = as_json([{"op": "Scale", "expect": "failed", "input_desc": [{"type": "float", "shape": [8]}]}])
+    (result,) = npusim.run_cases(file, SCALE, overrides={"cuont": 1}).cases
+    assert result.status == "skipped" and "no field 'cuont'" in result.reason
+
+
+def test_a_mismatch_on_an_unbounded_range_says_how_the_range_was_read(as_json):
+    entries = [atk("Tan", "default", X | {"range_values": ends}) for ends in (["-inf", "inf"], [1e37, 1e38])]
+    results = npusim.run_cases(as_json(entries))
+    assert [(r.status, "whole range" in r.detail) for r in results.cases] == [
+        ("failed", True),
+        ("failed", False),
+    ]
+
+
+def test_the_chains_take_their_attributes_from_a_file(as_json, soc):
+    def attr(name, dtype, value, kind="attr"):
+        return {"name": name, "type": kind, "dtype": dtype, "range_values": value}
+
+    x, dim = X | {"shape": [2, 3, 5]}, [attr("dim", "int", axis, "attrs") for axis in (0, -1)]
+    std_mean = atk("StdMeanCorrection", "default", x, dim, attr("", "int", 0), attr("", "bool", ["inf"]))
+    file = as_json([std_mean, atk("BatchNormStats", "default", x, attr("eps", "float", 0.5))])
+    results = npusim.run_cases(file, soc=soc)
+    assert [[*result.accuracy] for result in results.having("passed")] == [
+        ["std", "mean"],
+        ["mean", "invstd"],
+    ]
+    case = results.cases[0].case
+    attrs = bind(case, built_in_for(case.op), npusim.load_soc(soc), 0, 100).attrs
+    assert attrs == {"dim": (0, -1), "correction": 0, "keepdim": True}
 
 
 def bound(inputs, declared, attrs=()):
