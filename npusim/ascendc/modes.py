@@ -108,5 +108,6 @@ def SetSaturationFlag(mode: SaturationMode, enableSat: bool) -> None:
 
 
 def GetSaturationFlag(mode: SaturationMode) -> bool:
+    """What SetSaturationFlag last set for `mode`."""
     rules = current_core().rules
     return rules.saturate if mode == SaturationMode.FLOAT else not rules.wrap_casts

@@ -126,15 +126,19 @@ class TQueBind(Modelled):
                 self._wait(buffer, "FreeAllEvent")
 
     def HasIdleBuffer(self) -> bool:
+        """Whether AllocTensor would find a free buffer."""
         return any(buffer.state is FREE for buffer in self.buffers)
 
     def HasTensorInQue(self) -> bool:
+        """Whether DeQue would find a tensor."""
         return bool(self._enqueued)
 
     def VacantInQue(self) -> bool:
+        """Whether EnQue would find room."""
         return len(self._enqueued) < self.depth
 
     def GetTensorCountInQue(self) -> int:
+        """The number of tensors that are enqueued."""
         return len(self._enqueued)
 
     def adopt(self, buffers: list[Buffer]) -> None:

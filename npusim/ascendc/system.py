@@ -27,6 +27,7 @@ def GetBlockNum() -> int:
 
 
 def GetDataBlockSizeInBytes() -> int:
+    """The size of a block: 32."""
     return BLOCK
 
 
@@ -67,15 +68,19 @@ class TensorDesc:
         """On the device this gives the shape somewhere to go. Here it needs no room."""
 
     def GetDim(self) -> int:
+        """The tensor's rank."""
         return len(self.tensor.allocation.shape)
 
     def GetShape(self, offset: int) -> int:
+        """The extent of one axis."""
         return self.tensor.allocation.shape[offset]
 
     def GetIndex(self) -> int:
+        """The tensor's place in its list."""
         return self.index
 
     def GetDataPtr(self) -> GlobalTensor:
+        """The tensor's address."""
         return self.tensor
 
     GetDataObj = GetDataPtr
@@ -88,9 +93,11 @@ class ListTensorDesc:
         self.Init(data)
 
     def Init(self, data: Sequence[GlobalTensor] | ListTensorDesc) -> None:
+        """Point at a tensor list."""
         self._tensors: list[GlobalTensor] = list(data)
 
     def GetSize(self) -> int:
+        """The number of tensors."""
         return len(self._tensors)
 
     def GetDataPtr(self, *arguments: Any) -> GlobalTensor:
@@ -102,6 +109,7 @@ class ListTensorDesc:
         return tensor.ReinterpretCast(arguments[0]) if len(arguments) > 1 else tensor
 
     def GetDesc(self, desc: TensorDesc, index: int) -> None:
+        """Fill `desc` with the shape and address of one tensor."""
         desc.index = index
         desc.tensor = self.GetDataPtr(index) if desc.dtype is None else self.GetDataPtr(desc.dtype, index)
 

@@ -142,6 +142,7 @@ class LocalTensor(_Tensor):
         return self[offset].address
 
     def GetPosition(self) -> TPosition:
+        """The position of its queue or TBuf."""
         return self.buffer.position
 
     def SetUserTag(self, tag: int) -> None:
@@ -149,6 +150,7 @@ class LocalTensor(_Tensor):
         current_core().registers.other[f"tag {self.buffer.address}"] = tag
 
     def GetUserTag(self) -> int:
+        """The number given to SetUserTag, or 0."""
         return current_core().registers.other.get(f"tag {self.buffer.address}", 0)
 
     def numpy(self) -> np.ndarray:

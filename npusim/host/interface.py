@@ -188,9 +188,7 @@ class Interface(ABC):
         require_memory(
             sum(8 * tensor.size for value in tensors.values() for tensor in each(value)), "the golden result"
         )
-        parameters = inspect.signature(self.golden).parameters
-        takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        named = {key: value for key, value in attrs.items() if takes_all or key in parameters}
+        named = _named_by(self.golden, attrs)
         with np.errstate(all="ignore"):
             result = self.golden(*(mapped(_widened, value) for value in tensors.values()), **named)
         names = [item.name for item in self.outputs]
@@ -286,6 +284,18 @@ class Interface(ABC):
                 item.name for item in self.inputs if not item.many
             ):
                 raise InputError(f"output {output.name!r} is an alias of {output.alias!r}, which is no input")
+
+
+def _named_by(function: Callable[..., Any], attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes that `function` takes. One written in C, such as a ufunc, takes none."""
+    if isinstance(function, np.ufunc):
+        return {}
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return {}
+    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return {key: value for key, value in attrs.items() if takes_all or key in parameters}
 
 
 def _several(value: Any) -> list[Any]:

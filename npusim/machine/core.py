@@ -79,15 +79,18 @@ class Core:
         """Let go of what refers back to this core, so that the launch's memory is freed at once."""
         self.decoded.clear()
         self.gm_histories.clear()
+        self.tpipe = None
+        for buffer in (*self._inherited, *self.ub.buffers):
+            buffer.owner = None
 
     def place(self, name: str, kind: str, address: int, size: int, site: Site) -> Buffer:
         """Name a stretch of UB."""
-        if self._inherited:
+        if self._inherited and not self._laid_out_anew:
             placed = len(self.ub.buffers)
             old = self._inherited[placed] if placed < len(self._inherited) else None
             if old and (old.name, old.kind, old.address, old.end) == (name, kind, address, address + size):
                 return self.ub.place_again(old, site)
-            self._inherited, self._laid_out_anew = [], True
+            self._laid_out_anew = True
             self.decoded.clear()
         return self.ub.place(name, kind, address, size, site)
 

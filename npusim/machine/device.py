@@ -89,6 +89,7 @@ class Device:
                         thread.throw(StopCore)
             if self._idle:
                 self._idle.retire()
+                self._idle = None
             for allocation in self.allocations:
                 if allocation.role != "workspace":
                     allocation.poison_unwritten(int(self.options.poison), 0, allocation.size)

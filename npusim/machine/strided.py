@@ -17,14 +17,22 @@ class Strided:
                 shape.append(extent)
                 strides.append(stride)
         plain = bits_of(array) if array.dtype.itemsize <= 8 else array
-        self._array = np.lib.stride_tricks.as_strided(plain, shape, strides, writeable=False)
+        self.array = np.lib.stride_tricks.as_strided(plain, shape, strides, writeable=False)
 
     def read(self, start: int, end: int) -> np.ndarray:
-        """Bytes `start` to `end` of the array in row-major order."""
-        size = self._array.itemsize
+        """Bytes `start` to `end` of the array in row-major order: a read-only view, or a copy."""
+        size = self.array.itemsize
         first, last = start // size, -(-end // size)
-        elements = np.empty(last - first, self._array.dtype)
-        _gather(self._array, first, elements)
+        array, at, count = self.array, first, last - first
+        while array.ndim > 1:  # narrow down to the one row that holds them all, if there is one
+            row, within = divmod(at, array.size // len(array))
+            if within + count > array.size // len(array) or not count:
+                elements = np.empty(count, array.dtype)
+                _gather(array, at, elements)
+                break
+            array, at = array[row], within
+        else:
+            elements = np.ascontiguousarray(array[at : at + count])
         return elements.view(U8)[start - first * size : end - first * size]
 
 

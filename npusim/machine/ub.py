@@ -67,7 +67,7 @@ class UnifiedBuffer:
 
     def __init__(self, size: int, dry: bool) -> None:
         self.size = size
-        self.data = None if dry else np.empty(size, U8)
+        self.data = None if dry else _aligned(size)
         self.undefined = np.empty(size, U8)
         self.origin_index = np.zeros(size, U8)
         self.origins: list[Origin] = []
@@ -137,6 +137,13 @@ class UnifiedBuffer:
                 self.origins[_ORIGINS - 1 :] = [Origin("one of many places that read undefined bytes")]
                 return _ORIGINS
         return self.origins.index(origin) + 1
+
+
+def _aligned(size: int) -> np.ndarray:
+    """Bytes that start on one of the host's cache lines, where NumPy's vector loops run fastest."""
+    spare = np.empty(size + 64, U8)
+    start = -spare.ctypes.data % 64
+    return spare[start : start + size]
 
 
 class UbOperand(Operand):

@@ -29,8 +29,14 @@ def format_of(dtype: np.dtype) -> Format:
 
 def _ties_away(values: np.ndarray) -> np.ndarray:
     # Adding 0.5 itself would carry the number just below 0.5 up to 1.
-    almost_half = 0.5 - 2.0 ** -(format_of(values.dtype).fraction_bits + 2)
-    return np.trunc(values + np.copysign(almost_half, values))
+    sign, almost_half = _sign_and_almost_half(values.dtype)
+    return np.trunc(values + (bits_of(values) & sign | almost_half).view(values.dtype))
+
+
+@cache
+def _sign_and_almost_half(dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """As bits: np.copysign takes three times as long."""
+    return bits_of(np.array(-0.0, dtype)), bits_of(np.array(np.nextafter(dtype.type(0.5), dtype.type(0))))
 
 
 def _to_odd(values: np.ndarray) -> np.ndarray:

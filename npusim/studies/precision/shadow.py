@@ -89,7 +89,7 @@ class Shadow:
         allocation = operand.holder
         assert isinstance(allocation, Allocation)
         if allocation not in self._allocations:
-            array = allocation.strided._array if allocation.strided else allocation.bytes
+            array = allocation.strided.array if allocation.strided else allocation.bytes
             assert array is not None
             if allocation.role == "input":
                 beside = self._beside(array)
