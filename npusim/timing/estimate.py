@@ -72,7 +72,8 @@ def estimate(launch: Launch) -> Timeline:
     shares = {pipe: time / cycles if cycles else 0.0 for pipe, time in busy.items()}
 
     time_us = launch_us + total / clock
-    overhead_us = launch_us + prologue / clock * -(-launch.block_dim // launch.memory.cores)
+    waves = -(-(len(launch.cycles) + left_out) // launch.memory.cores)
+    overhead_us = launch_us + waves * prologue / clock + max(0, waves - 1) * figures.wave_us
     if floor and floor >= _SATURATED * (total - prologue) and floor / clock > overhead_us:
         bottleneck, explanation = memory, explain.bandwidth(memory, moved, floor / clock)
     elif overhead_us >= time_us / 2 or (busy["S"] == max(busy.values()) and prologue > busy["S"] / 2):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -44,15 +43,15 @@ _KNOWN_STEPS = 4096
 
 
 class _Stream:
-    """One core that is running."""
+    """One block that is running."""
 
-    def __init__(self, progress: Progress, traffic: CoreTraffic) -> None:
+    def __init__(self, progress: Progress, traffic: CoreTraffic, known: dict[Hashable, Step]) -> None:
         self.progress = progress
         self.traffic = traffic
         #: The steps that `progress` does not cover yet.
         self.steps: list[Step] = []
         #: The step of each decoded instruction, by all else that it depends on.
-        self.known: dict[Hashable, Step] = {}
+        self.known = known
         self.issued = 0
         #: The flags in flight, by their token's id. Holding the token keeps that id from being used again.
         self.flags: dict[int, tuple[int, Token]] = {}
@@ -76,6 +75,8 @@ class Recorder(Observer):
         self.timeline = None
         self._streams: dict[Core, _Stream] = {}
         self._steps: dict[Hashable, Step] = {}
+        #: A core that goes on to another block keeps its decoded instructions, and so their steps.
+        self._ended: tuple[Core | None, dict[Hashable, Step]] = (None, {})
         self._progresses = Progresses()
         #: For each SyncAll, when the last core so far reached it.
         self._arrivals: list[float] = []
@@ -98,15 +99,18 @@ class Recorder(Observer):
 
     def start_core(self, core: Core) -> None:
         if self._timed:
-            self._streams[core] = _Stream(self._start, CoreTraffic(self._memory))
+            last_core, known = self._ended
+            traffic = CoreTraffic(self._memory)
+            self._streams[core] = _Stream(self._start, traffic, known if core is last_core else {})
         else:
             core.observers = tuple(observer for observer in core.observers if observer is not self)
 
     def end_core(self, core: Core) -> None:
         if stream := self._streams.pop(core, None):
             self._fold(core, stream)
+            self._ended = (core, stream.known)
             self._launch.add(core.index, stream.progress, stream.traffic.bytes)
-            self._launch.complete &= not _cut_short(core.device)
+            self._launch.complete &= not core.cut_short
 
     def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         stream, pipe = self._streams[core], instruction.pipe
@@ -120,7 +124,7 @@ class Recorder(Observer):
                 route, stream.line = line != stream.line, line
             elif operand:
                 route = stream.traffic.route(operand)
-        key = (instruction, id(site[0]), site[1], advance, route)
+        key = (instruction, id(site[0]), site[1], advance, route, core.tpipe is None)
         step = stream.known.get(key)
         if step is None:
             if len(stream.known) > _KNOWN_STEPS:
@@ -210,17 +214,6 @@ class Recorder(Observer):
             before = [self._step(SCALAR, S, PROLOGUE, None, Work(cycles, detail="arguments and set-up"))]
         stream.progress = self._progresses.after(stream.progress, (*before, *stream.steps))
         stream.steps, stream.meeting_at = [], None
-
-
-def _cut_short(device: Device) -> bool:
-    """Whether a core has stopped before its end. Comes while an exception, if any, is still on its way."""
-    if sys.exc_info()[1] is not None:
-        return True
-    if len(device.cores) == device.block_dim:
-        return not device.log.complete
-    # Leaving cores out has made the log incomplete already, with one note.
-    findings = device.log.findings
-    return sum(f.kind == "unchecked" for f in findings) > 1 or any(f.severity == "error" for f in findings)
 
 
 def _in_gm(instruction: Instruction) -> GmOperand | None:

@@ -181,6 +181,11 @@ def test_blocks_beyond_the_cores_run_in_waves(edge_cores_only):
     assert three_waves.time_us == pytest.approx(one_wave.time_us + 2 * (one_wave.cores_us[0] + 0.6))
 
 
+def test_many_short_blocks_are_bound_by_their_launch():
+    timeline = timed(lambda: None, block_dim=200)
+    assert timeline.bottleneck == "launch" and "at most 48 blocks" in timeline.explanation
+
+
 @pytest.mark.parametrize("core_order", ["forward", "reverse"])
 def test_sync_all_holds_every_core_for_the_slowest(core_order):
     def kernel():
