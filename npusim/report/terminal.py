@@ -105,9 +105,8 @@ class _Page:
                 yield from self.section("Tiling", self.tiling(step))
         if run.time_us is not None and run.steps:
             caveat = next((step.timeline.caveat for step in run.steps if step.timeline), "")
-            total = Text(
-                f"about {words.rounded(run.time_us)} us in {words.counted(len(run.steps), 'kernel')}; moves are not counted"
-            )
+            kernels = words.counted(len(run.steps), "kernel")
+            total = Text(f"about {words.rounded(run.time_us)} us in {kernels}; moves are not counted")
             yield from self.section("Total", [total, *self.wrapped(caveat, "dim")])
 
     def launch(self, run: Run, brief: bool = False) -> Lines:

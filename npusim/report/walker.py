@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import linecache
+import math
 from collections import deque
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,6 +38,13 @@ MOST_TRAILS = 96
 _Raw = tuple[str, str, Any, int, list[str], int | None, Any]
 
 
+@dataclass(slots=True)
+class _Values:
+    dtype: np.dtype
+    before: Sample | None = None
+    after: Sample | None = None
+
+
 class _Trail:
     """What one core has done."""
 
@@ -65,7 +74,7 @@ class Walker(Observer):
         #: The flag that the current queue call raised or waited for.
         self._flag = ""
         #: The samples of the instruction under way, if it is one whose values are kept.
-        self._samples: list[list[Sample | None]] | None = None
+        self._values: list[_Values] | None = None
         self._places: dict[Site, tuple[str, int]] = {}
 
     def start_launch(self, device: Device) -> None:
@@ -79,20 +88,19 @@ class Walker(Observer):
     def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         trail = self._trail(core)
         operands = (*instruction.reads, *instruction.writes)
-        self._samples = None
+        self._values = None
         if trail.count < trail.keep_until and not core.dry:
-            self._samples = [[_sample(operand, _dtype(operand, operands)), None] for operand in operands]
-        spans = [operand.span for operand in operands]
-        rest = (core.issued, operands, len(instruction.reads), spans, scalars, self._samples)
+            pairs = zip(operands, _dtypes(instruction), strict=True)
+            self._values = [_Values(dtype, _sample(operand, dtype)) for operand, dtype in pairs]
+        rest = (core.issued, instruction, [operand.span for operand in operands], scalars, self._values)
         trail.add("instruction", instruction.name, core.site(), instruction.pipe, rest)
 
     def after(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
-        if self._samples:
-            operands = (*instruction.reads, *instruction.writes)
-            for pair, operand in zip(
-                self._samples[len(instruction.reads) :], instruction.writes, strict=True
+        if self._values:
+            for values, operand in zip(
+                self._values[len(instruction.reads) :], instruction.writes, strict=True
             ):
-                pair[1] = _sample(operand, _dtype(operand, operands))
+                values.after = _sample(operand, values.dtype)
 
     def signal(self, core: Core, pipe: int, token: Any, label: str) -> None:
         self._flag = label
@@ -187,12 +195,12 @@ class Walker(Observer):
             buffer, pool = rest
             event = "" if pool is None else pipes.event_name(*divmod(pool, 4))
             return Step(*common, 0, event, (), numbers.get(buffer))
-        number, operands, reads, spans, scalars, samples = rest
+        number, instruction, spans, scalars, values = rest
+        operands = (*instruction.reads, *instruction.writes)
+        values = values or [*map(_Values, _dtypes(instruction))]
         accesses = tuple(
-            _access(
-                operand, _dtype(operand, operands), index >= reads, span, numbers, samples and samples[index]
-            )
-            for index, (operand, span) in enumerate(zip(operands, spans, strict=True))
+            _access(operand, index >= len(instruction.reads), spans[index], values[index], numbers)
+            for index, operand in enumerate(operands)
         )
         return Step(*common, number, ", ".join(filter(None, map(_scalar_text, scalars))), accesses)
 
@@ -214,15 +222,18 @@ def _add_late_fault(walk: Walk, fault: Finding) -> None:
     walk.steps.insert(walk.fault, step)
 
 
-def _dtype(operand: Operand, operands: tuple[Operand, ...]) -> np.dtype:
-    """A copy moves bytes. They are shown as the elements of the GM tensor, or else of the buffer."""
-    if operand.dtype != U8:
-        return operand.dtype
-    typed = [other.holder.dtype for other in operands if isinstance(other, GmOperand)]
-    if typed or all(other.dtype == U8 for other in operands):
-        for other in operands:
-            typed += [tensor.dtype for tensor in getattr(other.holder, "tensors", {}).values()][-1:]
-    return next((dtype for dtype in typed if dtype != U8 and operand.shape[-1] % dtype.itemsize == 0), U8)
+def _dtypes(instruction: Instruction) -> list[np.dtype]:
+    """How to show each operand. A copy's bytes are the elements of its GM tensor, or else of its buffer."""
+    operands = (*instruction.reads, *instruction.writes)
+    if not instruction.name.startswith("DataCopy") and not any(isinstance(o, GmOperand) for o in operands):
+        return [operand.dtype for operand in operands]
+    holders = [operand.holder for operand in operands]
+    known = [h.dtype for h in holders if not isinstance(h, Buffer) and h.role != "workspace"]
+    known += [
+        tensor.dtype for h in holders if isinstance(h, Buffer) for tensor in reversed(h.tensors.values())
+    ]
+    shown = known[0] if known else U8
+    return [shown if o.dtype == U8 and o.shape[-1] % shown.itemsize == 0 else o.dtype for o in operands]
 
 
 def _sample(operand: Operand, dtype: np.dtype) -> Sample:
@@ -238,18 +249,14 @@ def _sample(operand: Operand, dtype: np.dtype) -> Sample:
     return Sample(ends(operand.load()), ends(operand.taint()))
 
 
-def _access(
-    operand: Operand, dtype: np.dtype, writes: bool, span: Any, numbers: dict[Buffer, int], samples: Any
-) -> Access:
+def _access(operand: Operand, writes: bool, span: Any, values: _Values, numbers: dict[Buffer, int]) -> Access:
     holder = operand.holder
     name, base = (
         (numbers.get(holder, holder.name), holder.address) if isinstance(holder, Buffer) else (holder.name, 0)
     )
     start, end = (span[0] - base, span[-1] - base) if span else (0, 0)
-    count = operand.dtype.itemsize
-    for extent in operand.shape:
-        count *= extent
-    return Access(writes, name, dtype, start, end, count // dtype.itemsize, *(samples or (None, None)))
+    count = math.prod(operand.shape) * operand.dtype.itemsize // values.dtype.itemsize
+    return Access(writes, name, values.dtype, start, end, count, values.before, values.after)
 
 
 def _scalar_text(scalar: Any) -> str:

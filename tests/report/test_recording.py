@@ -119,3 +119,15 @@ def test_cores_that_meet_keep_their_own_steps():
 def test_a_recording_is_plain_data(twice):
     recording = twice.run(X).recording
     assert pickle.loads(pickle.dumps(recording)) == recording
+
+
+def test_a_copy_is_shown_in_the_type_that_its_buffer_had_then():
+    def kernel():
+        pipe, space = ac.TPipe(), ac.TBuf()
+        pipe.InitBuffer(space, 128)
+        ac.Duplicate(space.Get(np.float32), 1.5, 16)
+        ac.DataCopy(space.Get(np.float32)[16], space.Get(np.float32), 16)
+        space.Get(np.int16)
+
+    copied = npusim.launch(kernel).recording.walks[0].steps[-1].accesses[1]
+    assert (copied.elements, np.frombuffer(copied.after.data, copied.dtype).tolist()) == (16, [1.5] * 8)
