@@ -91,7 +91,8 @@ MUTATIONS = [
         (
             DROPPED,
             "yLocal)\n\n    def Compute(self, count: int) -> None:\n        xLocal = self.inQueueX.DeQue()",
-            "yLocal)\n        self.xLocal = xLocal\n\n    def Compute(self, count: int) -> None:\n        xLocal = self.xLocal",
+            "yLocal)\n        self.xLocal = xLocal\n\n"
+            "    def Compute(self, count: int) -> None:\n        xLocal = self.xLocal",
         ),
         (DROPPED, "        self.outQueueZ.FreeTensor(zLocal)\n", ""),
         (

@@ -151,8 +151,8 @@ def times_k(wrong_at=None):
         return npusim.Tiling(split(ctx).block_dim, split(ctx).data, template={"K": k + (k == wrong_at)})
 
     def infer(ctx):
-        if ctx.inputs["k"].shape != (1,):
-            raise npusim.InputError("k is one number")
+        if ctx.inputs["k"].shape != (1,) or ctx.inputs["x"].ndim != 1:
+            raise npusim.InputError("x is a vector, and k is one number")
         return ctx.inputs["x"]
 
     def kernel(x, k, y, workspace, data, K):

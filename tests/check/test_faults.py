@@ -115,6 +115,15 @@ def test_a_long_loop_that_ends_is_no_fault():
     assert search(elementwise(slow), fail_fast=True, effort=0.02, max_elements=8).ok
 
 
+def test_scalar_work_within_ub_is_no_endless_loop_and_hides_nothing():
+    def by_hand(y, x, count):
+        for i in range(count):
+            y.SetValue(i, x.GetValue(i) * 2)
+
+    result = search(elementwise(by_hand), budget=450, effort=0.02)
+    assert result.ok and not result.remarks and result.coverage[0].largest > 2**32
+
+
 @pytest.mark.parametrize("where", ["tiling", "kernel"])
 def test_an_endless_loop_of_plain_python(where):
     def spin(size):

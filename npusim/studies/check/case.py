@@ -28,6 +28,8 @@ class Target:
     soc_name: str
     soc: Soc
     row: Row
+    #: The search's options, with this chip.
+    options: Options
 
     @property
     def dtype(self) -> str:

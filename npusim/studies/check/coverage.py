@@ -50,10 +50,11 @@ class Waste:
     ub_size: int
     #: The most UB that any case used.
     ub_used: int = 0
-    idle_cores: int = 0
+    #: None, here and for the imbalance, where no case was large enough to tell.
+    idle_cores: int | None = None
     idle_shape: tuple[int, ...] | None = None
     #: The bytes that the busiest core moves, over the mean.
-    imbalance: float = 1.0
+    imbalance: float | None = None
     imbalance_shape: tuple[int, ...] | None = None
 
 
@@ -96,11 +97,14 @@ def waste_of(target: Target, outcomes: list[Outcome]) -> Waste:
     for outcome in sorted((item for item in outcomes if item.passed), key=lambda item: item.case.order):
         seen = outcome.seen
         result.ub_used = max(result.ub_used, seen.ub_used)
-        if seen.moved < WORTH_A_CORE * soc.vector_cores:
+        nbytes = sum(spec.nbytes for value in outcome.case.specs(target.row).values() for spec in each(value))
+        # Of a chain that was cut short, it is not known which kernel does the most.
+        if nbytes < WORTH_A_CORE * soc.vector_cores or (seen.was_cut and len(outcome.plan.variants) > 1):
             continue
-        if soc.vector_cores - seen.cores > result.idle_cores:
+        result.idle_cores = result.idle_cores or 0
+        if seen.cores and soc.vector_cores - seen.cores > (result.idle_cores or 0):
             result.idle_cores, result.idle_shape = soc.vector_cores - seen.cores, first_shape(outcome)
-        if round(seen.imbalance, 2) > result.imbalance and not seen.was_cut:
+        if round(seen.imbalance, 2) > (result.imbalance or 0) and not seen.was_cut:
             result.imbalance, result.imbalance_shape = round(seen.imbalance, 2), first_shape(outcome)
     return result
 

@@ -30,7 +30,8 @@ def draw(subject: Subject, case: Case) -> Data:
         ranges = {item.name: DEFAULT_RANGE for item in op.inputs if item.range is None} | ranges
     declared = {item.name: item.range for item in op.inputs}
     extents = {extent for value in specs.values() for spec in each(value) for extent in spec.shape}
-    tops = sorted({*(extent - 1 for extent in extents if extent), 2, 1, 0}, reverse=True)
+    given = [limits[1] for name in family.indices if (limits := subject.ranges.get(name) or declared[name])]
+    tops = sorted({*given, *(extent - 1 for extent in extents if extent), 2, 1, 0}, reverse=True)
     for top in tops if family.indices and op.golden else [0]:
         for name in family.indices:
             low, high = subject.ranges.get(name) or declared[name] or (0, top)

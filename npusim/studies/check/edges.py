@@ -11,7 +11,7 @@ from npusim.studies.check.case import Case, Subject
 from npusim.studies.check.planning import SLOW_LINES, Plan, plan
 from npusim.studies.check.trial import PER_LINE
 
-_PER_PLAN = 0.12
+_PER_PLAN = 0.2
 _REPEAT = 256
 _LONGEST = 1 << 33
 _MOST_TILES, _MOST_SWITCHES = 4, 12
@@ -69,8 +69,8 @@ class Edges:
 
     def plan(self, n: int) -> Plan:
         if n not in self._plans:
-            self._plans[n] = plan(self.subject, self.case(n))
-            self.work += _PER_PLAN + PER_LINE * self._plans[n].lines
+            planned = self._plans[n] = plan(self.subject, self.case(n))
+            self.work += _PER_PLAN * max(1, len(planned.variants)) + PER_LINE * planned.lines
         return self._plans[n]
 
     def switches(self) -> Iterator[int]:
@@ -120,6 +120,7 @@ class Edges:
                     yield from turns
                     # Far from every edge: a tail of some length, and a last core with less to do.
                     yield from ((turn + turn // (3 * multiple)) | 1 for turn in turns[1:2])
+                    yield from self._last_core(name, level)
             yield from (level // self.step + offset for offset in (0, 1, -1))
 
     def counters(self) -> Iterator[int]:
@@ -143,6 +144,11 @@ class Edges:
             for name in self._growing():
                 yield from self._around(name, level - 1)
 
+    def octaves(self) -> Iterator[int]:
+        """An odd length between each two powers of two, for what the kernel decides on its own."""
+        powers = (*range(12, 4, -2), *range(13, 4, -2), *range(14, 21))
+        yield from ((3 << power >> 1) // self.step | 1 for power in powers)
+
     def largest(self) -> Iterator[int]:
         """Just past 2^31 and 2^32 elements, and far enough past for the last core to start there."""
         unit = max(1, self.line.at(self.step).order[0] // max(1, len(self.line.base.family.pattern.tensors)))
@@ -161,6 +167,18 @@ class Edges:
             rng.shuffle(pool)
         while any(pools):
             yield from (pool.pop() for pool in pools if pool)
+
+    def _last_core(self, name: str, level: int) -> Iterator[int]:
+        """If `name` is a core's length: where the shorter last core has `level`, or one more or less."""
+        if (turn := self._past(name, level)) is None:
+            return
+        numbers, shape = self.plan(turn).numbers, self.case(turn).extents
+        length, cores = numbers[name], numbers[f"{name.split('.')[0]}.block_dim"]
+        for unit in dict.fromkeys((self.step, math.prod(shape) // turn or 1)) if cores > 1 else ():
+            for last in (level + 1, level, level - 1):
+                n = ((cores - 1) * length + last) // unit
+                if turn // 2 < n < 2 * turn and self.plan(n).numbers.get(name) == length:
+                    yield n
 
     def _item_sizes(self) -> list[int]:
         row = self.subject.targets[self.line.base.family.target].row

@@ -1,10 +1,12 @@
 """Ends a loop in a user's Python that issues no instruction, and so never meets the instruction budget."""
 
 import ctypes
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import cache
 from types import FrameType
 from typing import Any
 
@@ -13,6 +15,7 @@ from npusim.machine.sites import OURS, Site
 #: What a call into npusim counts as, in lines.
 _CALL = 5
 _STALL_SECONDS = 0.1
+_PYTHON = os.path.dirname(os.__file__) + os.sep
 
 
 class Endless(BaseException):
@@ -42,9 +45,9 @@ class LineLimit:
         sys.settrace(self._outer)
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
-        if not OURS[frame.f_code.co_filename]:
-            return None if _importing(frame, depth=3) else self._on_line
-        if frame.f_back and frame.f_back.f_trace:
+        if _is_users(frame.f_code.co_filename):
+            return self._on_line
+        if (caller := frame.f_back) and caller.f_trace:
             self.lines += _CALL
         return None
 
@@ -92,6 +95,12 @@ class Watchdog:
                     self._done.set()
 
 
+@cache
+def _is_users(file: str) -> bool:
+    in_python = file.startswith((_PYTHON, "<frozen")) and "-packages" not in file
+    return not (in_python or OURS[file])
+
+
 def _cpu_clock(thread: int) -> Callable[[], float]:
     if not hasattr(time, "pthread_getcpuclockid"):
         return time.process_time
@@ -99,10 +108,10 @@ def _cpu_clock(thread: int) -> Callable[[], float]:
     return lambda: time.clock_gettime(clock)
 
 
-def _importing(frame: FrameType | None, depth: int = 1000) -> bool:
+def _importing(frame: FrameType | None) -> bool:
     """A first import may take long, and must not be broken off."""
-    while frame and depth:
+    while frame:
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             return True
-        frame, depth = frame.f_back, depth - 1
+        frame = frame.f_back
     return False

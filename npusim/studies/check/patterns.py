@@ -91,6 +91,8 @@ def guesses(inputs: Sequence[Input], rank: int, thorough: bool) -> Iterator[Patt
     related += [(own,), (*whole[:-1], own), (*whole[-1:], own), (own, *whole[-1:]), (own, *whole[1:])]
     if any(item.value for item in inputs):
         related += [(fixed(length),) for length in (rank, 2, 2 * rank, 4)]
+    if all(item.value for item in inputs[1:]):  # what a tiling reads is most often a few numbers
+        related.sort(key=lambda form: any(dim.factor for dim in form))
     related = list(dict.fromkeys(related))
     others = max(0, len(inputs) - 1)
     pairs = itertools.product(related, repeat=2) if thorough else ((whole, form) for form in related)
@@ -104,11 +106,17 @@ def guesses(inputs: Sequence[Input], rank: int, thorough: bool) -> Iterator[Patt
         yield Pattern({item.name: [form] * 2 if item.many else form for item, form in forms})
 
 
-def readings(shapes: Mapping[str, Any]) -> list[tuple[Pattern, Extents]]:
-    """The patterns that an example may be an instance of, with its extents in each. The freest is first."""
+def readings(shapes: Mapping[str, Any], steady: Sequence[str]) -> list[tuple[Pattern, Extents]]:
+    """The patterns that an example may be an instance of, with its extents in each. The freest is first.
+
+    The inputs in `steady` keep their shapes, unless another input has the same.
+    """
+    free = {name: value for name, value in shapes.items() if name not in steady}
+    free = {name: value for name, value in shapes.items() if value in free.values()}
+    kept = {name: mapped(lambda shape: tuple(map(fixed, shape)), value) for name, value in shapes.items()}
     found: list[tuple[Pattern, Extents]] = []
-    for reading in (_by_value(shapes, tied=False), _by_value(shapes, tied=True), _by_place(shapes)):
-        if reading not in found:
+    for pattern, extents in (_by_value(free, tied=False), _by_value(free, tied=True), _by_place(free)):
+        if (reading := (Pattern(kept | pattern.forms), extents)) not in found:
             found.append(reading)
     return found
 

@@ -67,9 +67,9 @@ def call_of(subject: Subject, case: Case) -> Call:
     specs, attrs = case.specs(target.row), attrs_of(op, case)
     if values := {item.name: specs[item.name] for item in op.inputs if item.value}:
         tensors = specs | random_inputs(op, values, subject.seed, subject.ranges | case.family.ranges)
-        call = op.bind((), tensors | attrs | {"options": replace(subject.options, soc=target.soc)})
+        call = op.bind((), tensors | attrs | {"options": target.options})
         return replace(call, dry=True)
-    return Call(specs, specs, attrs, subject.options, target.soc, target.row, dry=True)
+    return Call(specs, specs, attrs, target.options, target.soc, target.row, dry=True)
 
 
 def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Plan:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from npusim.studies.check.case import Case, Mode
+from npusim.studies.check.scout import PATIENCE
 from npusim.studies.check.trial import MOST_DATA, SMALL, Outcome
 
 #: The work that the one large case with data may take, even beyond the allowance.
 _LARGE_CASE = 900
 _UNEVEN_CASES = 3
+_FEW = 100
 
 
 def promoted(outcomes: list[Outcome], allowance: float) -> list[Case]:
@@ -67,7 +69,9 @@ class _Choice:
         case, cut = outcome.case, max(outcome.case.cut, 2 * outcome.seen.longest)
         if outcome.blind:
             cut += 4 * outcome.plan.elements // max(1, outcome.plan.cores)
-        self.cases.append(case.but(mode=mode, cut=cut, budget=case.budget and max(case.budget, 2 * cut)))
+        # Two cores have ended, so one that does not is in an endless loop; but a blind run has shown no end.
+        budget = None if outcome.blind and outcome.plan.elements > _FEW else PATIENCE * cut
+        self.cases.append(case.but(mode=mode, cut=cut, budget=budget))
         return True
 
     def several_tiles(self) -> None:
@@ -83,7 +87,7 @@ class _Choice:
 
     def values(self) -> None:
         """For each key and set of attributes, a case with room for every edge value, and for the extremes."""
-        done = set()
+        done: set[Any] = set()
         for outcome in self.passed:
             kind = (outcome.plan.variants, repr(outcome.case.family.attrs))
             if outcome.case.order[0] >= 250 * len(outcome.case.family.pattern.tensors) and kind not in done:

@@ -184,8 +184,12 @@ class CheckResult:
                     w.dtype,
                     f"{max(0, w.ub_size - w.ub_used):,} B ({max(0, 1 - w.ub_used / w.ub_size):.0%})",
                 ),
-                f"{w.idle_cores} of {w.cores} at {list(w.idle_shape)}" if w.idle_shape else "none",
-                f"{w.imbalance:.2f} at {list(w.imbalance_shape)}" if w.imbalance_shape else "even",
+                f"{w.idle_cores} of {w.cores} at {list(w.idle_shape)}"
+                if w.idle_shape
+                else "?"
+                if w.idle_cores is None
+                else "none",
+                f"{w.imbalance:.2f} at {list(w.imbalance_shape)}" if w.imbalance_shape else "?",
             )
             for w in self.waste
             if w.ub_used

@@ -1,9 +1,10 @@
 """The second round: many cases along each axis, each run as cheaply as it can be."""
 
 import itertools
+import math
 import random
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from npusim.studies.check.case import Case, Mode, Subject
 from npusim.studies.check.edges import Edges, Line
@@ -18,7 +19,8 @@ PATIENCE = 8
 _WIDE_LAST, _WIDE_OTHER = (1000, 1024), (101, 128)
 #: What the lengths of a line may use of its allowance; the rest is for longer runs of those that were cut.
 _FIRST_PASS = 0.8
-#: The edges of a tile are worth this much work, however many lines there are.
+_WORK_PER_LINE, _FEWEST_LINES, _FIRST_LINES = 140, 5, 2
+#: The edges of a key or a tile are worth this much work, however many lines there are.
 _LEAST_FOR_TILES = 80
 
 
@@ -59,6 +61,21 @@ def walks(subject: Subject, starts: list[Start]) -> list[Walk]:
     return found
 
 
+def funded(found: list[Walk], allowance: float, turn: int, turns: int) -> list[Walk]:
+    """Share out the allowance. If it does not reach for every line, the chips and dtypes take turns at
+    all but the first, and the others get only their shortest cases."""
+    lines = [number for number, walk in enumerate(found) if walk.weight]
+    first, rest = lines[:_FIRST_LINES], lines[_FIRST_LINES:]
+    count = max(_FEWEST_LINES, int(allowance / _WORK_PER_LINE)) - _FIRST_LINES
+    count = min(len(rest), max(count, math.ceil(len(rest) / turns)))
+    chosen = {*first, *(rest[(turn * count + i) % len(rest)] for i in range(count))}
+    total = sum(found[number].weight for number in chosen)
+    return [
+        replace(walk, allowance=allowance * walk.weight / total) if number in chosen else walk
+        for number, walk in enumerate(found)
+    ]
+
+
 def _same_tiling(subject: Subject, case: Case, flat: Case) -> bool:
     """Whether the tiling sees only how many elements there are, so that one axis stands for all."""
     family, other = case.family, flat.family
@@ -76,7 +93,7 @@ def _same_tiling(subject: Subject, case: Case, flat: Case) -> bool:
 
 
 def scout(subject: Subject, walk: Walk) -> list[Outcome]:
-    if not walk.weight:
+    if not walk.allowance:
         cases = (walk.line.at(length).but(mode=Mode.RANDOM, cut=walk.cut, budget=None) for length in (0, 1))
         return [attempt(subject, case) for case in cases]
     return _Scout(subject, walk).run()
@@ -88,13 +105,13 @@ class _Scout:
         self.edges = Edges(subject, walk.line)
         self.outcomes: dict[int, Outcome] = {}
         self.spent = 0.0
-        self.hung = False
+        self.hung = self.stall_explained = False
 
     def run(self) -> list[Outcome]:
         edges, allowance = self.edges, self.walk.allowance
-        # These are tried whatever they cost.
-        self._try(itertools.chain((1, 0, 2), edges.switches()), float("inf"))
+        self._try((1, 0, 2), float("inf"))
         self._try(itertools.islice(edges.largest(), 1), float("inf"), glimpse=True)
+        self._try(edges.switches(), self.work + max(allowance, _LEAST_FOR_TILES))
         top = next(
             (n for n in reversed(edges.rungs) if edges.plan(n).runs and edges.plan(n).elements < 1 << 27), 1
         )
@@ -103,7 +120,7 @@ class _Scout:
         lengths = edges.tile_lengths(sorted(seen.seen.tile_lengths) if seen else ())
         for multiple, share in ((1, 1.0), (2, 0.3)):
             self._try(edges.tiles(lengths, multiple), self.work + share * max(allowance, _LEAST_FOR_TILES))
-        sources = [edges.cores(), edges.blocks(), edges.counters()]
+        sources = [edges.cores(), edges.blocks(), edges.counters(), edges.octaves()]
         self._try(_in_turn(sources), max(allowance, self.work + allowance / 2))
         self._try(edges.largest(), 1.2 * allowance, glimpse=True)
         rng = random.Random(f"{self.subject.seed} {self.walk.line.base.family.target} {self.walk.line.axes}")
@@ -120,27 +137,36 @@ class _Scout:
         for n in lengths:
             if self.hung or self.work > limit:
                 return
-            if n < 0 or n in self.outcomes:
-                continue
-            case, planned = self.edges.case(n), self.edges.plan(n)
-            mode = cheapest_mode(case, planned)
-            if mode is None or planned.skipped == "too large":
-                continue
-            if mode is Mode.RANDOM and len(self.outcomes) % 2:
-                mode = Mode.EDGES
-            cut = self.walk.glimpse if glimpse else self.walk.cut
-            budget = PATIENCE * cut if not glimpse and self._expected(n) < cut else None
-            outcome = self.outcomes[n] = attempt(self.subject, case.but(mode=mode, cut=cut, budget=budget))
-            self.spent += outcome.work
-            self.hung = outcome.hung
+            if n >= 0 and n not in self.outcomes:
+                outcome = self._attempt(n, self.walk.glimpse if glimpse else self.walk.cut)
+                if outcome and outcome.seen.stalled and not glimpse and not self.stall_explained:
+                    self._explain_stall(n)
 
-    def _expected(self, n: int) -> float:
-        """The most instructions that a core may need, judged by the nearest shorter case."""
-        shorter = max((m for m, outcome in self.outcomes.items() if 0 < m < n and outcome.passed), default=0)
-        if not shorter:
-            return 0 if n < 100 else float("inf")
-        seen = self.outcomes[shorter].seen
-        return float("inf") if seen.was_cut else seen.longest * min(n / shorter, 2) ** 2
+    def _attempt(self, n: int, cut: int, budget: int | None = None) -> Outcome | None:
+        case, planned = self.edges.case(n), self.edges.plan(n)
+        mode = cheapest_mode(case, planned)
+        if mode is None or planned.skipped == "too large":
+            return None
+        if mode is Mode.RANDOM and len(self.outcomes) % 2:
+            mode = Mode.EDGES
+        outcome = self.outcomes[n] = attempt(self.subject, case.but(mode=mode, cut=cut, budget=budget))
+        self.spent += outcome.work
+        self.hung = outcome.hung
+        return outcome
+
+    def _explain_stall(self, high: int) -> None:
+        """A core was stopped while it got nowhere in GM. Work within UB grows with the length little by
+        little, and an endless loop comes all at once: so look at the longest case that still ends."""
+        self.stall_explained, cut = True, self.walk.cut
+        ended = [n for n, item in self.outcomes.items() if n < high and item.ran and not item.seen.was_cut]
+        low = max(ended, default=-1)
+        while not (low in self.outcomes and self.outcomes[low].seen.longest > cut // 2):
+            if high - low == 1:
+                self._attempt(high, cut, PATIENCE * cut)
+                return
+            middle = max(low + 1, math.isqrt(max(low, 1) * high)) if high > 2 else low + 1
+            outcome = self._attempt(middle, cut)
+            low, high = (low, middle) if outcome and outcome.seen.stalled else (middle, high)
 
     def _longer(self, allowance: float) -> Iterator[Outcome]:
         """Run the shortest cases that were cut again, for as long as the allowance lasts."""

@@ -13,7 +13,7 @@ from npusim.studies.check.coverage import coverage_of, first_shape, waste_of
 from npusim.studies.check.planning import Plan
 from npusim.studies.check.promote import promoted
 from npusim.studies.check.result import CheckResult, Failure
-from npusim.studies.check.scout import Walk, scout, walks
+from npusim.studies.check.scout import Walk, funded, scout, walks
 from npusim.studies.check.shrink import Fault, shrink
 from npusim.studies.check.subject import subject_of
 from npusim.studies.check.survey import Survey, survey
@@ -132,10 +132,12 @@ class _Search:
         targets = range(len(self.subject.targets))
         share = self.subject.effort / min(max(len(targets), _FEWEST_SHARES), _MOST_SHARES)
         self._round(_survey, targets, self.surveys, None)
-        lines = []
-        for _, (_, found) in sorted(self.surveys.items()):
-            total = sum(walk.weight for walk in found) or 1.0
-            lines += [replace(walk, allowance=SCOUTING * share * walk.weight / total) for walk in found]
+        surveys = sorted(self.surveys.items())
+        lines = [
+            walk
+            for turn, (_, found) in surveys
+            for walk in funded(found, SCOUTING * share, turn, len(targets))
+        ]
         self._round(scout, lines, self.scouted, lambda walk: [_crashed(walk.line.base)])
         cases = [case for target in targets for case in promoted(self._of(target), FULL_RUNS * share)]
         self._round(attempt, cases, self.in_full, _crashed)
@@ -186,7 +188,9 @@ class _Search:
         """Errors and warnings first, in the order of the last round's jobs."""
         sightings = sorted(self._sightings().items(), key=lambda item: item[0][0] == "note")
         allowance = (
-            self.subject.effort * SHRINKING / min(max(2, sum(key[0] != "note" for key, _ in sightings)), 16)
+            max(1, self.subject.effort)
+            * SHRINKING
+            / min(max(2, sum(key[0] != "note" for key, _ in sightings)), 16)
         )
         faults = []
         for key, (first, *_) in sightings:
@@ -233,6 +237,8 @@ class _Search:
             remarks.append("there is no golden function, so no values were compared")
         if any(outcome.plan.skipped == "too slow" for outcome in outcomes):
             remarks.append("the tiling takes too long on large shapes, or does not end; those were left out")
+        if None in self.shrunk.values():
+            remarks.append("a long loop looked endless but is not; some shapes near it were left out")
         refusals = [o.rejected for o in outcomes if o.golden_fault and o.rejected]
         if refusals:
             remarks.append(f"some shapes that the tiling takes were left out, as {refusals[0]}")

@@ -14,6 +14,7 @@ from npusim.studies.check.planning import plan
 from npusim.studies.check.trial import PER_INSTRUCTION, SMALL, Outcome, attempt, fault_key
 
 _FIRST_SHAPES = 24
+_SUSPECT = 1600
 _MOST_SHAPES = 600
 #: The work of one run that goes on to the end of a core that was cut short.
 _LONG_RUN = 6000
@@ -60,9 +61,9 @@ class _Shrinker:
         #: Some case was cut short, or left out, before it could show the fault.
         self.unsure = False
         case = self.best.case
-        self.model = case.but(budget=case.budget and min(case.budget, 8 * min(case.cut, 400)))
-        if self.best.hung:
-            self.model = self.model.but(cut=min(case.cut, 400))
+        self.model = case.but(budget=None)
+        if self.best.hung:  # a suspicion will do until the end
+            self.model = case.but(cut=_SUSPECT // 4, budget=min(case.budget or _SUSPECT, _SUSPECT))
 
     def run(self) -> bool:
         """Whether the best case is then known to be the smallest."""

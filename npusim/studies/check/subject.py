@@ -49,7 +49,9 @@ def subject_of(
         if not (math.isfinite(low) and math.isfinite(high) and low <= high):
             raise InputError(f"a range goes from a finite low to a finite high, not {low}:{high}")
     settled = replace(options_from(options, keywords), record="none", timing=False)
-    targets = _targets(operator, soc, dtype)
+    if soc is None and options is not None and options.soc != Options.soc:
+        soc = options.soc
+    targets = _targets(operator, soc, dtype, settled)
     return Subject(
         operator,
         spelling(op),
@@ -61,7 +63,7 @@ def subject_of(
     )
 
 
-def _targets(op: Interface, socs: Any, dtypes: Any) -> tuple[Target, ...]:
+def _targets(op: Interface, socs: Any, dtypes: Any, options: Options) -> tuple[Target, ...]:
     targets, offered = [], []
     chips = list(list_socs()) if socs is None else _several(socs)
     for chip in chips:
@@ -71,7 +73,8 @@ def _targets(op: Interface, socs: Any, dtypes: Any) -> tuple[Target, ...]:
         # A call picks the first row that fits its inputs, so a second one with the same inputs is never used.
         rows = {tuple(row[item.name] for item in op.inputs): row for row in reversed(op.rows(soc))}
         for row in reversed(rows.values()):
-            target = Target(chip.name if isinstance(chip, Soc) else os.fspath(chip), soc, row)
+            name = chip.name if isinstance(chip, Soc) else os.fspath(chip)
+            target = Target(name, soc, row, replace(options, soc=soc))
             offered.append(target.dtype)
             targets += [target] if _wanted(op, target, dtypes) else []
     if not targets:

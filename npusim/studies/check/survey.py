@@ -85,7 +85,7 @@ class _Surveyor:
                 shapes[item.name] = next(shape for shape in example.shapes.values() if shape is not None)
             if item.many and isinstance(shapes[item.name], tuple):
                 shapes[item.name] = [shapes[item.name]] * 2
-        patterns = readings(shapes)
+        patterns = readings(shapes, [item.name for item in self.op.inputs if item.value])
         givens = [Case(Family(self.target, patterns[0][0], attrs, r), patterns[0][1]) for r in self._values()]
         given = next((case for case in givens if not plan(self.subject, case).rejected), givens[0])
         outcome = self._try(given)
@@ -134,7 +134,7 @@ class _Surveyor:
         """First runs of the patterns of one rank that the operator takes."""
         patterns = list(guesses(self.op.inputs, rank, thorough))
         if self.op.infer is None and not hasattr(self.op, "steps"):  # all shapes must then be equal
-            patterns = patterns[:1]
+            patterns = [p for p in patterns if len(set(p.tensors)) <= 1][:1]
         before = len(self.crashes)
         for place, ranges in itertools.product(range(3 if thorough else 99), self._values()):
             cases = [

@@ -122,7 +122,7 @@ def _run(subject: Subject, outcome: Outcome, data: Data | None) -> None:
     case, op = outcome.case, subject.op
     call = call_of(subject, case)
     if data:
-        call = op.bind((), data.tensors | call.attrs | {"options": replace(subject.options, soc=call.soc)})
+        call = op.bind((), data.tensors | call.attrs | {"options": call.options})
     try:
         run = _launch(subject, outcome, call, count_lines=False)
     except Stalled:
@@ -143,8 +143,7 @@ def _launch(subject: Subject, outcome: Outcome, call: Call, count_lines: bool) -
     case = outcome.case
     watch = Watch(case.cut, patient=case.budget is not None)
     options = replace(
-        subject.options,
-        soc=call.soc,
+        call.options,
         budget=case.budget,
         edge_cores_only=case.mode is Mode.EDGE_CORES,
         observers=(*subject.options.observers, watch),
@@ -162,7 +161,7 @@ def _launch(subject: Subject, outcome: Outcome, call: Call, count_lines: bool) -
     except Endless as loop:
         outcome.work += PER_LINE * lines
         if case.budget is None:
-            watch.seen.was_cut = True
+            watch.seen.was_cut = watch.seen.stalled = True
         else:
             run.findings.append(endless(loop, lines, "the kernel"))
     except MemoryError:

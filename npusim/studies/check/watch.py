@@ -46,6 +46,8 @@ class Behaviour:
     instructions_in_all: int = 0
     cores_in_all: int = 0
     was_cut: bool = False
+    #: It was cut while it touched no new part of GM.
+    stalled: bool = False
     skipped_cores: bool = False
     #: The most tiles of one core: how often its busiest copy ran.
     tiles: int = 0
@@ -89,11 +91,12 @@ class Watch(Observer):
             if type(operand) is GmOperand:
                 self._moved(core, trace, operand)
         self.seen.features.add(instruction.name)
-        if core.issued > self._cut and (
-            not self._patient or core.issued - trace.advanced_at < self._cut // 2
-        ):
-            self.seen.was_cut = True
-            core.stop()
+        if core.issued > self._cut:
+            stalled = core.issued - trace.advanced_at >= self._cut // 2
+            if not (stalled and self._patient):
+                self.seen.was_cut = True
+                self.seen.stalled |= stalled
+                core.stop()
 
     def end_core(self, core: Core) -> None:
         self.pulse += 1
