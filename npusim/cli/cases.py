@@ -1,6 +1,7 @@
 """`npusim cases`: run or list the cases of an ATK, TTK or msOpST file."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -47,6 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a case's name may be in a script that the locale lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     if args.list:
         return _list(list_cases(args.file, args.case), args.json)
     if args.junit is not None:
@@ -175,9 +178,9 @@ def _grouped(heading: str, reasons: list[tuple[str, CaseResult]]) -> Iterator[Te
 def _worst_errors(passed: list[CaseResult]) -> Iterator[Text | str]:
     found = defaultdict(list)
     for result in passed:
-        dtype = next((tensor.dtype for tensor in result.case.tensors), "")
+        dtypes = "+".join(dict.fromkeys(tensor.dtype for tensor in result.case.tensors))
         for name, accuracy in result.accuracy.items():
-            found[f"{dtype} {name}"].append(accuracy)
+            found[f"{dtypes} -> {name}"].append(accuracy)
     if found:
         yield ""
         yield Text("Largest errors of the cases that passed, by input dtype and output", "bold")

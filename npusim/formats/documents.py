@@ -17,6 +17,7 @@ FilePath = str | os.PathLike[str]
 MAX_YAML_BYTES = 1 << 20
 MAX_YAML_VALUES = 100_000  # with every alias expanded
 MAX_TEXT_BYTES = 32 << 20
+MAX_JSON_GROUPS = 1_000_000
 MAX_DEPTH = 32
 
 
@@ -55,6 +56,8 @@ def read_text(path: FilePath, limit: int = MAX_TEXT_BYTES, *, strict: bool = Tru
         raise InputError(f"{path}:{line}: is not UTF-8 text; save the file as UTF-8") from None
     if "\0" in text:
         raise InputError(f"{path}: holds zero bytes, so it is not UTF-8 text; save the file as UTF-8")
+    if text.lstrip().startswith("```"):
+        raise InputError(f"{path}: starts with a Markdown code fence; remove the lines with ```")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -77,6 +80,8 @@ def parse_json(text: str, path: FilePath) -> Any:
 
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
+    if text.count("[") + text.count("{") > MAX_JSON_GROUPS:
+        raise InputError(f"{path}: holds more than the limit of {MAX_JSON_GROUPS:,} lists and objects")
     too_deep = InputError(f"{path}: is nested deeper than the limit of {MAX_DEPTH} levels")
     try:
         data = json.loads(text, object_pairs_hook=mapping)

@@ -38,7 +38,7 @@ def load_tensor(path: FilePath, dtype: Any = None, shape: Sequence[int] | None =
             start = file.read(len(_MAGIC))
             if start == _MAGIC:
                 return _reshaped(_retyped(_read_npy(file), wanted), dims)
-            if _suffix(path) not in (*RAW_SUFFIXES, ""):
+            if _suffix(path) not in (*RAW_SUFFIXES, "") or _is_archive(start, file):
                 raise InputError(_what_else(start, _suffix(path)))
             file.seek(0)
             return _read_raw(file, wanted, dims)
@@ -79,6 +79,15 @@ def _suffix(path: FilePath) -> str:
 def _check_suffix(path: FilePath) -> None:
     if _suffix(path) not in (".npy", *RAW_SUFFIXES, ""):
         raise InputError(f"cannot write {path}: name a tensor file .npy, or .bin for raw bytes")
+
+
+def _is_archive(start: bytes, file: BinaryIO) -> bool:
+    """What torch.save writes is often named .bin. Raw data may begin like it, but do not also end like it."""
+    if not start.startswith(b"PK\x03\x04"):
+        return False
+    import zipfile  # not needed by most starts
+
+    return zipfile.is_zipfile(file)
 
 
 def _what_else(start: bytes, suffix: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from npusim.errors import InputError
 from npusim.formats.cases import Case, CaseFile, read_cases
+from npusim.formats.cases.fields import label
 from npusim.formats.cases.model import CannotRun
 from npusim.formats.documents import FilePath
 from npusim.host.interface import Interface
@@ -31,7 +32,7 @@ def list_cases(file: FilePath, only: Iterable[str | int] = ()) -> CaseFile:
     found = read_cases(file)
     names = [case.name for case in found.cases]
     kept: set[str] = set()
-    for pattern in map(str, [only] if isinstance(only, str | int) else only):
+    for pattern in map(label, [only] if isinstance(only, str | int) else only):
         matches = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
         if not matches:
             raise InputError(f"{file} has no case named {pattern!r}; its first is {names[0]!r} (see --list)")

@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import shlex
 from pathlib import Path
@@ -180,6 +181,14 @@ def test_the_report_and_junit(mixed, tmp_path, capsys):
     assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["19", "4", "10"]
     assert [len(suite.findall(path)) for path in ("testcase", "*/failure", "*/skipped")] == [19, 4, 10]
     assert "--case exception" in suite.find("testcase[@name='exception']/failure").text
+
+
+@pytest.mark.parametrize(("flags", "status"), [(["--list"], 0), ([], 1)])
+def test_a_name_that_the_locale_cannot_print(as_json, monkeypatch, flags, status):
+    file = as_json([atk("Tan", "md5", X) | {"id": "边界"}])
+    monkeypatch.setattr("sys.stdout", screen := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main(["cases", file, *flags]) == status
+    assert b"\\u8fb9\\u754c" in screen.buffer.getvalue()
 
 
 def test_ctrl_c_keeps_what_was_found(ttk, capsys):

@@ -125,6 +125,11 @@ def test_atk(read):
     assert read(ATK) == read(ATK[0]) == (expected,)
 
 
+def test_a_name_has_one_form_however_it_was_saved(read):
+    assert read([ATK[0] | {"id": 7.0}]) == read(ATK)
+    assert read(ttk(testcase_name="cafe\u0301"))[0].name == "caf\u00e9"
+
+
 def msopst(**changes):
     x = {"name": "x", "type": ["float16", "float"], "shape": [[8], [2, 4]], "value_range": [[-1, 1]]}
     y = {"name": "y", "type": "int32", "shape": [2], "value": [3, 4]}
@@ -152,6 +157,9 @@ def test_msopst_alternatives(read):
 
 BAD = {
     "the file is empty": " \n",
+    "starts with a Markdown code fence": f"```csv\n{ttk()}```\n",
+    "attributes: the key 'eps' is given twice": ttk(attributes="{'eps': 1, 'eps': 2}"),
+    "'expect' is success or failed, not 'fail'": [msopst()[0] | {"expect": "fail"}],
     "holds no cases": table([ROW.keys()]),
     "nor a TTK table": "a,b\n1,2\n",
     "is no list of cases": [{"a": 1}],
@@ -167,6 +175,9 @@ BAD = {
     "neither True nor False": ttk(is_enabled="maybe"),
     "limit of 32 levels": ttk(attributes="[" * 40 + "]" * 40),
     "limit of 16,384 characters": ttk(attributes="-" * 20_000),
+    "limit of 250,000 lines": ttk() + "\n" * 250_000,
+    "limit of 1,000,000 lists": "[{}" + ",[]" * 1_000_000 + "]",
+    "holds more than the limit of 100,000": [{}] * 100_001,
     "33 axes": ttk(input_shapes=str([1] * 33)),
     "attributes: is not UTF-8": ttk(attributes="{'mode': '向上'}").encode("gbk"),
     "entry 1: input 1: 'shape' is missing": atk(entry("tensor", "fp16", 1)),

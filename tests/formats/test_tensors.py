@@ -1,3 +1,5 @@
+import codecs
+import gzip
 import io
 import pickle
 
@@ -92,6 +94,40 @@ def test_bad_files_get_one_clear_line(load, cause):
     content, known = BAD[cause]
     with pytest.raises(InputError, match=rf"^[^\n]*x\.\w+: [^\n]*{cause}[^\n]*$"):
         load(content, **known)
+
+
+def test_an_archive_named_bin_is_not_read_as_numbers(tmp_path):
+    archive = npy(VALUES, np.savez)
+    (tmp_path / "x.bin").write_bytes(archive)
+    with pytest.raises(InputError, match="is an archive"):
+        load_tensor(tmp_path / "x.bin", "uint8")
+    (tmp_path / "x.bin").write_bytes(archive[:8])
+    assert load_tensor(tmp_path / "x.bin", "u1").tobytes() == archive[:8]
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+@pytest.mark.parametrize("name", ["x.NPY", "x.bin", "x", "输入 1.npy"])
+def test_every_header_version_under_any_name(load, version, name):
+    content = npy(VALUES, lambda file, array: np.lib.format.write_array(file, array, version))
+    assert same(load(content, name), VALUES)
+
+
+DAMAGE = {
+    "copied as text": lambda content: content.replace(b"\n", b"\r\n"),
+    "byte-order mark": lambda content: codecs.BOM_UTF8 + content,
+    "final newline": lambda content: content + b"\n",
+    "redirected in PowerShell": lambda content: content.decode("latin-1").encode("utf-16"),
+    "compressed": gzip.compress,
+    "large-file pointer": lambda content: b"version https://git-lfs.github.com/spec/v1\n",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_file_damaged_on_its_way_is_not_misread(load, damage):
+    array = np.arange(12, dtype="u2")  # one byte of it is a line end
+    for name, content in (("x.npy", npy(array)), ("x.bin", array.tobytes())):
+        with pytest.raises(InputError):
+            load(DAMAGE[damage](content), name, dtype="u2", shape=(12,))
 
 
 def test_every_cut_of_a_file_is_refused(load):

@@ -29,17 +29,20 @@ def read_cases(path: FilePath) -> CaseFile:
     else:
         kind, found = "TTK", ttk_cases(text, path)
     cases = list(islice(found, MAX_CASES + 1))
-    if not cases:
-        raise InputError(f"{path}: holds no cases")
-    if len(cases) > MAX_CASES:
-        raise InputError(f"{path}: holds more than the limit of {MAX_CASES:,} cases")
+    _check_count(len(cases), path)
     return CaseFile(os.fspath(path), kind, tuple(_named_apart(cases)))
+
+
+def _check_count(count: int, path: FilePath) -> None:
+    if not count:
+        raise InputError(f"{path}: holds no cases")
+    if count > MAX_CASES:
+        raise InputError(f"{path}: holds more than the limit of {MAX_CASES:,} cases")
 
 
 def _json_cases(data: object, path: FilePath) -> tuple[str, Iterator[Case]]:
     entries = data if isinstance(data, list) else [data]
-    if not entries:
-        raise InputError(f"{path}: holds no cases")
+    _check_count(len(entries), path)
     keys = keyed(entries[0]) if isinstance(entries[0], dict) else {}
     if "inputs" not in keys and "input_desc" not in keys:
         raise InputError(f"{path}: is no list of cases with 'inputs' (ATK) or with 'input_desc' (msOpST)")

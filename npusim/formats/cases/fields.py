@@ -77,8 +77,13 @@ def listed(value: Any, what: str) -> list[Any]:
 
 
 def label(value: Any) -> str:
-    """A name on one line, with nothing in it that a terminal would act on."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(value))
+    """A name on one line, with nothing in it that a terminal would act on.
+
+    A case's name seeds its data, so 7.0 is 7, and accents have one form.
+    """
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = re.sub(r"\x1b\[[0-9;]*m", "", unicodedata.normalize("NFC", str(value)))
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import math
+from collections import Counter
 from functools import lru_cache
 from typing import Any
 
@@ -44,7 +45,10 @@ def _value(node: ast.expr | None, depth: int) -> Any:
         case ast.Tuple(elts=items) | ast.List(elts=items):
             return tuple(_value(item, depth + 1) for item in items)
         case ast.Dict(keys=keys, values=values):
-            return {_value(k, depth + 1): _value(v, depth + 1) for k, v in zip(keys, values, strict=True)}
+            names = [_value(key, depth + 1) for key in keys]
+            if twice := [name for name, count in Counter(names).items() if count > 1]:
+                raise InputError(f"the key {shown(twice[0])} is given twice")
+            return {name: _value(item, depth + 1) for name, item in zip(names, values, strict=True)}
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             value = _value(operand, depth + 1)
             return f"-{value}" if isinstance(value, str) else -value

@@ -34,7 +34,9 @@ def msopst_cases(entry: dict[str, Any], index: int, folder: str) -> Iterator[Cas
         raise InputError(f"the inputs have {counts} alternatives, which cannot be paired")
     if any(len(choices) not in (1, count) for choices in outputs):
         outputs = []  # there is no telling which belongs to which case
-    refusal = str(entry.get("expect", "")).strip().lower() == "failed"
+    expect = fields.plain(str(entry.get("expect") or "success")).lower()
+    if expect not in ("success", "failed"):
+        raise InputError(f"'expect' is success or failed, not {fields.shown(entry['expect'])}")
     for n in range(count):
         given, expected = ([choices[n % len(choices)] for choices in side] for side in (inputs, outputs))
         yield Case(
@@ -43,7 +45,7 @@ def msopst_cases(entry: dict[str, Any], index: int, folder: str) -> Iterator[Cas
             tuple(given),
             attrs,
             tuple(tensor for tensor in expected if tensor),
-            expect_refusal=refusal,
+            expect_refusal=expect == "failed",
         )
 
 

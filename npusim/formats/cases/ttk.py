@@ -14,6 +14,7 @@ from npusim.formats.cases.model import Argument, Attribute, CannotRun, Case, Ten
 from npusim.formats.documents import FilePath
 
 HEADER_WITHIN_LINES = 50
+MAX_LINES = 250_000
 
 _SHAPE_COLUMNS = {"input_shapes", "tensor_view_shapes"}
 _OLD_NAMES = {
@@ -28,6 +29,8 @@ Row = dict[str, str]
 
 
 def ttk_cases(text: str, path: FilePath) -> Iterator[Case]:
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{path}: has more than the limit of {MAX_LINES:,} lines")
     lines = io.StringIO(text)
     line, separator, columns = _find_header(lines, path)
     if twice := [name for name in columns if name and columns.count(name) > 1]:
