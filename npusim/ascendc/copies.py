@@ -172,8 +172,8 @@ def _decode_blocks(core: Core, dst: Any, src: Any, extent: Any, _: None) -> _Cop
         if size != length:
             core.report(
                 "truncated-copy",
-                f"DataCopy of {elements} {dtype} elements ({size} B) moves only {length} B: the last {size - length} B "
-                f"are dropped\nround the count up to {BLOCK} B, or use DataCopyPad",
+                f"DataCopy of {elements} {dtype} element{'s' * (elements != 1)} ({size} B) moves only {length} B: "
+                f"the last {size - length} B are dropped\nround the count up to {BLOCK} B, or use DataCopyPad",
             )
             if not length:
                 core.tick()

@@ -49,6 +49,7 @@ class TQueBind(Modelled):
             not_modelled("a queue of depth 0 (the in-place API)")
         self.name = name
         self.buffers: list[Buffer] = []
+        self._labels: dict[tuple[str, Buffer, int], str] = {}
         self._cursor = 0
         self._enqueued: deque[tuple[Buffer, LocalTensor]] = deque()
 
@@ -180,7 +181,10 @@ class TQueBind(Modelled):
         buffer.token = None
 
     def _label(self, call: str, buffer: Buffer) -> str:
-        return f"{call} of {buffer.label}, {event_name(*divmod(buffer.event[1], 4))}"
+        key = (call, buffer, buffer.event[1])
+        if key not in self._labels:
+            self._labels[key] = f"{call} of {buffer.label}, {event_name(*divmod(buffer.event[1], 4))}"
+        return self._labels[key]
 
     def _misuse(self, call: str, buffer: Buffer) -> None:
         if buffer.owner is self:
@@ -198,10 +202,12 @@ class TQueBind(Modelled):
                 "queue-misuse", "AllocTensor on a queue that has no buffers\ncall InitBuffer on it first"
             )
         held = ", ".join(f"{buffer.state} since {show(buffer.changed_at)}" for buffer in self.buffers)
+        why = f"none of its {len(self.buffers)} buffers is free\nthey are"
+        if len(self.buffers) == 1:
+            why = "its only buffer is not free\nit is"
         self.core.fail(
             "deadlock",
-            f"AllocTensor on '{self.name}' waits for ever: none of its {len(self.buffers)} buffers is free\n"
-            f"they are {held}\ncall FreeTensor first, or give the queue more buffers",
+            f"AllocTensor on '{self.name}' waits for ever: {why} {held}\ncall FreeTensor first, or give the queue more buffers",
         )
 
     def _no_event_id(self, call: str, source: int, target: int) -> NoReturn:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import inspect
 from abc import ABC, abstractmethod
@@ -217,6 +218,17 @@ class Interface(ABC):
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(item.name for item in items) for items in (self.inputs, self.outputs))
         return f"<{type(self).__name__} {self.name}: {inputs} -> {outputs}>"
+
+    def __copy__(self) -> Interface:
+        """Without this, `copy` would go through `__reduce_ex__` and hand back the loaded operator itself."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), loaded_from=None)
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Interface:
+        twin = self.__copy__()
+        vars(twin).update(copy.deepcopy(vars(twin), memo))
+        return twin
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         from npusim.host.loading import reference_to

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from npusim.machine.gm import NEVER_WRITTEN, Allocation
 from npusim.machine.pipes import event_name
 from npusim.machine.ranges import RangeMap
@@ -92,7 +90,7 @@ def _judge_undefined(device: Device, allocation: Allocation) -> None:
 
 
 def _elements(allocation: Allocation, ranges: list[tuple[int, int]]) -> str:
-    """`3 of the 8 elements of 'y': 0 to 1, 7`."""
+    """`3 of the 8 elements of 'y': 0 to 1, 7`, or `element 7 of 'y', which has 8`."""
     size = allocation.dtype.itemsize
     merged: list[list[int]] = []
     for start, end in ranges:
@@ -107,4 +105,7 @@ def _elements(allocation: Allocation, ranges: list[tuple[int, int]]) -> str:
     if len(merged) > _RANGES_SHOWN:
         shown += f" and {len(merged) - _RANGES_SHOWN} more ranges"
     count = sum(last - first + 1 for first, last in merged)
-    return f"{count} of the {int(np.prod(allocation.shape, dtype=object))} elements of {allocation.label}: {shown}"
+    total = allocation.size // size
+    if count == 1:
+        return f"element {shown} of {allocation.label}, which has {total}"
+    return f"{count} of the {total} elements of {allocation.label}: {shown}"

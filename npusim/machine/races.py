@@ -24,21 +24,38 @@ _QUEUE_FOR = {
 
 def check(core: Core, stamp: Stamp, operand: Operand, track: Track, rival: Track) -> None:
     """`rival` has work that `track`'s pipe has not waited for. Report it if it touches `operand`."""
-    if track.mode == rival.mode != WRITE:  # atomics of one kind commute
+    if not _conflict(core, stamp, operand, track, rival):
         return
+    if _ordered_by_compiler(core, track, rival):
+        core.order(rival.pipe, track.pipe, f"{event_name(rival.pipe, track.pipe)} (auto-sync)")
+        return
+    # Name the latest of all: waiting for that one often covers the others.
+    conflicts = [
+        (*found, other)
+        for other in track.rivals
+        if not _ordered_by_compiler(core, track, other)
+        and (found := _conflict(core, stamp, operand, track, other))
+    ]
+    start, end, earlier, latest = max(conflicts, key=lambda conflict: conflict[2][0])
+    if latest is rival:
+        _report(core, operand.describe(start, end), stamp, track, earlier, rival, hasattr(operand, "ub"))
+
+
+def _conflict(
+    core: Core, stamp: Stamp, operand: Operand, track: Track, rival: Track
+) -> tuple[int, int, Stamp] | None:
+    """The first bytes of `operand` on which `rival` may still be at work, and with which instruction."""
+    if track.mode == rival.mode != WRITE:  # atomics of one kind commute
+        return None
     span, accesses = operand.span, rival.settle()
     if not span or not accesses.touches(span[0], span[-1]):
-        return
+        return None
     waited_for = core.clocks.done[track.pipe][rival.pipe]
-    for start, end, earlier in accesses.within(span):
-        if waited_for < earlier[0] < stamp[0]:
-            if core.device.auto_sync and S in (track.pipe, rival.pipe):
-                core.order(rival.pipe, track.pipe, f"{event_name(rival.pipe, track.pipe)} (auto-sync)")
-            else:
-                _report(
-                    core, operand.describe(start, end), stamp, track, earlier, rival, hasattr(operand, "ub")
-                )
-            return
+    return next((found for found in accesses.within(span) if waited_for < found[2][0] < stamp[0]), None)
+
+
+def _ordered_by_compiler(core: Core, track: Track, rival: Track) -> bool:
+    return core.device.auto_sync and S in (track.pipe, rival.pipe)
 
 
 def _report(

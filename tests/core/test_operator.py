@@ -1,5 +1,6 @@
 """What an Operator's declaration means, and what `launch` does with its arguments."""
 
+import copy
 import gc
 import re
 import subprocess
@@ -203,3 +204,23 @@ def test_a_call_frees_its_tensors_without_the_garbage_collector(name):
         assert gone() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_changing_a_copy_leaves_the_built_in_alone(duplicate):
+    twin = duplicate(npusim.load_operator("tan"))
+    twin.golden = np.cos
+    assert not twin.run(RAMP).ok and npusim.load_operator("tan").run(RAMP).ok
+
+
+def test_a_race_names_the_latest_of_several_writers():
+    def kernel(x, y):
+        local = ac.LocalTensor(F32, ac.TPosition.VECIN, 0, 8)
+        ac.DataCopy(local, x, 8)
+        ac.SetFlag(ac.HardEvent.MTE2_V, 0)
+        ac.WaitFlag(ac.HardEvent.MTE2_V, 0)
+        ac.Maxs(local, local, 0, 8)
+        ac.DataCopy(y, local, 8)
+
+    (finding,) = npusim.launch(kernel, RAMP.copy(), RAMP.copy(), on_fault="report").findings
+    assert finding.count == 1 and "no V_MTE3 event" in finding.message and "Maxs on V" in finding.message
