@@ -207,7 +207,8 @@ class TQueBind(Modelled):
             why = "its only buffer is not free\nit is"
         self.core.fail(
             "deadlock",
-            f"AllocTensor on '{self.name}' waits for ever: {why} {held}\ncall FreeTensor first, or give the queue more buffers",
+            f"AllocTensor on '{self.name}' waits for ever: {why} {held}\n"
+            "call FreeTensor first, or give the queue more buffers",
         )
 
     def _no_event_id(self, call: str, source: int, target: int) -> NoReturn:
