@@ -1,0 +1,270 @@
+"""Races between cores, SyncAll, atomics, and waiting on a flag in GM. No verdict may depend on the order of cores."""
+
+import numpy as np
+import pytest
+from findings.harness import (
+    F16,
+    F32,
+    I32,
+    assert_clean,
+    assert_finding,
+    catches,
+    correct,
+    drain,
+    exactly,
+    filled,
+    flush,
+    load,
+    marks,
+    scratch,
+    simulate,
+)
+
+import npusim
+from npusim import ascendc as ac
+
+in_any_order = pytest.mark.parametrize("order", ["forward", "reverse", "random"])
+
+
+@catches(
+    "core-race", "core 1 writes bytes 28 to 31 of 'y'", "against core 0", cores=2, gives=[0] * 7 + [1] * 7
+)
+def test_whole_blocks_that_reach_into_the_next_core(x, y, ws, bug):
+    core = ac.GetBlockIdx()
+    ac.DataCopyPad(y[7 * core], filled(core), exactly(7 + bug))  # here, other
+
+
+@catches("core-race", "both wrote the same values", severity="warning", cores=3, needs_data=True)
+def test_equal_values_are_a_warning(x, y, ws, bug):
+    if bug or ac.GetBlockIdx() == 0:
+        ac.DataCopy(y, filled(), 8)  # here, other
+
+
+@correct(cores=4, gives=np.tile(np.arange(4), 8))
+def test_cores_may_interleave_their_stores(x, y, ws):
+    core = ac.GetBlockIdx()
+    ac.DataCopyPad(y[core], filled(core), (8, 4, 0, 12, 0))
+
+
+@correct(cores=4)
+def test_cores_may_read_the_same_bytes(x, y, ws):
+    load(scratch(a=8), y, 8)
+    y.GetValue(0)
+
+
+@in_any_order
+def test_a_missing_sync_all_outranks_the_undefined_data_that_it_causes(soc, dry, order):
+    def kernel(x, y, ws, bug):
+        core, ws = ac.GetBlockIdx(), ws.ReinterpretCast(F32)
+        a = filled(core)
+        ac.DataCopy(ws[8 * core], a, 8)  # other
+        if not bug:
+            ac.SyncAll()
+        drain()
+        ac.DataCopy(a, ws[8 * ((core + 1) % 4)], 8)  # here
+        drain()
+        ac.DataCopy(y[8 * core], a, 8)
+
+    settings = {"soc": soc, "dry": dry, "cores": 4, "core_order": order}
+    fixed = simulate(kernel, False, **settings)
+    assert_clean(fixed)
+    assert dry or fixed.outputs["y"][:32:8].tolist() == [1, 2, 3, 0]
+    (finding,) = simulate(kernel, True, **settings).findings
+    assert_finding(finding, "core-race", "core 3 reads bytes 0 to 31 of the workspace", "SyncAll", core=3)
+    assert marks(finding.other_file, finding.other_line) == ["other"]
+
+
+@in_any_order
+def test_it_outranks_a_branch_on_that_data_too(soc, order):
+    def kernel(x, y, ws, _):
+        ws = ws.ReinterpretCast(F32)
+        if ac.GetBlockIdx():
+            ac.DataCopy(ws, filled(), 8)
+        elif ws.GetValue(0) > 0:  # here
+            y.SetValue(0, 1)
+
+    with pytest.raises(npusim.KernelFault) as caught:
+        simulate(kernel, soc=soc, cores=2, core_order=order, on_fault="raise")
+    assert_finding(*caught.value.run.findings, "core-race")
+
+
+@catches("uninitialized", "decides a branch", "the workspace from byte 32", cores=2, needs_data=True)
+def test_without_a_race_the_branch_is_the_fault(x, y, ws, bug):
+    ws = ws.ReinterpretCast(F32)
+    if ac.GetBlockIdx():
+        ac.DataCopy(ws, filled(), 8)
+    ac.SyncAll()
+    bool(ws.GetValue(7 + bug))  # here
+
+
+@catches("core-race", "core 0 reads bytes 0 to 31 of 'y'", "core 1 writes", cores=2)
+def test_a_write_after_another_cores_read(x, y, ws, bug):
+    a = filled()
+    if ac.GetBlockIdx() == 0:
+        ac.DataCopy(a, y, 8)  # here
+    if not bug:
+        ac.SyncAll()
+    if ac.GetBlockIdx() == 1:
+        ac.DataCopy(y, a, 8)  # other
+
+
+@catches("core-race", "core 1 applies an atomic add of float32", "core 0 writes", cores=2, gives=[3] * 8)
+def test_atomic_adds_race_only_with_the_clearing(x, y, ws, bug):
+    a = filled()
+    if ac.GetBlockIdx() == 0:
+        ac.DataCopy(y, a, 8)  # other
+    (drain if bug else ac.SyncAll)()
+    ac.SetAtomicAdd(F32)
+    ac.DataCopy(y, a, 8)  # here
+    ac.SetAtomicNone()
+
+
+@catches("core-race", "atomic max", "atomic add", cores=2)
+def test_atomics_of_two_kinds(x, y, ws, bug):
+    a = filled()
+    (ac.SetAtomicMax if bug and ac.GetBlockIdx() else ac.SetAtomicAdd)(F32)
+    ac.DataCopy(y, a, 8)  # here, other
+    ac.SetAtomicNone()
+
+
+@catches("suspicious", "stores float32, but atomic mode was set for float16", severity="warning")
+def test_an_atomic_mode_of_another_type(x, y, ws, bug):
+    a = filled()
+    ac.SetAtomicAdd(F16 if bug else F32)
+    ac.DataCopy(y, a, 8)  # here
+    ac.SetAtomicNone()
+
+
+def test_an_atomic_store_of_half_an_element(soc, dry):
+    def kernel(x, y, ws, count):
+        a = filled(dtype=F16)
+        ac.SetAtomicAdd(F32)
+        with ac.allow("suspicious", "pairs of halves"):
+            ac.DataCopyPad(y, a, exactly(count, F16))  # here
+        ac.SetAtomicNone()
+
+    assert simulate(kernel, 2, soc=soc, dry=dry, dtype=F16).ok
+    assert_finding(
+        simulate(kernel, 1, soc=soc, dry=dry, dtype=F16).findings[-1], "out-of-range", "store of 2 B"
+    )
+
+
+@catches("core-race", "cores 0 and 1", "bytes 0 to 63 of 'y'", cores=2)
+def test_scalar_stores_on_either_side_of_a_line_boundary(x, y, ws, bug):
+    y.SetValue(15 - bug + ac.GetBlockIdx(), 1)  # here, other
+
+
+@catches("core-race", "core 1 reads bytes 0 to 3", "still in its core's data cache", cores=2)
+def test_sync_all_does_not_flush_a_scalar_store(x, y, ws, bug):
+    if ac.GetBlockIdx() == 0:
+        y.SetValue(0, 1)  # other
+        if not bug:
+            flush(y)
+    ac.SyncAll()
+    if ac.GetBlockIdx() == 1:
+        y.GetValue(0)  # here
+
+
+@correct(cores=2, gives=[1, 2])
+def test_cores_may_take_turns_on_a_line(x, y, ws):
+    for turn in range(2):
+        if turn == ac.GetBlockIdx():
+            y.SetValue(turn, turn + 1)
+            ac.DataCacheCleanAndInvalid(F32, ac.CacheLine.ENTIRE_DATA_CACHE, y)
+        ac.SyncAll()
+
+
+@catches("deadlock", "3 of 4 cores wait at SyncAll for core 3", cores=4)
+def test_an_idle_core_that_returns_early(x, y, ws, bug):
+    if bug and ac.GetBlockIdx() == 3:
+        return
+    ac.SyncAll()  # here
+
+
+@catches("deadlock", "1 of 2 cores wait at SyncAll for core 1", cores=2)
+def test_sync_all_in_a_loop_that_one_core_runs_longer(x, y, ws, bug):
+    for _ in range(3 - bug * ac.GetBlockIdx()):
+        ac.SyncAll()  # here
+
+
+def test_sync_all_needs_every_block_on_a_core_of_its_own(soc, dry):
+    def kernel(x, y, ws, _):
+        ac.SyncAll()  # here
+
+    small = npusim.load_soc(soc).replace(vector_cores=4)
+    assert_clean(simulate(kernel, soc=small, dry=dry, cores=4))
+    assert_clean(simulate(lambda *_: None, soc=small, dry=dry, cores=5))
+    assert_finding(*simulate(kernel, soc=small, dry=dry, cores=5).findings, "deadlock", "5 blocks", "only 4")
+
+
+@catches("out-of-range", "usedCores = 3", "1 to 2", cores=2)
+def test_sync_all_of_more_cores_than_were_launched(x, y, ws, bug):
+    ac.SyncAll(y.ReinterpretCast(I32), scratch(I32, a=64), 2 + bug)  # here
+
+
+@correct(cores=4)
+def test_sync_all_of_the_first_cores_alone(x, y, ws):
+    if ac.GetBlockIdx() < 2:
+        ac.SyncAll(y.ReinterpretCast(I32), scratch(I32, a=16), 2)
+
+
+@catches("uninitialized", "SyncAll counts in the workspace", cores=2)
+def test_software_sync_all_needs_cleared_counters(x, y, ws, bug):
+    a, counters = filled(0, I32), ws.ReinterpretCast(I32)
+    if not bug:
+        ac.DataCopy(counters[8 * ac.GetBlockIdx()], a, 8)
+    ac.SyncAll(counters, a)  # here
+
+
+@catches("deadlock", "does not start at 0", cores=2, needs_data=True)
+def test_and_counters_that_start_at_0(x, y, ws, bug):
+    a, counters = filled(int(bug), I32), ws.ReinterpretCast(I32)
+    ac.DataCopy(counters[8 * ac.GetBlockIdx()], a, 8)
+    ac.SyncAll(counters, a)  # here
+
+
+@catches("out-of-bounds", "SyncAll's ubWorkspace covers bytes 0 to 63", cores=2)
+def test_and_32_bytes_of_ub_for_each_core(x, y, ws, bug):
+    ac.SyncAll(y.ReinterpretCast(I32), scratch(I32, a=8 if bug else 16))  # here
+
+
+def relay(x, y, ws, wait):
+    """Each core waits for the flag of the one before it, adds 1 to the first block of y, and raises its own."""
+    core, a = ac.GetBlockIdx(), scratch(a=8)
+    if core:
+        wait(y[16 * core])
+    ac.DataCopy(a, y, 8)
+    drain()
+    ac.Adds(a, a, 1, 8)
+    drain()
+    ac.DataCopy(y, a, 8)
+    drain()
+    y.SetValue(16 * (core + 1), 1)
+    flush(y[16 * (core + 1)])
+
+
+def poll(flag):
+    while flag.GetValue(0) == 0:
+        flush(flag)
+
+
+@in_any_order
+def test_waiting_on_a_flag_orders_the_cores(soc, order):
+    run = simulate(relay, poll, soc=soc, cores=4, core_order=order)
+    assert_clean(run)
+    assert run.outputs["y"][0] == 4
+
+
+@in_any_order
+def test_one_look_at_a_flag_is_no_wait(soc, order):
+    run = simulate(relay, lambda flag: flag.GetValue(0), soc=soc, cores=2, core_order=order)
+    assert {(finding.kind, finding.severity) for finding in run.findings} == {("core-race", "error")}
+
+
+def test_a_flag_that_nobody_raises(soc):
+    def kernel(x, y, ws, _):
+        while ac.GetBlockIdx() == 0 and y.GetValue(16) == 0:  # here
+            pass
+
+    (finding,) = simulate(kernel, soc=soc, cores=2).findings
+    assert_finding(finding, "deadlock", "keeps reading bytes 64 to 67 of 'y'", core=0)
