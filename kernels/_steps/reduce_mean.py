@@ -29,6 +29,7 @@ class ReduceMean(RowKernel):
         for rows in self.Batches():
             for slot, row in enumerate(rows):
                 means.SetValue(slot, self.Sum(row) * self.tiling.scale)
+            self.Await(ac.HardEvent.S_V)
             self.CopyOut(meanGm, means, rows)
 
     def Sum(self, row: int) -> Any:
@@ -37,9 +38,11 @@ class ReduceMean(RowKernel):
         width = min(self.tiling.ubLength, self.tiling.reduceLength)
         ac.Duplicate(sums, -0.0, width)  # adding -0 changes no value, not even -0
         for x, count in self.Tiles(row):
+            ac.PipeBarrier(ac.PIPE_V)
             ac.Add(sums, sums, x, count)
+        ac.PipeBarrier(ac.PIPE_V)
         ac.ReduceSum(sums, sums, self.scratch.Get(np.float32), width)
-        return sums.GetValue(0)
+        return self.First(sums)
 
 
 def kernel(

@@ -1,6 +1,7 @@
 """ReduceVar and ReduceStdV2: mean and variance in one kernel, in float32 throughout.
 
 A row that fits one tile takes two passes over that tile. A longer one is read once, by Welford's method.
+It is written for a chip that keeps its vector instructions in order, as ascend950 does, so it has no PipeBarrier.
 """
 
 from functools import partial
@@ -54,6 +55,7 @@ class ReduceVar(RowKernel):
                 mean, variance = self.Welford(row) if self.welford else self.TwoPass(row)
                 means.SetValue(slot, mean)
                 variances.SetValue(slot, variance)
+            self.Await(ac.HardEvent.S_V)
             if self.IS_STD:
                 ac.Sqrt(variances, variances, len(rows))
             self.CopyOut(varianceGm, variances, rows)
@@ -119,7 +121,7 @@ class ReduceVar(RowKernel):
             ac.Add(terms, terms, terms[front], count - front)
             ac.WholeReduceSum(partials, terms, LANES, front // LANES, 1, 1, 8)
             ac.ReduceSum(partials, partials, terms, front // LANES)
-        return partials.GetValue(0)
+        return self.First(partials)
 
 
 def kernel(

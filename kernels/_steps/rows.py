@@ -102,8 +102,23 @@ class RowKernel:
         if not self.UPCAST:
             return x
         x32 = self.xFp32.Get(np.float32)
+        ac.PipeBarrier(ac.PIPE_V)
         ac.Cast(x32, x, ac.RoundMode.CAST_NONE, count)
+        ac.PipeBarrier(ac.PIPE_V)
         return x32
+
+    def First(self, sums: ac.LocalTensor) -> Any:
+        """Read a vector result as a scalar, once it is there and before the vector unit reuses its buffer."""
+        self.Await(ac.HardEvent.V_S)
+        value = sums.GetValue(0)
+        self.Await(ac.HardEvent.S_V)
+        return value
+
+    def Await(self, event: ac.HardEvent) -> None:
+        """Order the scalar unit and the vector unit, which no queue does."""
+        eventId = self.pipe.FetchEventID(event)
+        ac.SetFlag(event, eventId)
+        ac.WaitFlag(event, eventId)
 
     def CopyOut(self, outGm: ac.GlobalTensor, results: ac.LocalTensor, rows: range) -> None:
         out = self.out.AllocTensor(self.T)

@@ -10,6 +10,7 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.host.chain_moves import Move, Moves
+from npusim.host.chain_specs import movable, plain
 from npusim.host.chain_timeline import end_to_end
 from npusim.host.interface import Call, Interface, each, mapped
 from npusim.host.operator import Operator
@@ -31,7 +32,7 @@ _LAUNCH_FIELDS = ("block_dim", "key", "workspace_size")
 class Chain(Interface):
     """Used exactly like an Operator. `steps(ctx, *inputs)` launches kernels with `ctx.call` and returns the outputs.
 
-    In a dry run it is given Specs, so it should look only at shapes and dtypes.
+    In a dry run it is given Specs, which it may reshape, transpose and slice, but not compute with.
     Without `infer`, the outputs have the shapes that the steps give them.
     """
 
@@ -54,6 +55,8 @@ class Chain(Interface):
             name, inputs=inputs, outputs=outputs, dtypes=dtypes, golden=golden, infer=infer,
             attrs=attrs, socs=socs, tolerance=tolerance, cases=cases,
         )  # fmt: skip
+        if not callable(steps):
+            raise InputError(f"{name}'s steps must be a function, steps(ctx, *inputs), not {steps!r}")
         self.steps = steps
         for output in self.outputs:
             if output.init is not None or output.alias is not None:
@@ -125,10 +128,11 @@ class ChainContext(Moves):
             raise InputError(f"ctx.call takes an Operator or a Chain, not {operator!r}")
         if options := [key for key in attrs if key in (*KEYWORDS, "options")]:
             raise InputError(f"a step cannot set {options[0]!r}: pass options to the chain's own call")
-        call = operator.bind(tensors, {**attrs, "options": self._options})
+        named = {key: plain(value) for key, value in attrs.items()}  # inputs may be given by name
+        call = operator.bind([*map(plain, tensors)], {**named, "options": self._options})
         call.dry |= self.dry
         outputs = self.follow(operator, call) if isinstance(operator, Chain) else self._step(operator, call)
-        results = tuple(outputs.values())
+        results = tuple(map(movable, outputs.values()))
         return results[0] if len(results) == 1 else results
 
     def follow(self, chain: Chain, call: Call) -> dict[str, Any]:
@@ -137,7 +141,7 @@ class ChainContext(Moves):
         promised = chain.output_specs(call) if chain.infer else {}
         self.inputs, self.outputs, self.attrs = call.specs, promised, call.attrs
         inputs = [
-            call.specs[item.name]
+            mapped(movable, call.specs[item.name])
             if self.dry and not item.value
             else mapped(_read_only, call.tensors[item.name])
             for item in chain.inputs
@@ -202,7 +206,7 @@ def _named_outputs(chain: Chain, result: Any, dry: bool) -> dict[str, Any]:
         raise InputError(
             f"{chain.name}'s steps must return a tensor for each of {', '.join(names)}, not {got}"
         )
-    return dict(zip(names, mapped(spec_of if dry else np.asarray, tensors), strict=True))
+    return dict(zip(names, mapped(spec_of if dry else np.asarray, plain(tensors)), strict=True))
 
 
 def _read_only(tensor: Any) -> Any:

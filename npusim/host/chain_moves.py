@@ -1,5 +1,6 @@
 """The steps of a chain that only move data. They change no bits, so the host makes them, as views where it can."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
+from npusim.host.chain_specs import movable
 from npusim.host.spec import Spec, Tensor, as_tensor, require_memory, spec_of
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import is_float
@@ -37,12 +39,18 @@ class Moves:
         self._note = note
 
     def reshape(self, tensor: Any, shape: Sequence[int]) -> Tensor:
-        """The same elements in another shape. That is no step on the device; here it may copy a strided view."""
+        """The same elements in another shape, of which one extent may be -1.
+
+        That is no step on the device; here it may copy a strided view.
+        """
         source = as_tensor(tensor, "reshape's tensor")
-        result = Spec(shape, source.dtype)
+        extents = list(shape) if np.iterable(shape) else [shape]
+        if extents.count(-1) == 1 and (others := -math.prod(extents)) > 0:
+            extents[extents.index(-1)] = source.size // others
+        result = Spec(extents, source.dtype)
         if result.size != source.size:
-            raise InputError(f"cannot reshape {spec_of(source)} to {list(result.shape)}")
-        return result if isinstance(source, Spec) else source.reshape(result.shape)
+            raise InputError(f"cannot reshape {spec_of(source)} to {np.ravel(shape).tolist()}")
+        return movable(result) if isinstance(source, Spec) else source.reshape(result.shape)
 
     def broadcast(self, tensor: Any, shape: Sequence[int]) -> Tensor:
         """BroadcastTo, by NumPy's rule. The result is a view: it takes no memory."""
@@ -54,7 +62,7 @@ class Moves:
         if source.shape == result.shape:
             return source
         self._note(Move("BroadcastTo", spec_of(source), result))
-        return result if isinstance(source, Spec) else np.broadcast_to(source, result.shape)
+        return movable(result) if isinstance(source, Spec) else np.broadcast_to(source, result.shape)
 
     def transpose(self, tensor: Any, permutation: Sequence[int]) -> Tensor:
         """Axis i of the result is axis `permutation[i]` of `tensor`. The result is a view."""
@@ -66,7 +74,7 @@ class Moves:
             return source
         result = Spec([source.shape[axis] for axis in order], source.dtype)
         self._note(Move("Transpose", spec_of(source), result, ", ".join(map(str, order))))
-        return result if isinstance(source, Spec) else source.transpose(order)
+        return movable(result) if isinstance(source, Spec) else source.transpose(order)
 
     def contiguous(self, tensor: Any) -> Tensor:
         """A strided tensor in row-major order. Kernels read any view that way, so nothing is copied."""
@@ -80,7 +88,7 @@ class Moves:
         result = spec_of(as_tensor(like, "fill's model"))
         self._note(Move("Fill", None, result, str(value)))
         if self.dry:
-            return result
+            return movable(result)
         require_memory(result.nbytes, f"a tensor of {result}")
         element = (
             round_to(np.array([value], np.float64), result.dtype)[0] if is_float(result.dtype) else value

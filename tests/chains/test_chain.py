@@ -162,3 +162,38 @@ def test_init_belongs_to_a_step():
 def test_a_built_in_chain_travels_to_a_worker():
     std_mean = npusim.load_operator("std_mean")
     assert pickle.loads(pickle.dumps(std_mean)) is std_mean
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda x: x.T,
+        lambda x: x.reshape(-1, 8).transpose(1, 0).copy(),
+        lambda x: x[1:3, None, ::2].squeeze(1),
+        lambda x: x.flatten()[: len(x) * 2],
+        lambda x: np.broadcast_to(np.expand_dims(x[0], 0), (3, 16)),
+        lambda x: np.moveaxis(np.reshape(x, (2, 2, 16)), 0, -1).swapaxes(0, 1),
+    ],
+)
+def test_numpy_views_work_with_and_without_data(move):
+    moving = chain(lambda ctx, x: ctx.call(second, x=move(ctx.call(first, x.reshape(4, 16)))))
+    np.testing.assert_array_equal(moving(X), 4 * move(X))
+    run = moving.run(npusim.Spec(X.shape, X.dtype))
+    assert type(run.outputs["y"]) is npusim.Spec and run.outputs["y"].shape == move(X).shape
+    assert moving.tile(X)[1].data.total == move(X).size
+
+
+def test_a_dry_move_takes_no_memory():
+    flat = chain(lambda ctx, x: ctx.reshape(x.T.reshape(-1), (2, -1)).T)
+    assert flat(npusim.Spec((1 << 20, 1 << 20), np.float32)) == npusim.Spec((1 << 39, 2), np.float32)
+
+
+@pytest.mark.parametrize("compute", [lambda x: 2 * x, np.sqrt, np.sum, np.asarray, lambda x: x.astype(int)])
+def test_host_arithmetic_in_a_dry_run_says_what_to_do(compute):
+    with pytest.raises(TypeError, match=r"values of a float32\[4, 16\] on the host.*compute with ctx.call"):
+        chain(lambda ctx, x: compute(x)).tile(X)
+
+
+def test_steps_that_are_no_function_are_refused_at_once():
+    with pytest.raises(npusim.InputError, match="must be a function"):
+        chain([first, second])

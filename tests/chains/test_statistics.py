@@ -181,3 +181,15 @@ def test_neither_the_transpose_nor_the_broadcast_is_copied(soc):
 def test_refusals(op, shape, dtype, attrs, message):
     with pytest.raises(npusim.InputError, match=message):
         op(np.zeros(shape, dtype), **attrs)
+
+
+@pytest.mark.parametrize("dtype", [F32, np.float16])
+@pytest.mark.parametrize("shape", [(3, 130), (30000, 2)])
+def test_only_the_vendors_kernel_needs_auto_sync(soc, dtype, shape):
+    """One core, so that it has several batches of rows, or several tiles in a row."""
+    options = {"soc": npusim.load_soc(soc).replace(vector_cores=1), "auto_sync": False, "on_fault": "report"}
+    x = npusim.Spec(shape, dtype)
+    for run in (batch_norm_stats.run(x, **options), std_mean.run(x, dim=0, **options)):
+        for step in run.steps:
+            kinds = {finding.kind for finding in step.findings}
+            assert kinds == ({"race"} if step.name == "reduce_std_with_mean" else set()), step.name
