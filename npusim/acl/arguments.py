@@ -8,7 +8,7 @@ import numpy as np
 
 from npusim.acl import constants as c
 from npusim.acl.state import STATE
-from npusim.acl.status import Refusal
+from npusim.acl.status import Refusal, host_code
 from npusim.acl.tensors import Handle, aclIntArray, aclTensor, aclTensorList, check_alive
 from npusim.errors import InputError
 from npusim.host.interface import Call, Interface, mapped
@@ -60,7 +60,8 @@ class Arguments:
     @cached_property
     def results(self) -> dict[str, Spec]:
         """The outputs as the operator infers them. That makes the operator's own checks."""
-        return self.operator.output_specs(self.call)
+        with host_code(c.ACLNN_ERR_INNER_INFERSHAPE_ERROR):
+            return self.operator.output_specs(self.call)
 
     def check_input_dtypes(self) -> None:
         """The operator takes these dtypes on this chip."""

@@ -1,5 +1,6 @@
 """The executor that phase 1 returns, and phase 2, which spends it."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +58,7 @@ def enqueue(workspace: Any, size: Any, executor: Any, handle: Any) -> None:
     others = [queued for queued in STATE.queued() if queued not in stream.queued]
     stream.queued.append(task)
     _warn_of_other_streams(task, others)
+    _warn_of_shared_memory(task)
 
 
 def _usable(executor: Any, if_null: int) -> aclOpExecutor:
@@ -86,6 +88,24 @@ def _workspace(pointer: Any, size: int, tensors: dict[str, Region]) -> Region:
         if region.overlaps(other):
             raise InputError(f"the workspace overlaps {other.what}")
     return region
+
+
+def _warn_of_shared_memory(task: Task) -> None:
+    """We read every input before we write an output. On the device, kernels work on contiguous tensors directly.
+
+    An output that lies exactly on an input is a call in place, and a strided tensor goes through the workspace.
+    """
+    tensors, outputs = task.arguments.tensors, task.arguments.outputs
+    for (name, region), (output, written) in itertools.combinations(task.regions.items(), 2):
+        direct = tensors[name].contiguous and tensors[output].contiguous
+        if output in outputs and direct and region.overlaps(written):
+            if name in outputs:
+                warn(
+                    f"the outputs '{name}' and '{output}' of {task.name} share memory: one overwrites the other"
+                )
+            elif (region.start, region.end) != (written.start, written.end):
+                danger = "on a device the result can depend on the order of the tiles and the cores"
+                warn(f"the output '{output}' of {task.name} overlaps part of the input '{name}': {danger}")
 
 
 def _warn_of_other_streams(task: Task, others: list[Task]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from npusim.acl.status import warn
 from npusim.errors import InputError
 from npusim.host.spec import require_memory
 from npusim.host.tiling import ceil_align
@@ -58,6 +59,11 @@ class Region:
         if self.start < 0 or self.end > (self.block.reserved if padded else self.block.size):
             covered = f"bytes {self.start} to {self.end - 1}"
             raise InputError(f"{self.what} covers {covered} of an allocation of {self.block.size} B")
+
+    def warn_of_padding(self) -> None:
+        if self.end > self.block.size:
+            past = f"{self.end - self.block.size} B past its allocation of {self.block.size} B"
+            warn(f"{self.what} ends {past}, in the padding that aclrtMalloc adds")
 
     def bytes(self) -> np.ndarray:
         self.check()

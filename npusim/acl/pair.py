@@ -1,23 +1,20 @@
 """Makes the two aclnn functions of an operator. Phase 1 is here; phase 2 is the same for all."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from keyword import iskeyword
 from typing import Any
 
 from npusim.acl import constants as c
 from npusim.acl.arguments import Arguments
 from npusim.acl.executor import aclOpExecutor, enqueue
-from npusim.acl.status import Refusal, returns_status, warn
-from npusim.errors import InputError
+from npusim.acl.status import Refusal, host_code, returns_status, warn
 from npusim.host.chain import Chain, plan
 from npusim.host.chain_moves import Move
 from npusim.host.interface import Interface
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.host.tiling import ceil_align
-from npusim.host.tracebacks import user_traceback
 from npusim.machine.findings import KernelFault
 
 #: Each piece of the workspace starts on a multiple of this.
@@ -50,13 +47,13 @@ def aclnn_pair(
             raise Refusal(
                 c.ACLNN_ERR_INNER_FIND_KERNEL_ERROR, f"{op.name} has no kernel for {arguments.soc.name}"
             )
-        with _host_code(c.ACLNN_ERR_INNER_INFERSHAPE_ERROR):
+        with host_code(c.ACLNN_ERR_INNER):
             check(arguments)
             results = arguments.results
         differing = any(arguments[key].dtype != result.dtype for key, result in results.items())
         whole = _converting(arguments, convert) if convert and differing else op
         refused = c.ACLNN_ERR_INNER_NULLPTR if isinstance(op, Chain) else c.ACLNN_ERR_PARAM_INVALID
-        with _host_code(c.ACLNN_ERR_INNER_TILING_ERROR, refused):
+        with host_code(c.ACLNN_ERR_INNER_TILING_ERROR, refused):
             planned = plan(whole, arguments.call)
             if errors := [finding for finding in planned.findings if finding.severity == "error"]:
                 raise KernelFault(errors[0])
@@ -86,19 +83,6 @@ def _bound(
     if len(args) > len(names) or stray or not set(tensors) <= {*given, *keywords}:
         raise TypeError(f"write workspaceSize, executor, ret = {function}({', '.join(parameters)})")
     return dict.fromkeys(parameters) | given | keywords
-
-
-@contextmanager
-def _host_code(broken: int, refused: int = c.ACLNN_ERR_PARAM_INVALID) -> Iterator[None]:
-    """The operator's own code gives the status `refused` if it rejects the arguments, and `broken` if it fails."""
-    try:
-        yield
-    except InputError as error:
-        raise Refusal(refused, str(error)) from None
-    except KernelFault as fault:
-        raise Refusal(broken, str(fault.finding)) from None
-    except Exception as error:
-        raise Refusal(broken, user_traceback(error)) from None
 
 
 def _converting(arguments: Arguments, convert: Interface) -> Chain:

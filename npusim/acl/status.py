@@ -8,8 +8,10 @@ from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, ParamSpec
 
-from npusim.acl.constants import ACL_SUCCESS
+from npusim.acl.constants import ACL_SUCCESS, ACLNN_ERR_INNER_CREATE_EXECUTOR, ACLNN_ERR_PARAM_INVALID
 from npusim.errors import InputError
+from npusim.host.tracebacks import user_traceback
+from npusim.machine.findings import KernelFault
 from npusim.machine.sites import locate, user_site
 
 P = ParamSpec("P")
@@ -71,6 +73,24 @@ def rejecting(status: int) -> Iterator[None]:
         yield
     except InputError as error:
         raise Refusal(status, str(error)) from None
+
+
+@contextmanager
+def host_code(broken: int, refused: int = ACLNN_ERR_PARAM_INVALID) -> Iterator[None]:
+    """In phase 1, the operator's own code gives `refused` if it rejects the arguments, and `broken` if it fails."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except InputError as error:
+        raise Refusal(refused, str(error)) from None
+    except KernelFault as fault:
+        raise Refusal(broken, str(fault.finding)) from None
+    except MemoryError as error:
+        cause = f"the host has no memory left to make the executor\n{user_traceback(error)}"
+        raise Refusal(ACLNN_ERR_INNER_CREATE_EXECUTOR, cause) from None
+    except Exception as error:
+        raise Refusal(broken, user_traceback(error)) from None
 
 
 def byte_count(name: str, value: Any) -> int:

@@ -17,8 +17,12 @@ from npusim.host.simulate import logging_to
 from npusim.host.tracebacks import user_traceback
 from npusim.machine.findings import Finding, KernelFault
 
-#: The faults with which a core on the device would never finish.
-_HANGS = ("deadlock", "budget")
+#: The faults that are no vector core exception. With the first two a core on the device would never finish.
+_STATUSES = {
+    "deadlock": c.ACL_ERROR_RT_VECTOR_CORE_TIMEOUT,
+    "budget": c.ACL_ERROR_RT_VECTOR_CORE_TIMEOUT,
+    "assertion": c.ACL_ERROR_RT_AICORE_EXCEPTION,
+}
 
 
 @dataclass(eq=False)
@@ -60,6 +64,8 @@ class Task:
                 self._view(name)[...] = result.reshape(self.arguments.outputs[name].shape)
         if self.workspace and self.workspace.block.contents is not None:
             self.workspace.bytes()[:] = self.workspace.block.poison
+        for region in self.regions.values():
+            region.warn_of_padding()
         for finding in run.findings:
             if finding.severity == "warning":
                 warn(f"in {self.name}: {finding}")
@@ -89,6 +95,5 @@ class Task:
         )
 
     def _refusal(self, finding: Finding) -> Refusal:
-        hangs = finding.kind in _HANGS
-        status = c.ACL_ERROR_RT_VECTOR_CORE_TIMEOUT if hangs else c.ACL_ERROR_RT_VECTOR_CORE_EXCEPTION
+        status = _STATUSES.get(finding.kind, c.ACL_ERROR_RT_VECTOR_CORE_EXCEPTION)
         return Refusal(status, f"in {self.name}: {finding}")

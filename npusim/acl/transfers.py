@@ -79,6 +79,7 @@ def aclrtMemset(devPtr: int, maxCount: int, value: int, count: int) -> None:
 def _device_bytes(what: str, pointer: Any, count: int, writing: bool) -> np.ndarray:
     region = STATE.memory.region(what, pointer, count)
     region.check()
+    region.warn_of_padding()
     _warn_of_queued_work(region, writing)
     return region.bytes()
 

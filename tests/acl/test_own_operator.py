@@ -86,11 +86,17 @@ def test_optional_list_and_value_inputs(device, fails):
             561002,
             "integer-overflow",
         ),
+        ({"infer": lambda ctx: np.empty(1 << 62, np.uint8)}, 561101, "no memory left"),
         ({"socs": ["ascend950"]}, 561003, "no kernel for Ascend910B1"),
     ],
 )
 def test_failures_of_its_host_code(device, fails, changes, status, message):
     fails(acl.aclnn_pair(operator(**changes))[0](device.zeros(1), device.zeros(1)), status, message)
+
+
+def test_a_crash_of_its_own_check_is_not_laid_on_infer(device, fails):
+    phase_1, _ = acl.aclnn_pair(operator(), check=lambda arguments: arguments["z"])
+    fails(phase_1(device.zeros(1), device.zeros(1)), 561000, "KeyError")
 
 
 @pytest.mark.parametrize(("infer", "status"), [(lambda ctx: ctx.inputs["x"], 561103), (None, 161002)])
@@ -114,6 +120,7 @@ def test_a_step_of_a_chain_refuses(device, fails, infer, status):
         (lambda x, y, *_: y.SetValue(999, 1.0), 507035, "out-of-bounds"),
         (lambda x, y, *_: None, 507035, "unwritten-output"),
         (lambda x, y, *_: 1 // 0, 507035, "ZeroDivisionError"),
+        (lambda x, y, *_: ac.ascendc_assert(False, "negative"), 507015, "negative"),
         (lambda x, y, *_: ac.WaitFlag(ac.HardEvent.MTE2_V, 0), 507034, "deadlock"),
     ],
 )

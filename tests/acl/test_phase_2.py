@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from npusim import acl
+from npusim.kernels.batch_norm_stats import aclnnBatchNormStats, aclnnBatchNormStatsGetWorkspaceSize
 from npusim.kernels.tan import aclnnTan, aclnnTanGetWorkspaceSize
 
 pytestmark = pytest.mark.filterwarnings("error::npusim.acl.AclWarning")
@@ -143,3 +144,33 @@ def test_other_warnings(device, call, out):
         aclnnTanGetWorkspaceSize(out, device.put(np.zeros(4, np.float32), [4], [0]))
     with pytest.warns(acl.AclWarning, match="never ran"):
         assert aclnnTan(**call) == acl.aclrtResetDevice(0) == 0
+
+
+def test_a_view_that_ends_in_the_padding_is_warned_of(device):
+    x = device.zeros(6)
+    device.run(*TAN, x, device.zeros(6))
+    with pytest.warns(acl.AclWarning, match="'y' ends 8 B past its allocation of 16 B"):
+        device.run(*TAN, x, device.put(np.zeros(4, np.float32), [6]))
+
+
+def test_an_output_on_part_of_an_input_is_warned_of(device):
+    pointer = device.zeros(32).pointer
+
+    def view(offset, stride=1):
+        return acl.aclCreateTensor([16], acl.ACL_FLOAT, [stride], offset, acl.ACL_FORMAT_ND, [32], pointer)
+
+    for x, out in ((view(0), view(0)), (view(0), view(16)), (view(0, 2), view(8))):
+        device.run(*TAN, x, out)
+    with pytest.warns(acl.AclWarning, match="'y' of aclnnTan overlaps part of the input 'x'"):
+        device.run(*TAN, view(0), view(8))
+
+
+def test_two_outputs_in_one_place_are_warned_of(device):
+    pair, x, out = (
+        (aclnnBatchNormStatsGetWorkspaceSize, aclnnBatchNormStats),
+        device.zeros((2, 3)),
+        device.zeros(3),
+    )
+    device.run(*pair, x, 1e-5, out, device.zeros(3))
+    with pytest.warns(acl.AclWarning, match="'mean' and 'invstd' of aclnnBatchNormStats share memory"):
+        device.run(*pair, x, 1e-5, out, out)

@@ -61,7 +61,8 @@ def test_allocation(device, fails):
 
 def test_memory_is_padded_and_not_cleared(device, fails):
     ptr, host = device.malloc(33), np.zeros(97, np.uint8)
-    assert acl.aclrtMemcpy(host, 97, ptr, 96, TO_HOST) == 0 and set(host[:96]) == {0xFF}
+    with pytest.warns(acl.AclWarning, match="src ends 63 B past its allocation of 33 B"):
+        assert acl.aclrtMemcpy(host, 97, ptr, 96, TO_HOST) == 0 and set(host[:96]) == {0xFF}
     fails(acl.aclrtMemcpy(host, 97, ptr, 97, TO_HOST), 107000, "bytes 0 to 96 of an allocation of 33 B")
 
 
