@@ -20,6 +20,7 @@ from npusim.machine.options import Options
 from npusim.studies.precision import precision
 from npusim.studies.precision.instructions import load_subject
 from npusim.studies.precision.plot import check_plottable
+from npusim.studies.precision.results import Study
 from npusim.studies.precision.samples import DISTRIBUTIONS
 from npusim.studies.precision.table import lines
 from npusim.studies.precision.variants import require_inputs
@@ -54,7 +55,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--csv", nargs="?", const=_STANDARD_OUTPUT, metavar="FILE", help="write the table as CSV, or print it"
     )
-    flags.add(parser, "--json", "--jobs", "--scheduler", "--strict", "--set", *flags.OPTION_FLAGS)
+    flags.add(parser, "--json", "--jobs", "--scheduler", "--set", *flags.OPTION_FLAGS)
+    parser.add_argument(
+        "--strict", action="store_true", help="exit with 1 if a variant fails its verdict, or has a warning"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -103,13 +107,22 @@ def main(args: argparse.Namespace) -> int:
             study.plot(args.plot)
         elif args.plot is not None:
             print(f"npusim: no variant ran, so {args.plot} was not written", file=sys.stderr)
+    return _exit_status(study, args.strict)
+
+
+def _exit_status(study: Study, strict: bool) -> int:
+    """A variant that is too inaccurate is an answer of the comparison, so only `strict` makes it a failure."""
+    if not study.measured or (strict and not study.ok):
+        return FAILED
     warnings = [f for variant in study.variants for f in variant.findings if f.severity == "warning"]
-    return output.exit_status(warnings, args.strict) if study.ok else FAILED
+    return output.exit_status(warnings, strict)
 
 
 def _check_targets(args: argparse.Namespace, files: dict[str, list[str]]) -> None:
     if args.csv == _STANDARD_OUTPUT and args.json:
         raise InputError("--json takes standard output, so --csv needs a file")
+    if args.csv == _STANDARD_OUTPUT and args.blame:
+        raise InputError("the CSV has no blame: give --csv a file, or use --json")
     if args.plot is not None:
         check_plottable(args.plot)
     taken = [args.op, args.op.rpartition(":")[0], *args.soc, *itertools.chain(*files.values())]

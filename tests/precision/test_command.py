@@ -25,7 +25,7 @@ def test_json_and_csv_hold_the_same_table(command):
         "atan_grad --shape 64 --dtype float32,bf16 --vary divide=div,reciprocal --attr upcast=false --json --csv t.csv"
     )
     variants = json.loads(out)["variants"]
-    assert status == 1
+    assert status == 0 and not json.loads(out)["ok"]
     assert {"soc", "dtype", "attrs", "mere", "mare", "max_ulp", "ok"} <= set(variants[0])
     assert [(v["dtype"], v["attrs"]["divide"], v["verdict"]) for v in variants] == [
         ("float32", "div", "pass"),
@@ -38,6 +38,35 @@ def test_json_and_csv_hold_the_same_table(command):
     assert [(row["verdict"], float(row["mare"]) if row["mare"] else None) for row in rows] == [
         (v["verdict"], v["mare"]) for v in variants
     ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "strict"),
+    [
+        ("--dtype float32", 0, 0),
+        ("--dtype float32 --vary divide", 0, 1),
+        ("--dtype float32 --attr divide=reciprocal", 0, 1),
+        ("--dtype bfloat16 --vary upcast", 0, 0),
+        ("--dtype bfloat16 --attr upcast=false", 1, 1),
+        ("--dtype float32,float16 --set ubFactor=14000", 1, 1),
+    ],
+)
+def test_a_failed_verdict_is_an_answer_and_a_fault_is_not(command, flags, status, strict):
+    assert command(f"atan_grad --shape 64 {flags}")[0] == status
+    assert command(f"atan_grad --shape 64 {flags} --strict")[0] == strict
+
+
+def test_inputs_that_overflow_a_dtype_are_pointed_out(command):
+    np.save("big.npy", [1.0, 7e4])
+    np.save("infinite.npy", [65504.0, np.inf])
+    for flags, count in (
+        ("--shape 8 --range 1e5:1e6", 1),
+        ("--input big.npy", 1),
+        ("--input infinite.npy", 0),
+        ("--shape 8 --range 0:65504", 0),
+    ):
+        notes = json.loads(command(f"Sqrt --dtype float16,float32 --json {flags}")[1])["notes"]
+        assert ["x are too large for float16" in note for note in notes] == [True] * count
 
 
 def test_it_measures_what_run_does(command, capsys):
@@ -122,6 +151,8 @@ def test_a_plot_draws_each_error_at_its_input(command, tmp_path):
         ("tan --csv no/such/t.csv", "t.csv"),
         ("tan --input x=x.npy --csv x.npy", "would overwrite"),
         ("tan --csv --json", "needs a file"),
+        ("tan --csv --blame", "has no blame"),
+        ("Add --dtype int32", "a study of Add alone takes float32"),
         ("Muls --attr scalar=0,1", "is a number"),
         ("ReduceSum --shape 4,0", "has 1 to"),
         ("tan --jobs 0", "1 or more"),

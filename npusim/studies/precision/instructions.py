@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from functools import partial
 from numbers import Real
@@ -12,12 +12,13 @@ import numpy as np
 
 from npusim import ascendc as ac
 from npusim.errors import InputError
-from npusim.host.interface import Interface
+from npusim.host.interface import Interface, Row
 from npusim.host.loading import load_operator
 from npusim.host.operator import Operator
 from npusim.host.parameters import Attr, Input
 from npusim.host.spec import Spec
 from npusim.host.tiling import Tiling, TilingContext, floor_align
+from npusim.machine.soc import Soc
 from npusim.numerics.dtypes import BF16, F16, F32, as_dtype, is_float
 from npusim.numerics.library.catalog import FUNCTIONS
 
@@ -80,11 +81,28 @@ def load_subject(name: Any) -> Interface:
         raise InputError(f"{error} (an instruction such as Reciprocal will do too)") from None
 
 
+class _Wrapper(Operator):
+    """Its dtypes are those that a study takes. Which of them a chip has shows when the kernel runs."""
+
+    def row_for(self, specs: Mapping[str, Any], soc: Soc) -> Row:
+        try:
+            return super().row_for(specs, soc)
+        except InputError:
+            takes = ", ".join(row["x"].name for row in self.rows(soc))
+            raise InputError(
+                f"a study of {self.name} alone takes {takes}, the same for every input"
+            ) from None
+
+
+def is_instruction(operator: Interface) -> bool:
+    return isinstance(operator, _Wrapper)
+
+
 def _operator(name: str) -> Operator:
     low, high = FUNCTIONS[name].domain if name in FUNCTIONS else (-math.inf, math.inf)
     low = 0.0 if name in _POSITIVE else low
     limits = (max(low, -2.0), min(high, 2.0)) if low > -2 else None
-    declare = partial(Operator, name, outputs=["out"], dtypes=_FLOATS, tiling=_tiling)
+    declare = partial(_Wrapper, name, outputs=["out"], dtypes=_FLOATS, tiling=_tiling)
     inputs, attrs = [Input("x", range=limits)], {}
     if name == "ReduceSum":
         return declare(

@@ -166,13 +166,19 @@ class Study:
         verdicts = {variant.verdict for variant in self.variants}
         return PASS in verdicts and not verdicts & {FAIL, FAULT}
 
+    @property
+    def measured(self) -> bool:
+        """The comparison was made: some variant has figures, good or bad, and no kernel had a fault."""
+        verdicts = {variant.verdict for variant in self.variants}
+        return bool(verdicts & {PASS, FAIL}) and FAULT not in verdicts
+
     def label(self, variant: Result) -> str:
         """What tells a variant from the others."""
         attrs = (f"{name}={shown(variant.attrs[name])}" for name in self.varied)
         return " ".join((variant.soc, variant.dtype, *attrs))
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("ok", "inputs", "shapes", "seed", "notes")
+        keys = ("ok", "measured", "inputs", "shapes", "seed", "notes")
         variants = [variant.to_dict() for variant in self.variants]
         return {"op": self.name, **{key: getattr(self, key) for key in keys}, "variants": variants}
 

@@ -1,7 +1,7 @@
 """A study's inputs. Every variant gets the same numbers, rounded to its own dtypes."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from npusim.errors import InputError
 from npusim.host.data import DEFAULT_RANGE, random_inputs
 from npusim.host.edge_values import with_edge_values
-from npusim.host.interface import Interface, mapped
+from npusim.host.interface import Interface, each, mapped
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import is_float
 from npusim.studies.precision.shapes import Shapes, specs_of
@@ -71,6 +71,15 @@ class Samples:
     def overview(self, variant: Variant) -> dict[str, Any]:
         """The tensors of one launch that stands for all the pieces."""
         return self.piece(variant, 0)
+
+    def overflows(self, variant: Variant) -> Iterator[str]:
+        """The inputs with finite values, given or in their range, that are infinite in this variant's dtype."""
+        for item in self.operator.inputs:
+            dtype, limits = variant.row[item.name], self.ranges.get(item.name) or item.range
+            if is_float(dtype) and self.shapes[item.name] is not None:
+                arrays = each(self.given.get(item.name, np.array(limits or DEFAULT_RANGE, float)))
+                if any((np.isinf(round_to(x, dtype)) & np.isfinite(x)).any() for x in arrays):
+                    yield item.name
 
     def describe(self) -> dict[str, str]:
         """What each input holds."""

@@ -15,7 +15,7 @@ from npusim.host.spec import as_tensor
 from npusim.machine.options import Options
 from npusim.studies.precision import results, shapes, variants
 from npusim.studies.precision.blame import blame_variant
-from npusim.studies.precision.instructions import NAMES, load_subject
+from npusim.studies.precision.instructions import is_instruction, load_subject
 from npusim.studies.precision.results import Result, Study
 from npusim.studies.precision.samples import Range, Samples
 from npusim.studies.precision.sweep import Sweep
@@ -66,7 +66,7 @@ def precision(
     rows, notes = variants.dtype_rows(operator, chips.values(), dtype), list[str]()
     if dtype is None:
         rows, notes = _usual_rows(rows, given, swept)
-    if operator.name in NAMES and operator.name.lower() in list_operators() and not operator.loaded_from:
+    if is_instruction(operator) and operator.name.lower() in list_operators():
         notes.append(
             f"This is AscendC's own {operator.name}; the built-in operator is {operator.name.lower()}."
         )
@@ -77,6 +77,13 @@ def precision(
     chosen = chosen or shapes.default_shapes(operator, compared, options)
     samples = Samples(operator, chosen, given, _ranges(operator, ranges), distribution, seed)
     source = Sweep(samples, swept) if swept else samples
+    notes += dict.fromkeys(
+        f"Some values of {name} are too large for {variant.row[name]}: they are infinite for the kernel and "
+        "for the golden function alike, and say nothing of precision."
+        for variant in compared
+        for name in samples.overflows(variant)
+        if name != swept and not variant.lacking
+    )
     with Workers(jobs, scheduler) as workers:
         found = _run(Setup(operator, compared, source, options, plottable), workers, blame, progress)
     return Study(
