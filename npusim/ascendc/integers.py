@@ -28,7 +28,7 @@ def _overflow(what: str, exact: int, ctype: type["CInt"]) -> "CInt":
     if exact < 0 and not ctype.signed:
         advice = "use a signed type, or make sure first that the value is not negative"
     elif ctype.bits < 64:
-        advice = f"use a wider type, such as ac.{'' if ctype.signed else 'u'}int64_t, before the value grows"
+        advice = "use a wider type, of 64 bits, before the value grows"
     else:
         advice = "no integer type is wider, so scale the operands down first"
     context.report(
@@ -92,7 +92,7 @@ def _shifting(symbol: str, exact: Callable[[int, int], int]) -> _Rule:
             context.report(
                 "integer-overflow",
                 f"{a} {symbol} {b} is undefined in C, as {ctype.__name__} shifts by 0 to {ctype.bits - 1}; "
-                "widen the left operand, as in ac.uint64_t(1), or treat this count apart",
+                "widen the left operand to 64 bits, or treat this count apart",
             )
         return ctype.wrap(exact(a, b % ctype.bits))
 

@@ -5,13 +5,14 @@ from npusim.machine.context import CORE, report
 
 def refused(what: str, advice: str = "") -> None:
     """Code that does not compile, and so has no compiled meaning. It goes on with Python's."""
-    if core := CORE.get():
-        message = f"pyasc does not compile {what}; here it runs as Python" + (f"\n{advice}" if advice else "")
-        core.device.log.report("portability", message, core.site(), core.index, severity="warning")
+    if CORE.get():
+        surprising(
+            f"pyasc does not compile {what}; here it runs as Python" + (f"\n{advice}" if advice else "")
+        )
 
 
 def surprising(message: str) -> None:
-    """Code that compiles to something other than what it says in Python."""
+    """Code that does not do there what it says in Python."""
     report("suspicious", message)
 
 

@@ -1,13 +1,14 @@
 """pyasc's functions, as two tables over `npusim.ascendc`: `asc.*` and `asc.adv.*`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from npusim import ascendc as ac
 from npusim.machine.context import current_core
-from npusim.pyasc.dtypes import BIT, INT32, TYPES, UINT16, UINT64, DataType
+from npusim.pyasc.dtypes import BIT, INT32, TYPES, UINT16, UINT32, UINT64, DataType
 from npusim.pyasc.forms import forward
 from npusim.pyasc.state import core_state, launch_state
 from npusim.pyasc.tensors import LocalTensor
@@ -192,6 +193,9 @@ _define(
     "dst sort_list params",
     "dst sort_list element_count_list sorted_num valid_bit repeat_time is_exhausted_suspension:isExhaustedSuspension",
 )
+# The compiler emits these two for float, whatever is sorted.
+_define("get_sort_len", "elem_count", target=partial(ac.GetSortLen, np.float32), returns=UINT32)
+_define("get_sort_offset", "elem_offset", target=partial(ac.GetSortOffset, np.float32), returns=UINT32)
 _define("get_mrg_sort_result", target=_mrg_sort_result)
 
 # Ordering
@@ -216,6 +220,8 @@ _define("get_block_idx get_block_num get_data_block_size_in_bytes", returns=INT3
 _define("ascend_is_aiv", target=_on_a_vector_core(1), returns=BIT)
 _define("ascend_is_aic", target=_on_a_vector_core(0), returns=BIT)
 _define("get_sub_block_idx", target=_on_a_vector_core(0), returns=TYPES["int64"])
+_define("get_sub_block_num", target=_on_a_vector_core(1), returns=UINT64)
+_define("get_task_ratio", target=_on_a_vector_core(1), returns=TYPES["int64"])
 _define("get_tpipe_ptr", target=ac.GetTPipePtr)
 _define("pop_stack_buffer", "dtype position:position", target=_pop_stack_buffer)
 _define("set_sys_workspace", "workspace")

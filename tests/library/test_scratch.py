@@ -209,3 +209,21 @@ def test_only_ascend910b_widens_half_to_round_it():
     x = X.astype(np.float16)
     assert steps("Floor", "ascend910b", 4096, x) == {("Cast", 16): 3}
     assert steps("Floor", "ascend950", 4096, x) == {("Cast", 8): 1}
+
+
+def test_factor_sizes_are_those_of_the_vendors_host_library():
+    assert [ac.GetSinTmpBufferFactorSize(size) for size in (4, 2)] == [(3, 0), (8, 0)]
+    assert ac.GetCosTmpBufferFactorSize(typeSize=2) == (8, 0)
+    assert [ac.GetLog2TmpBufferFactorSize(size) for size in (4, 2)] == [(0, 0), (2, 0)]
+    assert ac.GetAtanTmpBufferFactorSize(2) == (12, 0)
+    full_range = ac.SinConfig(ac.SinAlgo.RADIAN_REDUCTION)
+    assert [ac.GetSinTmpBufferFactorSize(full_range, size) for size in (4, 2)] == [(2, 32), (4, 0)]
+    assert ac.GetSinTmpBufferFactorSize(ac.SinConfig(), 4) == (0, 0)
+    assert [ac.GetRoundTmpBufferFactorSize(soc, 2) for soc in ("ascend910b", "ascend950")] == [(1, 0), (0, 0)]
+    power = ac.GetPowerTmpBufferFactorSize
+    assert power(True, False, False, 4, soc="ascend910b") == (5, 256)
+    assert power(True, True, True, 4, soc="ascend910b") == (6, 0)
+    assert power(True, True, False, 2, soc="ascend910b") == (14, 256)
+    assert power(True, True, False, 2, soc="ascend950") == (6, 0)
+    with pytest.raises(npusim.InputError, match="typeSize"):
+        ac.GetTanTmpBufferFactorSize(32)

@@ -182,7 +182,9 @@ def main(package, count):
     results, tally, comparable = simulate(count), Counter(), []
     for seed in range(count):
         runs = {case: results[seed, case][1] for case in range(len(ARGUMENTS)) if (seed, case) in results}
-        warned = any(finding.kind == "portability" for findings in runs.values() for finding in findings)
+        warned = any(
+            "does not compile" in finding.message for findings in runs.values() for finding in findings
+        )
         compiles = Path(f"k{seed}.cpp").exists()
         verdict = "a warning that it does not" if warned else "no such warning" if runs else "an exception"
         tally[f"kernels that {'compile' if compiles else 'do not compile'}, with {verdict}"] += 1

@@ -276,7 +276,7 @@ def test_what_does_not_compile_warns_and_runs_as_python(outcome, tmp_path, text,
     exec(compile(path.read_text(), str(path), "exec"), names)
     values, (finding,) = outcome(names["body"], 5)
     assert values[0] == stored
-    assert (finding.severity, finding.kind, finding.file) == ("warning", "portability", str(path))
+    assert (finding.severity, finding.kind, finding.file) == ("warning", "suspicious", str(path))
     assert words in finding.message
 
 
@@ -390,3 +390,26 @@ def test_a_struct_made_in_a_kernel_has_no_defaults(outcome):
         out.set_value(0, Tile(scale=1.0).length)
 
     assert [finding.kind for finding in outcome(body)[1]] == ["uninitialized"]
+
+
+def test_queries_about_sorting_and_the_core(outcome):
+    @asc.jit
+    def body(out, a, b):
+        out.set_value(0, asc.get_sort_len(a))
+        out.set_value(1, asc.get_sort_offset(elem_offset=3))
+        out.set_value(2, asc.get_sub_block_num())
+        out.set_value(3, asc.get_task_ratio())
+
+    assert outcome(body, 100) == ([200, 6, 1, 1], [])
+
+
+@pytest.mark.parametrize("shift", [0, 40])
+def test_advice_on_a_wrap_names_nothing_that_pyasc_lacks(outcome, shift):
+    @asc.jit
+    def body(out, a, b):
+        out.set_value(0, (a << b) * a)
+
+    findings = outcome(body, 70000, shift)[1]
+    assert {finding.kind for finding in findings} == {"integer-overflow"}
+    assert "64 bits" in findings[0].message
+    assert "ac." not in findings[0].message

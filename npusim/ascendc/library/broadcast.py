@@ -25,6 +25,14 @@ from npusim.numerics.library.catalog import OTHER_DTYPES
 
 Shape = tuple[int, ...]
 _USAGE = "write Broadcast(dtype, dim, axis, dst, src, dstShape, srcShape[, sharedTmpBuffer])"
+#: The manual's names for each of Broadcast's arguments.
+_OPERANDS = (
+    ("dstLocal", "dst"),
+    ("srcLocal", "src"),
+    ("dstShape",),
+    ("srcShape",),
+    ("sharedTmpBuffer", "tiling"),
+)
 
 
 @dataclass
@@ -54,16 +62,20 @@ def GetBroadcastTilingInfo(
     tiling.dstShape, tiling.srcShape = _shapes(core, rank, dstShape, srcShape)
 
 
-def Broadcast(*arguments: Any, isReuseSource: bool = False) -> None:
+def Broadcast(*arguments: Any, isReuseSource: bool = False, **named: Any) -> None:
     """`([dtype,] dim, axis, dst, src, dstShape, srcShape[, sharedTmpBuffer])`: repeat src along `axis`.
 
     That form takes 1 or 2 dimensions. Both tensors lie in rows without gaps. On Ascend 950,
     `Broadcast(dst, src, dstShape, srcShape, tiling)` takes what GetBroadcastTilingInfo made.
     """
     core = current_core()
-    first = next((i for i, given in enumerate(arguments) if isinstance(given, LocalTensor | GlobalTensor)), 0)
-    template, operands = arguments[:first], arguments[first:]
-    if len(operands) not in (4, 5):
+    tensors = (i for i, given in enumerate(arguments) if isinstance(given, LocalTensor | GlobalTensor))
+    first = next(tensors, len(arguments))
+    template, operands = arguments[:first], list(arguments[first:])
+    for place, names in enumerate(_OPERANDS):
+        if len(operands) == place:
+            operands += [named.pop(name) for name in names if name in named][:1]
+    if named or len(operands) not in (4, 5):
         raise TypeError(_USAGE)
     dst, src, dstShape, srcShape = operands[:4]
     last = operands[4] if len(operands) == 5 else None

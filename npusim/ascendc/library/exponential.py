@@ -12,16 +12,22 @@ from npusim.ascendc.tensors import LocalTensor
 
 def Power(
     dstTensor: LocalTensor,
-    src0: LocalTensor | Any,
-    src1: LocalTensor | Any,
+    src0Tensor: LocalTensor | Any = None,
+    src1Tensor: LocalTensor | Any = None,
     sharedTmpBuffer: ScratchOrCount = None,
     calCount: int | None = None,
     *,
+    src0Scalar: Any = None,
+    src1Scalar: Any = None,
     isReuseSource: bool = False,
     config: PowerConfig | None = None,
 ) -> None:
     """dst = src0 ** src1. Either may be a scalar. Floats go through Exp(src1 * Ln|src0|); integers wrap."""
-    run("Power", dstTensor, (src0, src1), sharedTmpBuffer, calCount, isReuseSource, config)
+    base = src0Tensor if src0Scalar is None else src0Scalar
+    exponent = src1Tensor if src1Scalar is None else src1Scalar
+    if base is None or exponent is None:
+        raise TypeError("write Power(dst, base, exponent[, sharedTmpBuffer][, calCount])")
+    run("Power", dstTensor, (base, exponent), sharedTmpBuffer, calCount, isReuseSource, config)
 
 
 def Tanh(

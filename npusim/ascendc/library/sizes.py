@@ -30,7 +30,7 @@ def _lengths(shape: Shape) -> tuple[int, ...]:
     return lengths
 
 
-def _type_size(typeSize: int, legal: tuple[int, ...]) -> int:
+def type_size(typeSize: int, legal: tuple[int, ...]) -> int:
     size = whole(typeSize, "typeSize")
     if size not in legal:
         raise InputError(
@@ -39,9 +39,17 @@ def _type_size(typeSize: int, legal: tuple[int, ...]) -> int:
     return size
 
 
+def chip_for(query: str, soc: Soc | str | None) -> Soc:
+    """The chip that is named, else that of the running tiling function."""
+    chip = current_soc() if soc is None else load_soc(soc)
+    if chip is None:
+        raise InputError(f"{query} depends on the chip: call it in a tiling function, or pass soc=")
+    return chip
+
+
 def _query(name: str, type_sizes: tuple[int, ...] = (2, 4)) -> Query:
     def query(srcShape: Shape, typeSize: int, isReuseSource: bool = False) -> Sizes:
-        return advice(name, math.prod(_lengths(srcShape)), _type_size(typeSize, type_sizes), isReuseSource)
+        return advice(name, math.prod(_lengths(srcShape)), type_size(typeSize, type_sizes), isReuseSource)
 
     query.__name__ = query.__qualname__ = f"Get{name}MaxMinTmpSize"
     query.__doc__ = f"The (most useful, least advised) bytes of scratch for {name} on a source of this shape."
@@ -110,13 +118,9 @@ def GetPowerMaxMinTmpSize(
 
     Outside a tiling function it needs `soc`.
     """
-    chip = current_soc() if soc is None else load_soc(soc)
-    if chip is None:
-        raise InputError(
-            "GetPowerMaxMinTmpSize depends on the chip: call it in a tiling function, or pass soc="
-        )
+    chip = chip_for("GetPowerMaxMinTmpSize", soc)
     tensors = [shape for shape in map(_lengths, (srcShape1, srcShape2)) if shape != (1,)]
-    count, size = math.prod(tensors[0]) if tensors else 1, _type_size(typeSize, (1, 2, 4))
+    count, size = math.prod(tensors[0]) if tensors else 1, type_size(typeSize, (1, 2, 4))
     if chip.rules.library == "memory":
         return power_advice(count, size, typeIsInt, len(tensors) < 2)
     return (0, 0) if typeIsInt else (12 * count, 12 * count)
@@ -131,7 +135,7 @@ def GetBroadCastMaxMinTmpSize(
     source, target = _lengths(srcShape), _lengths(dstShape)
     if len(source) != len(target) or len(source) not in (1, 2):
         raise InputError(f"BroadCast takes two shapes of one dimension or of two, not {source} and {target}")
-    return broadcast_advice(source, target, _type_size(typeSize, (1, 2, 4)))
+    return broadcast_advice(source, target, type_size(typeSize, (1, 2, 4)))
 
 
 def GetArangeMaxMinTmpSize() -> Sizes:

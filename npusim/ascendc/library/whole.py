@@ -3,8 +3,11 @@
 Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a count.
 """
 
+from typing import Any
+
+from npusim.ascendc.integers import uint32_t
 from npusim.ascendc.library.call import ScratchOrCount, run
-from npusim.ascendc.tensors import LocalTensor
+from npusim.ascendc.tensors import GlobalTensor, LocalTensor
 
 
 def Floor(
@@ -21,16 +24,20 @@ def Floor(
 
 
 def Ceil(
-    dstTensor: LocalTensor,
-    srcTensor: LocalTensor,
+    dstTensor: LocalTensor | Any,
+    srcTensor: LocalTensor | Any,
     sharedTmpBuffer: ScratchOrCount = None,
     calCount: int | None = None,
     *,
     isReuseSource: bool = False,
-) -> None:
-    """dst = src rounded up. It needs its count."""
+) -> Any:
+    """dst = src rounded up. It needs its count. On two integers, `Ceil(a, b)` is a / b rounded up, in uint32_t."""
+    if not isinstance(dstTensor, LocalTensor | GlobalTensor) and sharedTmpBuffer is None and calCount is None:
+        a, b = uint32_t(dstTensor), uint32_t(srcTensor)
+        return (a + b - 1) // b
     _need_count("Ceil", sharedTmpBuffer, calCount)
     run("Ceil", dstTensor, (srcTensor,), sharedTmpBuffer, calCount, isReuseSource)
+    return None
 
 
 def Round(

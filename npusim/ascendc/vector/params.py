@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
+
 from npusim.ascendc.structs import Field, Struct
 
 
@@ -134,14 +136,23 @@ class TransposeParamsExt(Struct):
         self._store((nSize, cSize, hSize, wSize, transposeType))
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, init=False)
 class MrgSortSrcList:
-    """Up to four sorted lists of (score, index) records."""
+    """`([dtype,] src1, src2, src3, src4)`: up to four sorted lists of (score, index) records."""
 
-    src1: Any = None
-    src2: Any = None
-    src3: Any = None
-    src4: Any = None
+    src1: Any
+    src2: Any
+    src3: Any
+    src4: Any
+
+    def __init__(
+        self, *lists: Any, src1: Any = None, src2: Any = None, src3: Any = None, src4: Any = None
+    ) -> None:
+        if lists and isinstance(lists[0], type | np.dtype):
+            lists = lists[1:]
+        if len(lists) > 4:
+            raise TypeError(f"a MrgSortSrcList holds at most 4 lists, not {len(lists)}")
+        self.src1, self.src2, self.src3, self.src4 = *lists, *(src1, src2, src3, src4)[len(lists) :]
 
 
 @dataclass(slots=True)

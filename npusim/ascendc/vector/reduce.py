@@ -2,6 +2,7 @@
 
 Each has two forms: `(dst, src, sharedTmpBuffer, count)`, and `(dst, src, sharedTmpBuffer, mask, repeatTime,
 srcRepStride)`, where `repeatTime` may pass 255. What they leave in `sharedTmpBuffer` is undefined.
+The library's third form, along an axis by a Pattern, is not modelled; `isReuseSource` belongs to it.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import numpy as np
 
 from npusim.ascendc.arguments import fitted, whole, within
 from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.missing import Unmodelled, not_modelled
 from npusim.ascendc.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
     apart,
@@ -48,12 +50,15 @@ def ReduceSum(
     count: Extent = None,
     repeatTime: int | None = None,
     srcRepStride: int = 8,
-    *,
+    *by_pattern: Any,
     mask: Extent = None,
     isSetMask: bool = True,
+    isReuseSource: bool = False,
 ) -> None:
     """dst[0] = the sum of src, added in the chip's order with every partial sum rounded."""
     core, extent = current_core(), count if mask is None else mask
+    if by_pattern or type(dst) is not LocalTensor:
+        _refuse_pattern("ReduceSum", (dst, src), by_pattern)
     if repeatTime is None:
         _sum_counted(core, dst, src, sharedTmpBuffer, extent, isSetMask or core.soc.register_based)
         return
@@ -87,6 +92,16 @@ def _sum_counted(
         wait_for_vector(core, "ReduceSum")
 
 
+def _refuse_pattern(name: str, leading: tuple[Any, Any], surplus: tuple[Any, ...] = ()) -> None:
+    """The high-level library has a function of the same name: `([dtype,] Pattern.Reduce.AR, dst, src, ...)`."""
+    if any(isinstance(given, Unmodelled) for given in leading):
+        not_modelled(f"{name} along an axis, by a Pattern,")
+    if surplus:
+        raise TypeError(
+            f"{name} takes at most 6 arguments: dst, src, sharedTmpBuffer, mask, repeatTime, srcRepStride"
+        )
+
+
 def GetReduceRepeatSumSpr(dtype: Any = None) -> Any:
     """The result of the last ReduceSum in its count form."""
     unset = Origin("the accumulator, which only ReduceSum with a count sets")
@@ -106,6 +121,7 @@ def ReduceMax(
     calIndex: bool = False,
     *,
     mask: Extent = None,
+    isReuseSource: bool = False,
 ) -> None:
     """dst[0] = the largest element; NaN wins. With `calIndex`, the bits of dst[1] are its first index.
 
@@ -125,6 +141,7 @@ def ReduceMin(
     calIndex: bool = False,
     *,
     mask: Extent = None,
+    isReuseSource: bool = False,
 ) -> None:
     """dst[0] = the smallest element, and otherwise as ReduceMax."""
     extent = count if mask is None else mask
@@ -142,6 +159,8 @@ def _extreme(
     indexed: bool,
 ) -> None:
     core = current_core()
+    if type(dst) is not LocalTensor:
+        _refuse_pattern(name, (dst, src))
     if stride is None and repeats is not None:
         if repeats not in (0, 1):
             raise TypeError(f"{name} with a mask and repeatTime also needs srcRepStride")

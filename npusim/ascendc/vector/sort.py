@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.arguments import fitted, no_work, whole
+from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
     Arrays,
@@ -37,6 +38,7 @@ from npusim.numerics.dtypes import UNSIGNED, as_dtype, bits_of
 _RUN = 32
 _RECORD, _INDEX = UNSIGNED[8], UNSIGNED[4]
 _LISTS = {3: 2, 7: 3, 15: 4}
+_SORT = "Sort(dtype, isFullSort, dst, concat, index, tmp, repeatTime)"
 
 
 def GetSortLen(dtype: Any, elemCount: int) -> int:
@@ -44,7 +46,9 @@ def GetSortLen(dtype: Any, elemCount: int) -> int:
     return elemCount * (_RECORD.itemsize // as_dtype(dtype).itemsize)
 
 
-GetSortOffset = GetSortLen
+def GetSortOffset(dtype: Any, elemOffset: int) -> int:
+    """Where the record of score number `elemOffset` starts, in elements of `dtype`."""
+    return GetSortLen(dtype, elemOffset)
 
 
 def GetSortTmpSize(ascendcPlatform: Any, elemCount: int, dataTypeSize: int) -> int:
@@ -78,13 +82,17 @@ def Sort(
     dtype: Any,
     isFullSort: bool,
     dst: LocalTensor,
-    concat: LocalTensor,
-    index: LocalTensor,
-    tmp: LocalTensor,
-    repeatTime: int,
+    concat: Any = None,
+    index: Any = None,
+    tmp: Any = None,
+    repeatTime: Any = None,
 ) -> None:
     """Sort 32 * repeatTime scores into records: all of them with `isFullSort`, else each 32 as Sort32 does."""
     core = current_core()
+    if isinstance(dtype, LocalTensor):
+        if not core.soc.register_based:
+            raise TypeError(f"write {_SORT}")
+        not_modelled(f"the Sort of plain values, as opposed to {_SORT},")
     if local(dst, "Sort's dst").dtype != as_dtype(dtype):
         core.fail("unsupported", f"Sort of {as_dtype(dtype)} into {dst.dtype}: the types must agree")
     if repeats := _repeats(core, "Sort", repeatTime):

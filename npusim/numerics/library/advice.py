@@ -42,14 +42,22 @@ def advice(name: str, count: int, itemsize: int, reuse: bool = False) -> tuple[i
     return max(factor * count * (4 if name == "Log2" else itemsize), least), least
 
 
+def live_tensors(name: str, itemsize: int) -> int:
+    """How many tensors of the source's size a function of one tensor is said to keep in its scratch."""
+    return _FACTORS[name][itemsize != 4] * (2 if name == "Log2" else 1)
+
+
+def power_live_tensors(itemsize: int, integer: bool, with_scalar: bool) -> tuple[int, int]:
+    """The same for Power on the chips with memory functions, and the bytes that it takes besides."""
+    if integer:
+        return 6 + with_scalar, 0
+    return 4 + with_scalar if itemsize == 4 else 14, REPEAT_BYTES
+
+
 def power_advice(count: int, itemsize: int, integer: bool, with_scalar: bool) -> tuple[int, int]:
     """For Power, on the chips with memory functions."""
-    if integer:
-        factor, unit, header = 6 + with_scalar, REPEAT_BYTES, 0
-    elif itemsize == 4:
-        factor, unit, header = 4 + with_scalar, REPEAT_BYTES, REPEAT_BYTES
-    else:
-        factor, unit, header = 14, REPEAT_BYTES // 2, REPEAT_BYTES
+    factor, header = power_live_tensors(itemsize, integer, with_scalar)
+    unit = REPEAT_BYTES if integer or itemsize == 4 else REPEAT_BYTES // 2
     return factor * max(count * itemsize, unit) + header, factor * unit + header
 
 
