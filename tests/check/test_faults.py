@@ -34,9 +34,16 @@ def test_a_remainder_of_zero_shrinks_to_the_first_shape_that_has_one():
     assert (failure.finding.kind, failure.shape) == ("unwritten-output", (4 * (TILE - 8) + 1,))
 
 
-def test_a_fault_at_one_small_length_is_proved_smallest():
+def test_a_fault_at_one_small_length():
     failure = found(elementwise(lambda y, x, n: ac.Muls(y, x, 2.0 if n % 8 != 5 else 3.0, n)))
-    assert (failure.finding.kind, failure.shape, failure.smallest) == ("mismatch", (5,), True)
+    assert (failure.finding.kind, failure.shape, failure.smallest) == ("mismatch", (5,), False)
+    failure = found(elementwise(lambda y, x, n: ac.Muls(y, x, 2.0, n - (n % 8 == 5))))
+    assert (failure.finding.kind, failure.shape, failure.smallest) == ("uninitialized", (5,), True)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_fault_in_half_of_the_values_shrinks_to_one_element(sign):
+    assert found(elementwise(golden=lambda x: 2 * sign * abs(x))).shape == (1,)
 
 
 def test_a_wrong_offset_in_the_third_tile():
@@ -145,7 +152,7 @@ def test_a_warning_fails_only_when_strict():
 
     result = search(elementwise(kernel=kernel), effort=0.02)
     assert result.ok and [(w.finding.kind, w.shape) for w in result.warnings] == [("leftover", (1,))]
-    assert result.warnings[0].count > 10
+    assert result.warnings[0].count > 10 and not result.notes
     assert found(elementwise(kernel=kernel), strict=True).finding.kind == "leftover"
     assert not search(elementwise(kernel=kernel), effort=0.02, allow=["leftover"]).warnings
 
@@ -168,6 +175,10 @@ def test_ctrl_c_keeps_what_was_found():
     result = search(elementwise(golden=lambda x: x), progress=interrupt)
     assert result.interrupted and not result.ok and result.failures[0].finding.kind == "mismatch"
     assert "interrupted" in result.summary
+
+
+def test_the_command_names_the_variable_that_holds_the_operator():
+    assert f"{parts.__file__}:narrow_bias " in found(parts.narrow_bias).command
 
 
 def test_assert_correct_is_a_whole_test():

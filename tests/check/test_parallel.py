@@ -22,9 +22,9 @@ def test_a_cluster_loses_no_case_when_a_worker_is_killed(alone, cluster):  # noq
     victim, survivor = cluster.add_workers(2)
 
     def kill_midway(done, total):
-        if done > 10 and total - done > 10:
+        if done >= 2 and total - done >= 2:
             victim.kill()
 
     result = parts.search(OP, scheduler=cluster.scheduler_address, progress=kill_midway)
-    assert victim.poll() is not None and survivor.poll() is None
+    assert victim.wait(10) < 0 and survivor.poll() is None
     assert result.to_dict() == alone

@@ -4,6 +4,7 @@ import dataclasses
 import math
 import os
 import shlex
+import sys
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from npusim.host.interface import Interface, Row, each, mapped
+from npusim.host.loading import list_operators, load_operator
 from npusim.host.spec import Spec
 from npusim.machine.options import Options
 from npusim.machine.soc import Soc
@@ -96,6 +98,8 @@ class Case:
     cut: int = 400
     #: If given, a core that reaches `cut` with no progress through GM runs on, and fails at this count.
     budget: int | None = None
+    #: Is added to the search's seed.
+    redraw: int = 0
 
     def but(self, **changes: Any) -> "Case":
         return dataclasses.replace(self, **changes)
@@ -134,7 +138,7 @@ def command(subject: Subject, case: Case, ranges: Ranges, budget: int | None, fi
         words += [word for name, value in pairs.items() for word in (flag, f"{name}={literal(value)}")]
     order = options.core_order if first_core is None else (first_core,)
     for wanted, flags in (
-        (subject.seed, ["--seed", str(subject.seed)]),
+        (subject.seed + case.redraw, ["--seed", str(subject.seed + case.redraw)]),
         (case.mode in (Mode.EDGES, Mode.EXTREMES), ["--edge-values"]),
         (not case.mode.has_data, ["--dry"]),
         (case.mode is Mode.EDGE_CORES, ["--edge-cores-only"]),
@@ -152,14 +156,18 @@ def command(subject: Subject, case: Case, ranges: Ranges, budget: int | None, fi
 
 def spelling(op: Any) -> str:
     """How the command line names an operator that was given as `op`."""
-    from npusim.host.loading import list_operators, load_operator
-
     if not isinstance(op, Interface):
         return os.fspath(op)
     if op.loaded_from:
         return ":".join(op.loaded_from[:2])
     if op.name in list_operators() and load_operator(op.name) is op:
         return op.name
+    for module in list(sys.modules.values()):  # the one that defines it has ended its import first
+        variables = dict(getattr(module, "__dict__", {}))
+        if variables.get("__file__") and (
+            names := [name for name, value in variables.items() if value is op]
+        ):
+            return f"{variables['__file__']}:{names[0]}"
     return f"{op.site[0].co_filename if op.site else 'FILE.py'}:{op.name}"
 
 

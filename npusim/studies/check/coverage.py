@@ -67,7 +67,7 @@ def coverage_of(target: Target, outcomes: list[Outcome]) -> Coverage:
     for outcome in outcomes:
         seen, mode, shape = outcome.seen, outcome.case.mode, first_shape(outcome)
         size = outcome.case.order[0] and max(map(_size, outcome.case.specs(target.row).values()))
-        whole = not (seen.was_cut or seen.skipped_cores or outcome.blind)
+        whole = not (seen.was_cut or seen.skipped_cores or outcome.blind) and outcome.passed
         result.with_data += mode.has_data
         result.edge_cores_only += mode is Mode.EDGE_CORES and seen.skipped_cores
         result.cut_short += seen.was_cut

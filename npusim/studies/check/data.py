@@ -23,7 +23,7 @@ class Data:
 
 def draw(subject: Subject, case: Case) -> Data:
     """Inputs for a case. Indices are drawn from the widest range that the golden function takes."""
-    op, family = subject.op, case.family
+    op, family, seed = subject.op, case.family, subject.seed + case.redraw
     specs = case.specs(subject.targets[family.target].row)
     ranges = subject.ranges | family.ranges
     if case.mode is Mode.EDGES:  # a range keeps the extremes out
@@ -36,9 +36,9 @@ def draw(subject: Subject, case: Case) -> Data:
         for name in family.indices:
             low, high = subject.ranges.get(name) or declared[name] or (0, top)
             ranges = ranges | {name: (low, max(low, min(high, top)))}
-        tensors = random_inputs(op, specs, subject.seed, ranges)
+        tensors = random_inputs(op, specs, seed, ranges)
         if case.mode in (Mode.EDGES, Mode.EXTREMES):
-            tensors = with_edge_values(op, tensors, subject.seed, ranges)
+            tensors = with_edge_values(op, tensors, seed, ranges)
         data = Data(tensors, ranges)
         try:
             data.golden = op.golden_outputs(tensors, attrs_of(op, case)) if op.golden else None

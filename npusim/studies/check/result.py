@@ -105,6 +105,7 @@ class CheckResult:
         """The report, each line with its style on a terminal."""
         if self.cases:
             yield from self._covered()
+        if self.ok:
             yield from self._wasted()
         if self.notes or self.remarks or self.untested:
             yield from _heading("Notes")
@@ -122,7 +123,9 @@ class CheckResult:
 
     @property
     def summary(self) -> str:
-        counts = f"{_count(self.cases, 'case')}, {self.rejected:,} more rejected by the operator"
+        counts = _count(self.cases, "case")
+        if self.rejected:
+            counts += f"; the operator rejected {self.rejected:,} more"
         found = _count(len(self.failures), "fault") if self.failures else "no fault found"
         if self.warnings:
             found += f", {_count(len(self.warnings), 'warning')}"
@@ -141,9 +144,19 @@ class CheckResult:
 
     def _covered(self) -> Iterator[tuple[str, str]]:
         rows = [item for item in self.coverage if item.with_data + item.dry + item.edge_cores_only]
-        yield from _heading("Covered")
+        yield from _heading("Covered: the cases of each sort, and the elements of the largest")
         yield from _table(
-            ("chip", "dtype", "with data", "up to", "dry", "up to", "two cores", "up to", "tiles a core"),
+            (
+                "chip",
+                "dtype",
+                "with data",
+                "largest",
+                "dry",
+                "largest",
+                "first and last core",
+                "largest",
+                "tiles a core",
+            ),
             [
                 (
                     *(c.soc, c.dtype, c.with_data, c.largest_with_data, c.dry, c.largest_on_every_core),
@@ -177,26 +190,20 @@ class CheckResult:
         yield from ((_wrapped(f"{_count(count, 'case')} {text}"), "dim") for count, text in partial if count)
 
     def _wasted(self) -> Iterator[tuple[str, str]]:
-        rows = [
-            (
-                *(
-                    w.soc,
-                    w.dtype,
-                    f"{max(0, w.ub_size - w.ub_used):,} B ({max(0, 1 - w.ub_used / w.ub_size):.0%})",
-                ),
-                f"{w.idle_cores} of {w.cores} at {list(w.idle_shape)}"
-                if w.idle_shape
-                else "?"
-                if w.idle_cores is None
-                else "none",
-                f"{w.imbalance:.2f} at {list(w.imbalance_shape)}" if w.imbalance_shape else "?",
-            )
-            for w in self.waste
-            if w.ub_used
-        ]
-        if rows:
+        if rows := [_waste_row(waste) for waste in self.waste if waste.ub_used]:
             yield from _heading("Wasted, on large shapes")
             yield from _table(("chip", "dtype", "unused UB", "idle cores", "busiest core / mean"), rows)
+
+
+def _waste_row(waste: Waste) -> tuple[str, ...]:
+    unused = max(0, waste.ub_size - waste.ub_used)
+    idle = "not reached" if waste.idle_cores is None else "none"
+    if waste.idle_shape:
+        idle = f"{waste.idle_cores} of {waste.cores} at {list(waste.idle_shape)}"
+    balance = "not reached" if waste.imbalance is None else "even"
+    if waste.imbalance_shape and waste.imbalance != 1:
+        balance = f"{waste.imbalance:.2f} at {list(waste.imbalance_shape)}"
+    return waste.soc, waste.dtype, f"{unused:,} B ({unused / waste.ub_size:.0%})", idle, balance
 
 
 def _heading(text: str) -> Iterator[tuple[str, str]]:

@@ -199,7 +199,7 @@ class _Search:
             alike = [f for f in others if (f.attrs, f.ranges) == (own.attrs, own.ranges) and f != own]
             flat = [walk.line.base.family for walk in self.surveys[own.target][1] if not walk.weight]
             families = [own, *(family for family in alike if family not in flat)]
-            faults.append(Fault(key, first, families, allowance))
+            faults.append(Fault(key, first, families, allowance, own in flat))
         return faults
 
     def result(self, interrupted: bool) -> CheckResult:
@@ -226,6 +226,8 @@ class _Search:
             else:
                 found = result.failures if severity in self.failing else result.warnings
             found.append(self._failure(fault, sightings[fault.key]))
+        told = {_place(item.finding) for item in (*result.failures, *result.warnings)}
+        result.notes = [note for note in result.notes if _place(note.finding) not in told]
         return result
 
     def _remarks(self) -> list[str]:
@@ -233,6 +235,8 @@ class _Search:
         outcomes = self._outcomes()
         if self.stopped:
             remarks.append("the search ended at its first fault")
+        if any(example.shapes for example in self.subject.op.cases):
+            remarks.append("the search starts from the operator's `cases`, and keeps to their ranks")
         if self.subject.op.golden is None:
             remarks.append("there is no golden function, so no values were compared")
         if any(outcome.plan.skipped == "too slow" for outcome in outcomes):
@@ -263,6 +267,10 @@ class _Search:
             seen_on=[(subject.targets[index].soc_name, subject.targets[index].dtype) for index in seen_on],
             smallest=fault.proven,
         )
+
+
+def _place(finding: Finding) -> tuple[Any, ...]:
+    return finding.kind, finding.file, finding.line
 
 
 def _plainness(outcome: Outcome) -> tuple[Any, ...]:

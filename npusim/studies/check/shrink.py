@@ -14,6 +14,8 @@ from npusim.studies.check.planning import plan
 from npusim.studies.check.trial import PER_INSTRUCTION, SMALL, Outcome, attempt, fault_key
 
 _FIRST_SHAPES = 24
+_REDRAWN, _REDRAWS = 6, 8
+#: The instructions after which a core that gets nowhere is taken to be in the same endless loop.
 _SUSPECT = 1600
 _MOST_SHAPES = 600
 #: The work of one run that goes on to the end of a core that was cut short.
@@ -28,6 +30,8 @@ class Fault:
     outcome: Outcome
     families: list[Family]
     allowance: float
+    #: The first family's tiling is that of a later one with the same elements in one axis.
+    flat: bool = False
     #: Every smaller shape of these families was tried.
     proven: bool = False
 
@@ -62,7 +66,9 @@ class _Shrinker:
         self.unsure = False
         case = self.best.case
         self.model = case.but(budget=None)
-        if self.best.hung:  # a suspicion will do until the end
+        if self.best.plan.fault:  # the kernel has no part in it
+            self.model = case.but(cut=0, budget=None, mode=Mode.EDGE_CORES)
+        elif self.best.hung:  # a suspicion will do until the end
             self.model = case.but(cut=_SUSPECT // 4, budget=min(case.budget or _SUSPECT, _SUSPECT))
 
     def run(self) -> bool:
@@ -83,11 +89,16 @@ class _Shrinker:
                     break
             self._run_to_the_end()
         # A proof that cannot be finished gets only a few more shapes.
+        if self.fault.flat and self.best.case.family != self.fault.families[0]:
+            self.fault = replace(self.fault, families=self.fault.families[1:])
         size = math.prod(self.best.case.extents)
         todo = size * sum(family.pattern.axes**2 for family in self.fault.families)
         provable = todo <= _MOST_SHAPES and todo * self.best.work < 2 * self.left
         self.left = self.left if provable else min(self.left, self.fault.allowance / 10)
         proven = self._ascend(max(todo + 1, _FIRST_SHAPES) if provable else 4 * _FIRST_SHAPES)
+        if self.fault.finding.kind == "mismatch":  # with other data, a smaller shape may fail too
+            self._redraw()
+            proven = False
         self._plainest()
         return proven
 
@@ -114,7 +125,8 @@ class _Shrinker:
             case = self.model.but(family=case.family, extents=case.extents)
             outcome = self._attempt(case)
             self.known[key] = self._shows(outcome)
-            self.unsure |= outcome.seen.was_cut or (outcome.blind and not self.known[key])
+            unseen = (outcome.seen.was_cut or outcome.blind) and not self.best.plan.fault
+            self.unsure |= unseen and not self.known[key]
             if self.known[key] and case.order < self.best.case.order:
                 self.best = outcome
         return self.known[key]
@@ -192,6 +204,18 @@ class _Shrinker:
                 )
                 self.best = outcome if self._shows(outcome) else self.best
 
+    def _redraw(self) -> None:
+        """A few elements may well miss the values that go wrong, so draw them again."""
+        if any(item.value for item in self.subject.op.inputs):  # other values would be another tiling
+            return
+        family = self.best.case.family
+        for extents, redraw in itertools.product(
+            _smallest(family.pattern.axes, _REDRAWN), range(1, _REDRAWS)
+        ):
+            case = self.model.but(family=family, extents=extents, redraw=redraw)
+            if case.order < self.best.case.order and self._shows(outcome := self._attempt(case)):
+                self.best = outcome
+
     def _plainest(self) -> None:
         """Prefer a plain run, which needs the fewest flags and shows the most."""
         case = self.best.case
@@ -201,7 +225,9 @@ class _Shrinker:
             and planned.elements <= 40 * SMALL
             and not self.best.hung
         ):
-            outcome = attempt(self.subject, case.but(mode=Mode.RANDOM))
+            outcome = attempt(
+                self.subject, case.but(mode=Mode.RANDOM, cut=max(case.cut, self.fault.outcome.case.cut))
+            )
             if self._shows(outcome) and not outcome.seen.was_cut:
                 self.best = outcome
 
