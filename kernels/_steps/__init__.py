@@ -6,4 +6,16 @@ from .reduce_mean import reduce_mean
 from .reduce_var import reduce_std_v2, reduce_var
 from .rows import as_rows
 
-__all__ = ["add", "as_rows", "cast", "power", "reduce_mean", "reduce_std_v2", "reduce_var", "std_about"]
+CAVEAT = "its reductions follow the vendor's formulas, but add in our own order"
+
+__all__ = [
+    "CAVEAT",
+    "add",
+    "as_rows",
+    "cast",
+    "power",
+    "reduce_mean",
+    "reduce_std_v2",
+    "reduce_var",
+    "std_about",
+]

@@ -7,7 +7,7 @@ import numpy as np
 
 import npusim
 
-from .._steps import add, as_rows, cast, power, reduce_mean, reduce_var, std_about
+from .._steps import CAVEAT, add, as_rows, cast, power, reduce_mean, reduce_var, std_about
 from ..checks import FLOATS, as_float32, check_rank
 from ..reduce_std_with_mean.definition import TOLERANCE
 
@@ -60,5 +60,6 @@ batch_norm_stats = npusim.Chain(
     steps=steps,
     golden=golden,
     tolerance=TOLERANCE,
+    caveat=CAVEAT,
     cases=[(2, 3), (4, 3, 5, 7), ((3, 33, 20), {"eps": 1e-3}), (2, 2, 6000)],
 )

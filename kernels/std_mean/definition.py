@@ -7,7 +7,7 @@ import numpy as np
 
 import npusim
 
-from .._steps import as_rows, reduce_mean, reduce_std_v2, std_about
+from .._steps import CAVEAT, as_rows, reduce_mean, reduce_std_v2, std_about
 from ..checks import FLOATS, as_int64, check_rank, reduced_axes, reduced_length, reduced_shape
 from ..reduce_std_with_mean.definition import TOLERANCE
 
@@ -59,6 +59,7 @@ std_mean = npusim.Chain(
     steps=steps,
     golden=golden,
     tolerance=TOLERANCE,
+    caveat=CAVEAT,
     cases=[
         (4, 100),
         ((5, 70), {"dim": -1}),

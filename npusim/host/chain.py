@@ -34,6 +34,7 @@ class Chain(Interface):
 
     In a dry run it is given Specs, which it may reshape, transpose and slice, but not compute with.
     Without `infer`, the outputs have the shapes that the steps give them.
+    `caveat` says why its bits can differ from those of the operator that it stands for; a precision study shows it.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Chain(Interface):
         socs: Sequence[str] | None = None,
         tolerance: Tolerance | Mapping[Any, Tolerance] | None = None,
         cases: Sequence[Any] | None = None,
+        caveat: str = "",
     ) -> None:
         super().__init__(
             name, inputs=inputs, outputs=outputs, dtypes=dtypes, golden=golden, infer=infer,
@@ -57,7 +59,7 @@ class Chain(Interface):
         )  # fmt: skip
         if not callable(steps):
             raise InputError(f"{name}'s steps must be a function, steps(ctx, *inputs), not {steps!r}")
-        self.steps = steps
+        self.steps, self.caveat = steps, caveat
         for output in self.outputs:
             if output.init is not None or output.alias is not None:
                 raise InputError(

@@ -196,3 +196,11 @@ def test_tensor_lists_absent_inputs_and_mixed_dtypes():
         ("float16", True, 5),
     ]
     assert "xs: [2, 3] [5] uniform" in str(study)
+
+
+@pytest.mark.parametrize("name", ["std_mean", "batch_norm_stats"])
+def test_a_built_in_chain_says_that_the_order_of_its_sums_is_ours(name):
+    study = npusim.precision(name, soc="all", dtype="float32", shape=(4, 8))
+    for variant in study.variants:
+        assert (name, "guessed") in [caveat[:2] for caveat in variant.rests_on]
+    assert f"?{name}: guessed bits; its reductions" in repr(study)

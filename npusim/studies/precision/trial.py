@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
+from npusim.host.chain import Chain
 from npusim.host.interface import Call, Interface
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
@@ -109,6 +110,8 @@ def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
     except InputError as error:
         return Trial(rejected=str(error))
     trial = Trial(findings=run.findings, caveats=trust.caveats)
+    if isinstance(operator, Chain) and operator.caveat:
+        trial.caveats[Caveat(operator.name, "guessed", operator.caveat)] = None
     for name, golden in golden_for(operator, call, run.outputs).items() if run.complete else ():
         actual = run.outputs[name]
         if not actual.size:
