@@ -263,9 +263,7 @@ def test_12_the_wrong_rounding_mode_is_no_fault_but_shows_as_a_bias():
     assert fixed.accuracy["y"].bias_ulp == pytest.approx(0, abs=0.05)
 
 
-@catches(
-    "uninitialized", "1 of the 256 elements of 'y': 0", "ReduceMax", "'partials' from byte 260", gives=[64]
-)
+@catches("uninitialized", "element 0 of 'y'", "ReduceMax", "'partials' from byte 260", gives=[64])
 def test_13_a_reduction_over_lanes_that_were_never_written(x, y, ws, bug):
     """78be0ffd7"""
     partials, best, work = scratch(partials=128, best=8, work=128)
@@ -316,7 +314,7 @@ def test_15_an_empty_tensor_launches_no_core(dry):
         return op.run(empty, empty, soc=NEW, on_fault="report")
 
     assert_finding(*run(0, False).findings, "out-of-range", "block_dim = 0", "still needs one core")
-    assert_finding(*run(1, False).findings, "unwritten-output", "1 of the 1 elements of 'equal'")
+    assert_finding(*run(1, False).findings, "unwritten-output", "element 0 of 'equal'")
     fixed = run(1, True)
     assert_clean(fixed)
     assert dry or fixed.outputs["equal"].tolist() == [True]

@@ -50,7 +50,7 @@ def test_undefined_bytes_in_one_late_round(x, y, ws, bug):
         drain()
 
 
-@catches("uninitialized", "1 of the 256 elements of 'y': 43")
+@catches("uninitialized", "element 43 of 'y'")
 def test_one_undefined_scalar_in_a_late_round(x, y, ws, bug):
     a, b, never = scratch(a=8, b=8, never=8)
     ac.Duplicate(a, 1, 8)

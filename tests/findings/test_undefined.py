@@ -24,7 +24,7 @@ from findings.harness import (
 from npusim import ascendc as ac
 
 
-@catches("uninitialized", "1 of the 256 elements of 'y': 5", "UB that Adds read", "'a' from byte 20", core=0)
+@catches("uninitialized", "element 5 of 'y'", "UB that Adds read", "'a' from byte 20", core=0)
 def test_computing_on_undefined_lanes_is_silent_until_they_are_stored(x, y, ws, bug):
     a, b = scratch(a=64, b=64)
     ac.Duplicate(a, 1, 5)
@@ -60,7 +60,7 @@ def test_the_gaps_of_a_load(x, y, ws, bug):
     ac.DataCopy(y, a, (2, 1, 1 - bug, 0))  # here
 
 
-@catches("uninitialized", "elements of 'y': 1")
+@catches("uninitialized", "element 1 of 'y'")
 def test_half_an_element(x, y, ws, bug):
     a = scratch(a=8)
     ac.Duplicate(a.ReinterpretCast(F16), 0, 4 - bug)
@@ -97,7 +97,7 @@ def test_what_a_load_finds_past_an_input_may_land_only_past_an_output(soc, dry):
     fine = simulate(kernel, 0, soc=soc, dry=dry, size=5, init=None)
     assert [(finding.kind, finding.severity) for finding in fine.findings] == [("gm-overrun", "warning")] * 2
     *_, finding = simulate(kernel, 1, soc=soc, dry=dry, size=5, init=None).findings
-    assert_finding(finding, "uninitialized", "1 of the 5 elements of 'y': 4", "loaded from outside 'x'")
+    assert_finding(finding, "uninitialized", "element 4 of 'y'", "loaded from outside 'x'")
 
 
 @catches("uninitialized", "elements of 'y': 0 to 7", "'a' from byte 32")
@@ -140,7 +140,7 @@ def test_an_atomic_add_needs_a_cleared_output(soc, dry):
     assert_finding(finding, "uninitialized", "8 of the 8 elements", "nothing had written: 'y' from byte 0")
 
 
-@catches("uninitialized", "elements of 'y': 0", "ReduceSum")
+@catches("uninitialized", "element 0 of 'y'", "ReduceSum")
 def test_one_undefined_lane_spoils_a_sum(x, y, ws, bug):
     a, total, work = scratch(a=64, total=8, work=64)
     ac.Duplicate(a, 1, 10)
@@ -149,7 +149,7 @@ def test_one_undefined_lane_spoils_a_sum(x, y, ws, bug):
     ac.DataCopyPad(y, total, exactly(1))  # here
 
 
-@catches("uninitialized", "1 of the 256 elements of 'y': 5")
+@catches("uninitialized", "element 5 of 'y'")
 def test_a_compare_mask_is_tracked_bit_by_bit(x, y, ws, bug):
     a, ones, mask = scratch(a=64, ones=64, mask=8)
     mask = mask.ReinterpretCast(np.uint8)
@@ -172,7 +172,7 @@ def replace_the_tail(x, y, ws, bug):
 
 
 test_select_takes_only_the_chosen_source = catches(
-    "uninitialized", "elements of 'y': 5", needs_data=True, gives=[1] * 5 + [0] * 3
+    "uninitialized", "element 5 of 'y'", needs_data=True, gives=[1] * 5 + [0] * 3
 )(replace_the_tail)
 
 
@@ -197,7 +197,7 @@ def test_an_address(x, y, ws, bug):
     x.GetValue(offset)  # here
 
 
-@catches("uninitialized", "elements of 'y': 2")
+@catches("uninitialized", "element 2 of 'y'")
 def test_set_value_passes_an_undefined_scalar_on(x, y, ws, bug):
     a = scratch(a=8)
     a.SetValue(0, 3)
