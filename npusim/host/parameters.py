@@ -41,7 +41,11 @@ class Attr:
 
     @property
     def legal(self) -> Sequence[Any] | None:
-        return self.variants if self.choices is None else self.choices
+        """The values that it takes, which include the default. None if it takes any."""
+        listed = self.variants if self.choices is None else self.choices
+        if listed is None or any(np.array_equal(self.default, value) for value in listed):
+            return listed
+        return (self.default, *listed)
 
     def checked(self, name: str, value: Any) -> Any:
         if self.legal is not None:

@@ -224,3 +224,10 @@ def test_a_race_names_the_latest_of_several_writers():
 
     (finding,) = npusim.launch(kernel, RAMP.copy(), RAMP.copy(), on_fault="report").findings
     assert finding.count == 1 and "no V_MTE3 event" in finding.message and "Maxs on V" in finding.message
+
+
+def test_an_attributes_default_is_always_legal():
+    op = operator(lambda *_: None, attrs={"mode": npusim.Attr("a", choices=("b",))})
+    assert op.tile(RAMP, mode="a") == op.tile(RAMP, mode="b")
+    with pytest.raises(npusim.InputError, match="one of a, b, not 'c'"):
+        op.tile(RAMP, mode="c")
