@@ -8,7 +8,7 @@ NARROW, OFFSET, BUDGET, VALUES, LOOP = (
     "wrong offset",
     "UB budget",
     "wrong values",
-    "endless loop",
+    "loop step",
 )
 
 
