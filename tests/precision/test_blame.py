@@ -114,3 +114,28 @@ def test_the_rounded_mean_is_found_across_kernels_and_scalars():
     blame = blame_of("std_mean", "std", dtype=F16, shape=(16, 32), attrs={"dim": 1}, ranges=(999, 1001))
     assert (blame.lines[0].step, blame.lines[0].instructions) == ("reduce_mean", ("Cast",))
     assert blame.rest.mere < 1e-6
+
+
+@pytest.mark.parametrize("with_numpy", [False, True])
+def test_it_says_when_a_numpy_copy_hides_the_lines(with_numpy):
+    def steps(ctx, x):
+        y = ctx.call(npusim.load_operator("tan"), x.T).T
+        return y.reshape(-1) if with_numpy else ctx.reshape(y, -1)
+
+    chain = npusim.Chain(
+        "flat",
+        inputs=["x"],
+        outputs=["y"],
+        dtypes=[np.float16],
+        steps=steps,
+        golden=lambda x: np.tan(x).ravel(),
+    )
+    study = npusim.precision(chain, shape=(4, 8), blame=True)
+    assert ("copy an array with NumPy" in repr(study)) == with_numpy
+    assert bool(study.variants[0].outputs["y"].blame.lines) != with_numpy
+
+
+def test_the_built_in_chains_hide_no_line(soc):
+    for name in ("std_mean", "batch_norm_stats"):
+        study = npusim.precision(name, soc=soc, dtype="float16", shape=(3, 2, 4), blame=True)
+        assert not any(figures.blame.host_made for figures in study.variants[0].outputs.values())

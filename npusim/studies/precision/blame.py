@@ -1,13 +1,13 @@
 """Ranks a kernel's lines by the error that each adds to the output: one run for each line that rounds."""
 
 import linecache
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from npusim.host.chain import Chain, ChainContext
-from npusim.host.interface import Call, Interface
+from npusim.host.interface import Call, Interface, each
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
 from npusim.machine.context import on_host
@@ -67,6 +67,7 @@ def _rankings(setup: Setup, variant: Variant, tensors: Mapping[str, Any]) -> dic
             rest=_error(unrounded[name], golden[name].astype(F64), output.dtype),
             total=_error(output.astype(F64), golden[name].astype(F64), output.dtype),
             used_scalars=survey.used_scalars,
+            host_made=survey.host_made,
         )
         for name, output in actual.items()
     }
@@ -96,14 +97,35 @@ class _ShadowedContext(ChainContext):
     def __init__(self, call: Call, run: Run, observer: Isolation) -> None:
         super().__init__(call, run, True)
         self._observer = observer
+        #: The arrays whose precise values are known: the inputs, and what `ctx` has made.
+        self._known = [tensor for value in call.tensors.values() for tensor in each(value)]
+
+    def follow(self, chain: Chain, call: Call) -> dict[str, Any]:
+        outputs = super().follow(chain, call)
+        self._look_at(outputs.values())
+        return outputs
 
     def call(self, operator: Interface, /, *tensors: Any, **attrs: Any) -> Any:
         self._observer.step = operator.name
-        return super().call(operator, *tensors, **attrs)
+        self._look_at((*tensors, *attrs.values()))
+        results = super().call(operator, *tensors, **attrs)
+        self._known += results if isinstance(results, tuple) else [results]
+        return results
+
+    def fill(self, like: Any, value: float) -> Any:
+        self._known.append(super().fill(like, value))
+        return self._known[-1]
 
     def reshape(self, tensor: Any, shape: Sequence[int]) -> Any:
         strided = isinstance(tensor, np.ndarray) and not tensor.flags.c_contiguous
-        return super().reshape(self._observer.shadow.copy(tensor) if strided else tensor, shape)
+        self._look_at([tensor])
+        self._known.append(super().reshape(self._observer.shadow.copy(tensor) if strided else tensor, shape))
+        return self._known[-1]
+
+    def _look_at(self, values: Iterable[Any]) -> None:
+        for array in (array for value in values for array in each(value)):
+            if isinstance(array, np.ndarray) and array.size and is_float(array.dtype):
+                self._observer.host_made |= not any(np.may_share_memory(array, k) for k in self._known)
 
 
 def _outputs(setup: Setup, call: Call, observer: Isolation) -> dict[str, np.ndarray]:

@@ -45,6 +45,8 @@ class Isolation(Observer):
         self.rounding: dict[Line, dict[str, None]] = {}
         #: Whether a float went from a tensor to a Python scalar.
         self.used_scalars = False
+        #: Whether a chain's steps made or copied a float array with NumPy, which has no precise values.
+        self.host_made = False
         self._finish: list[Callable[[], object]] = []
 
     def start_core(self, core: Core) -> None:

@@ -68,6 +68,8 @@ class Blame:
     #: The error of the real run.
     total: Error
     used_scalars: bool
+    #: A chain's steps made or copied an array with NumPy. The roundings before such a copy are in `rest`.
+    host_made: bool
 
     @property
     def relies_on_rounding(self) -> bool:
@@ -98,6 +100,7 @@ class Figures:
             lines = [asdict(culprit) for culprit in self.blame.lines]
             found["blame"] = [line | line.pop("error") for line in lines]
             found["blame_rest"] = asdict(self.blame.rest)
+            found["host_made"] = self.blame.host_made
             found["relies_on_rounding"] = self.blame.relies_on_rounding
         return found
 

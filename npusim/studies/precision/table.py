@@ -225,6 +225,11 @@ def _blame(blame: Blame) -> Iterator[Text]:
     rows.append([*numbers(blame.rest), "no line", f"({outside} and the formula itself)"])
     rows.append([*numbers(blame.total, share=False), "all", "(the real run)"])
     yield from _aligned(rows, right=range(3 + broken), indent="  ")
+    if blame.host_made:
+        yield Text(
+            '  The steps make or copy an array with NumPy. Earlier roundings count as "no line": use ctx.reshape.',
+            "yellow",
+        )
     if blame.relies_on_rounding:
         yield Text(
             "  This kernel does worse without its roundings, so it relies on them: distrust the ranking.",
