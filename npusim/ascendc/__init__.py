@@ -50,6 +50,27 @@ from npusim.ascendc.enums import (
 )
 from npusim.ascendc.integers import int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from npusim.ascendc.library import *
+from npusim.ascendc.macros import (
+    ASSERT,
+    B16_DATA_NUM_PER_BLOCK,
+    B16_DATA_NUM_PER_REPEAT,
+    B32_DATA_NUM_PER_BLOCK,
+    B32_DATA_NUM_PER_REPEAT,
+    DEFAULT_BLK_NUM,
+    DEFAULT_BLK_STRIDE,
+    DEFAULT_REPEAT_STRIDE,
+    HALF_DEFAULT_REPEAT_STRIDE,
+    KERNEL_TASK_TYPE_DEFAULT,
+    KERNEL_TYPE_AIC_ONLY,
+    KERNEL_TYPE_AIV_ONLY,
+    KERNEL_TYPE_MIX_AIC_1_0,
+    KERNEL_TYPE_MIX_AIC_1_1,
+    KERNEL_TYPE_MIX_AIC_1_2,
+    KERNEL_TYPE_MIX_AIV_1_0,
+    KernelMetaType,
+    TEventID,
+    event_t,
+)
 from npusim.ascendc.modes import (
     MASK_PLACEHOLDER,
     DisableDmaAtomic,

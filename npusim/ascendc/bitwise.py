@@ -7,6 +7,7 @@ import numpy as np
 from npusim.ascendc.arguments import whole, within
 from npusim.ascendc.engine import Binary, Function, Lanewise, Unary, issue
 from npusim.ascendc.lanes import Extent
+from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.tensors import LocalTensor, local
 from npusim.machine import taint
 from npusim.machine.context import current_core
@@ -40,6 +41,8 @@ def _as_counted(tensors: tuple[LocalTensor, ...], repeatTime: int | None) -> tup
 
 
 def _check_places(name: str, dst: LocalTensor, places: Any) -> None:
+    if isinstance(places, LocalTensor) and current_core().soc.register_based:
+        not_modelled(f"{name} by a tensor of counts")
     if not isinstance(places, Unknown):
         core, dtype = current_core(), local(dst, f"{name}'s dst").dtype
         most = (

@@ -36,11 +36,19 @@ class _Copy(NamedTuple):
     takes_pad_value: bool = False
 
 
-def DataCopy(dst: Tensor, src: Tensor, count: int | DataCopyParams | tuple[int, ...]) -> None:
+def DataCopy(
+    dst: Tensor,
+    src: Tensor,
+    count: Any = None,
+    *,
+    repeatParams: DataCopyParams | tuple[int, ...] | None = None,
+) -> None:
     """Copy whole 32 B blocks: GM to UB, UB to GM or UB to UB.
 
     Given a count of elements, it drops a remainder under 32 B. Given DataCopyParams, lengths and gaps are in blocks.
     """
+    if repeatParams is not None:
+        count = repeatParams
     extent = DataCopyParams.of(count).values if isinstance(count, (DataCopyParams, tuple, list)) else count
     _copy(current_core(), _decode_blocks, dst, src, extent, None)
 

@@ -11,6 +11,7 @@ import numpy as np
 from npusim.ascendc import overlap
 from npusim.ascendc.arguments import element, require
 from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.structs import BinaryRepeatParams, DuplicateStrides, UnaryRepeatParams
 from npusim.ascendc.tensors import LocalTensor, local
 from npusim.machine import taint
@@ -83,6 +84,8 @@ def issue(
     count_form = repeatTime is None and isSetMask
     instruction = core.decoded.get(key) if count_form and type(count) is int else None
     if instruction is None:
+        if isinstance(count, LocalTensor) and op.name in ("Exp", "Axpy"):
+            not_modelled(f"the library's {op.name}, which takes a sharedTmpBuffer,")
         itemsize = max(local(tensor, f"an operand of {op.name}").dtype.itemsize for tensor in (dst, *sources))
         if repeatTime is None and (mask is not None or repeatParams is not None):
             raise TypeError(f"{op.name} with a mask or repeatParams also needs repeatTime")

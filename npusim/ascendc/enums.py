@@ -18,6 +18,8 @@ class TPosition(IntEnum):
     VECIN = 9
     VECOUT = 10
     VECCALC = 11
+    LCM = 11
+    MAX = 12
 
 
 QuePosition = TPosition
@@ -53,6 +55,14 @@ class HardEvent(IntEnum):
     MTE2_S = 24
     S_MTE3 = 25
     MTE3_S = 26
+    MTE2_FIX = 27
+    FIX_MTE2 = 28
+    FIX_S = 29
+    M_S = 30
+    FIX_MTE3 = 31
+    MTE1_FIX = 32
+    FIX_MTE1 = 33
+    FIX_FIX = 34
 
 
 #: The source and target pipe of each event of a vector core.

@@ -31,7 +31,7 @@ def SetMaskNorm() -> None:
     registers.mask = Mask(False, registers.mask.bits)
 
 
-def SetVectorMask(*arguments: Any, mode: MaskMode | None = None) -> None:
+def SetVectorMask(*arguments: Any, mode: MaskMode | None = None, **named: int) -> None:
     """`(dtype, [mode,] len)` or `(dtype, [mode,] maskHigh, maskLow)`: set the mask for calls with `isSetMask=False`.
 
     The high word comes first, unlike in a call's own mask. In counter mode the value is a number of elements.
@@ -40,7 +40,8 @@ def SetVectorMask(*arguments: Any, mode: MaskMode | None = None) -> None:
     words = [given for given in arguments if not isinstance(given, type | np.dtype | str | MaskMode)]
     dtype = next((as_dtype(given) for given in arguments if isinstance(given, type | np.dtype | str)), F16)
     mode = next((given for given in arguments if isinstance(given, MaskMode)), mode)
-    if len(words) not in (1, 2):
+    words += [named.pop(name) for name in ("len", "maskHigh", "maskLow") if name in named]
+    if named or len(words) not in (1, 2):
         raise TypeError("write SetVectorMask(dtype, len) or SetVectorMask(dtype, maskHigh, maskLow)")
     counter = core.registers.mask.counter
     # The template's mode decides how the value is read; only SetMaskCount and SetMaskNorm change the core's.

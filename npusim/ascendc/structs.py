@@ -2,9 +2,12 @@
 
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
+
 from npusim.ascendc.arguments import fitted
 
 _REMEMBERED = 4096
+_TYPES = (type, np.dtype)
 
 S = TypeVar("S", bound="Struct")
 
@@ -112,7 +115,7 @@ class DataCopyExtParams(Struct):
 
 
 class DataCopyPadExtParams(Struct):
-    """Padding on each side of a burst, in elements. `paddingValue` has the element type."""
+    """`([dtype,] isPad, leftPadding, rightPadding, paddingValue)`: padding on each side of a burst, in elements."""
 
     __slots__ = ("paddingValue",)
     isPad = Field(1)
@@ -120,8 +123,20 @@ class DataCopyPadExtParams(Struct):
     rightPadding = Field(8)
 
     def __init__(
-        self, isPad: bool = False, leftPadding: int = 0, rightPadding: int = 0, paddingValue: Any = 0
+        self,
+        *fields: Any,
+        isPad: bool = False,
+        leftPadding: int = 0,
+        rightPadding: int = 0,
+        paddingValue: Any = 0,
     ) -> None:
+        if fields and isinstance(fields[0], _TYPES):
+            fields = fields[1:]
+        if len(fields) != 4:
+            if len(fields) > 4:
+                raise TypeError(f"{type(self).__name__} has 4 fields, not {len(fields)}")
+            fields += (isPad, leftPadding, rightPadding, paddingValue)[len(fields) :]
+        isPad, leftPadding, rightPadding, paddingValue = fields
         self._store((bool(isPad), leftPadding, rightPadding))
         self.paddingValue = paddingValue
 

@@ -62,13 +62,21 @@ class _Tensor(Modelled):
 
 class LocalTensor(_Tensor):
     """Elements in UB. Queues and TBufs hand them out; `LocalTensor(dtype, position, address, count)`
-    places one by hand, at an address in bytes."""
+    places one by hand, at an address in bytes. `LocalTensor(dtype)` only declares one: it has no elements."""
 
     __slots__ = ("_slices", "address", "buffer", "dtype", "nbytes")
 
     buffer: Buffer
 
-    def __init__(self, dtype: Any, pos: TPosition, addr: int, tileSize: int, *, name: str = "") -> None:
+    def __init__(
+        self,
+        dtype: Any,
+        pos: TPosition = TPosition.VECCALC,
+        addr: int = 0,
+        tileSize: int = 0,
+        *,
+        name: str = "",
+    ) -> None:
         core = current_core()
         self.dtype = as_dtype(dtype)
         self.address = whole(addr, "addr")

@@ -26,7 +26,7 @@ SECTIONS = {
     **DATA_SECTIONS,
     "Modes and synchronisation": ("modes", "sync"),
     QUERIES: (),
-    OTHER: ("scalars", "system", "debug", "tpipe"),
+    OTHER: ("scalars", "system", "debug", "macros", "tpipe"),
 }
 _SECTION_OF = {module: section for section, modules in SECTIONS.items() for module in modules}
 
