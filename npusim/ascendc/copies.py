@@ -68,9 +68,9 @@ def DataCopyPad(
     """
     core, params, padding = CORE.get() or current_core(), dataCopyParams, None
     if not isinstance(params, (DataCopyExtParams, DataCopyParams)):
-        params = (
-            DataCopyParams if isinstance(params, tuple | list) and len(params) < 5 else DataCopyExtParams
-        ).of(params)
+        short = isinstance(params, tuple | list) and len(params) < 5
+        old_family = short and type(padParams) is not DataCopyPadExtParams
+        params = (DataCopyParams if old_family else DataCopyExtParams).of(params)
     if padParams is not None:
         if not isinstance(padParams, DataCopyPadExtParams):
             padParams = (

@@ -128,6 +128,8 @@ def _check_workspaces(core: Core, gm: GlobalTensor, ub: Any, size: int) -> None:
     UbOperand(core, "SyncAll's ubWorkspace", ub.buffer, ub.address, U8, size)
     counters = GmOperand(core, "SyncAll", gm.allocation, True, size)
     counters.seek(gm.address)
+    if core.options.edge_cores_only:  # a core that was left out may be the one to clear them
+        return
     own = slice(core.index * BLOCK, (core.index + 1) * BLOCK)
     if counters.inside and not counters.is_defined() and counters.taint()[own].any():
         core.report(

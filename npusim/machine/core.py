@@ -50,7 +50,7 @@ class Core:
         """Begin block `index`, with everything as a kernel finds it."""
         self.index = index
         self.observers = self.device.observers
-        self._inherited = self.ub.buffers
+        self._inherited = self.ub.buffers or self._inherited  # an idle block passes them on
         self.ub.reset(int(self.options.poison))
         self.registers = Registers()
         self.clocks = Clocks(vector_in_order=self.device.auto_sync or self.soc.vector_in_order)

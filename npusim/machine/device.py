@@ -66,7 +66,8 @@ class Device:
         self._idle: Core | None = None
         self._ready: deque[greenlet] = deque()
         self._waiting: list[_Waiter] = []
-        self._undefined_uses: list[tuple[Origin, Callable[[], None]]] = []
+        self._stopped: set[int] = set()
+        self._undefined_uses: list[tuple[Origin, Callable[[], object]]] = []
 
     def run(self, kernel: Callable[[], object], site: Site | None) -> None:
         """Run `kernel` on every core, then judge the outputs. `site` is the kernel's `def` line."""
@@ -137,6 +138,7 @@ class Device:
             core.cut_short = False
             ending.judge_leftovers(core)
         except StopCore:
+            self._stopped.add(index)
             self.partial = True
             self.log.complete = False
         except KernelFault:
@@ -172,7 +174,7 @@ class Device:
             for waiter in waiting:
                 self.epoch.carry_over(waiter.core)
                 self._ready.append(waiter.thread)
-        elif self.log.complete or self.options.edge_cores_only:
+        elif missing := [index for index in missing if index not in self._stopped]:
             self.partial = True
             waiting[0].core.report(
                 "deadlock",

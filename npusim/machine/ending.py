@@ -76,7 +76,7 @@ def judge_outputs(device: Device, site: Site | None) -> None:
 def _judge_undefined(device: Device, allocation: Allocation) -> None:
     by_store: dict[Site | None, list] = {}
     for start, end, (_, origin, core, site) in allocation.undefined:
-        if origin and origin.allocation not in device.epoch.raced and allocation not in device.epoch.raced:
+        if origin and origin.allocation not in device.epoch.raced and allocation not in device.epoch.spoiled:
             by_store.setdefault(site, [origin, core, []])[2].append((start, end))
     for site, (origin, core, ranges) in by_store.items():
         device.log.report(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from npusim.machine.findings import Log
+from npusim.machine.findings import Finding, Log
 from npusim.machine.gm import Allocation, GmOperand
 from npusim.machine.history import READ, WRITE, Stamp
 from npusim.machine.pipes import S
@@ -45,6 +45,8 @@ class Epoch:
         self._accesses: dict[Allocation, list[Access]] = defaultdict(list)
         #: The tensors on which a race was reported, in any epoch.
         self.raced: set[Allocation] = set()
+        #: Those whose race was not waived. What else is wrong with their contents may follow from it.
+        self.spoiled: set[Allocation] = set()
         #: For each core that waited on a flag in GM: from which of its instructions on it has seen which
         #: instruction of each other core.
         self.heard: dict[int, list[tuple[int, dict[int, int]]]] = {}
@@ -70,7 +72,7 @@ class Epoch:
     def carry_over(self, core: Core) -> None:
         """A scalar store that is still in its core's cache goes on racing after a SyncAll."""
         for allocation, stores in core.cached_stores.items():
-            self._add(allocation, stores, core.index, _CACHED, False)
+            self._add(allocation, stores, core.index, _CACHED, True)
 
     def judge(self) -> None:
         """Report the races, and start a new epoch."""
@@ -83,9 +85,7 @@ class Epoch:
             if any(access.mode != READ for access in found):
                 for first, second in islice(self._conflicts(found), _MOST_CONFLICTS):
                     self._report(allocation, first, second)
-                lines = [_whole_lines(access) for access in found if access.scalar and access.mode == WRITE]
-                for first, second in islice(self._conflicts(lines), _MOST_CONFLICTS):
-                    self._report_line(allocation, first, second)
+                self._judge_lines(allocation, [a for a in found if a.scalar and a.mode != READ])
             allocation.claimed, allocation.changed, allocation.flags = RangeMap(), RangeMap(), RangeMap()
         self.heard, self._polled = {}, set()
 
@@ -109,6 +109,19 @@ class Epoch:
         # Which tile came before a flag matters only where there are flags.
         keep = _KEPT_APART if self.flags_raised else 0
         self._accesses[allocation] += _joined(stamps, core, mode, scalar, keep)
+
+    def _judge_lines(self, allocation: Allocation, stores: list[Access]) -> None:
+        """Scalar stores go back to GM in whole lines, so those of two cores meet even where their bytes do not."""
+        stored: dict[int, RangeMap[bool]] = defaultdict(RangeMap)
+        for store in stores:
+            stored[store.core].assign(store.start, store.end, True)
+        for first, second in islice(self._conflicts(list(map(_whole_lines, stores))), _MOST_CONFLICTS):
+            start = max(first.start, second.start)
+            for line in range(start, min(first.end, second.end), CACHE_LINE):
+                # Stores to the very same bytes have been judged already, by their values.
+                if _bytes_in(stored[first.core], line) != _bytes_in(stored[second.core], line):
+                    self._report_line(allocation, first, second, line)
+                    break
 
     def _conflicts(self, accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
         readers: list[Access] = []
@@ -146,9 +159,7 @@ class Epoch:
                 )
             elif not allocation.changed.touches(start, end):
                 severity, advice = "warning", f"both wrote the same values in this run; still, {advice}"
-        if severity == "error":
-            self.raced.add(allocation)
-        self._log.report(
+        finding = self._log.report(
             "core-race",
             f"core {second.core} {_verb(second)} bytes {start} to {end - 1} of {allocation.label} with "
             f"{second.stamp[1]}, and nothing orders that against core {first.core}\n"
@@ -158,11 +169,16 @@ class Epoch:
             other=first.stamp[2],
             severity=severity,
         )
+        if severity == "error":
+            self._note_race(allocation, finding)
 
-    def _report_line(self, allocation: Allocation, first: Access, second: Access) -> None:
-        start = max(first.start, second.start)
+    def _note_race(self, allocation: Allocation, finding: Finding) -> None:
         self.raced.add(allocation)
-        self._log.report(
+        if finding.waived is None:
+            self.spoiled.add(allocation)
+
+    def _report_line(self, allocation: Allocation, first: Access, second: Access, start: int) -> None:
+        finding = self._log.report(
             "core-race",
             f"cores {first.core} and {second.core} both store scalars to one {CACHE_LINE} B cache line: "
             f"bytes {start} to {start + CACHE_LINE - 1} of {allocation.label}\n"
@@ -172,6 +188,7 @@ class Epoch:
             second.core,
             other=first.stamp[2],
         )
+        self._note_race(allocation, finding)
 
 
 def _joined(stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool, keep: int) -> list[Access]:
@@ -195,6 +212,10 @@ def _whole_lines(access: Access) -> Access:
     return access._replace(
         start=access.start // CACHE_LINE * CACHE_LINE, end=-(-access.end // CACHE_LINE) * CACHE_LINE
     )
+
+
+def _bytes_in(stored: RangeMap[bool], line: int) -> set[int]:
+    return {byte for start, end, _ in stored.within((line, line + CACHE_LINE)) for byte in range(start, end)}
 
 
 def _verb(access: Access) -> str:

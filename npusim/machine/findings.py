@@ -120,7 +120,7 @@ class Log:
         *,
         other: Site | None = None,
         severity: str | None = None,
-    ) -> None:
+    ) -> Finding:
         """Log a finding, and raise it if it is an error and the run stops at errors."""
         self.reports += 1
         self.complete &= kind != "unchecked"
@@ -144,6 +144,7 @@ class Log:
             self.findings.append(finding)
         if severity == "error" and self.raising and kind != "mismatch":
             raise KernelFault(finding)
+        return finding
 
     def _locate(self, site: Site) -> tuple[str, int]:
         key = (id(site[0]), site[1])  # the entry keeps the code object alive, and so its id unique

@@ -49,20 +49,30 @@ def moved(move: Callable[..., Any]) -> Flow:
 
 def propagate(instruction: Instruction, scalars: Sequence[Any], site: Site, dry: bool) -> bool:
     """Give the destinations their undefined bits, before the values change. True if none arose."""
-    origin = _first_origin(instruction, scalars, site)
-    if origin is None:
+    causes = _causes(instruction, scalars, site)
+    if not causes:
         for operand in instruction.writes:
             operand.define()
         return True
+    if not instruction.writes:
+        return False
     taints = [operand.taint() for operand in instruction.reads] + [_scalar_taint(s) for s in scalars]
     values = (
         None if dry else [*(operand.load() for operand in instruction.reads), *map(Unknown.peek, scalars)]
     )
-    results = [np.zeros(operand.shape, UNSIGNED[operand.dtype.itemsize]) for operand in instruction.writes]
-    if results:
-        instruction.flow(taints, values, results)
-    for operand, bits in zip(instruction.writes, results, strict=True):
-        operand.set_taint(bits, origin)
+    results = _flow(instruction, taints, values)
+    shares = []
+    for source, origin, bits in causes if len(causes) > 1 else ():
+        alone = [bits if i == source else np.zeros_like(taint) for i, taint in enumerate(taints)]
+        shares.append((origin, _flow(instruction, alone, values)))
+        if all(map(np.array_equal, shares[-1][1], results)):  # this one explains everything
+            causes, shares = [(source, origin, bits)], []
+            break
+    for i, operand in enumerate(instruction.writes):
+        operand.set_taint(results[i], causes[0][1])
+        for origin, share in reversed(shares):
+            if share[i].any():
+                operand.blame(share[i], origin)
     return False
 
 
@@ -73,14 +83,24 @@ def clobber(instruction: Instruction, site: Site) -> None:
         operand.undefine(origin)
 
 
-def _first_origin(instruction: Instruction, scalars: Sequence[Any], site: Site) -> Origin | None:
-    for operand in instruction.reads:
+def _causes(
+    instruction: Instruction, scalars: Sequence[Any], site: Site
+) -> list[tuple[int, Origin, np.ndarray]]:
+    """For each origin of what it reads: the source's number, that origin, and the undefined bits due to it."""
+    causes = []
+    for source, operand in enumerate(instruction.reads):
         if not operand.is_defined():
-            return operand.origin(instruction.name, site)
-    for scalar in scalars:
+            causes += [(source, *cause) for cause in operand.causes(instruction.name, site)]
+    for source, scalar in enumerate(scalars, len(instruction.reads)):
         if isinstance(scalar, Unknown) and scalar.origin:
-            return scalar.origin
-    return None
+            causes.append((source, scalar.origin, _scalar_taint(scalar)))
+    return causes
+
+
+def _flow(instruction: Instruction, taints: list[np.ndarray], values: list[Any] | None) -> list[np.ndarray]:
+    results = [np.zeros(operand.shape, UNSIGNED[operand.dtype.itemsize]) for operand in instruction.writes]
+    instruction.flow(taints, values, results)
+    return results
 
 
 def _scalar_taint(scalar: Any) -> np.ndarray:

@@ -258,7 +258,23 @@ class UbOperand(Operand):
         self._write(self.ub.origin_index, bits.dtype, in_every_byte)
 
     def origin(self, reader: str, site: Site) -> Origin:
-        element = int(self.addresses().flat[np.flatnonzero(self.taint())[0]])
+        return self._origin_of(self.taint(), reader, site)
+
+    def causes(self, reader: str, site: Site) -> list[tuple[Origin, np.ndarray]]:
+        bits = self.taint()
+        indices = self._read(self.ub.origin_index, bits.dtype)
+        found = indices[bits != 0]
+        mixed = found.min() != found.max()
+        parts = [np.where(indices == index, bits, 0) for index in np.unique(found)] if mixed else [bits]
+        return [(self._origin_of(part, reader, site), part) for part in parts]
+
+    def blame(self, bits: np.ndarray, origin: Origin) -> None:
+        in_every_byte = self.ub.note_undefined(self.span, origin) * (256**self.dtype.itemsize // 255)
+        indices = self._read(self.ub.origin_index, bits.dtype)
+        self._write(self.ub.origin_index, bits.dtype, np.where(bits, bits.dtype.type(in_every_byte), indices))
+
+    def _origin_of(self, bits: np.ndarray, reader: str, site: Site) -> Origin:
+        element = int(self.addresses().flat[np.flatnonzero(bits)[0]])
         first = element + int(np.flatnonzero(self.ub.undefined[element : element + self.dtype.itemsize])[0])
         if index := int(self.ub.origin_index[first]):
             return self.ub.origins[index - 1]

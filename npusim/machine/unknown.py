@@ -104,6 +104,12 @@ class Unknown:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return Unknown.apply(ufunc, *inputs) if method == "__call__" else NotImplemented
 
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return other // self, other % self
+
     def __repr__(self) -> str:
         return "<undefined>" if self.origin else "<unknown>"
 

@@ -311,3 +311,9 @@ def test_a_loop_of_empty_tiles_meets_the_budget_too(soc, dry):
     note, error = simulate(kernel, soc=soc, dry=dry, options=npusim.Options(budget=50)).findings
     assert (note.kind, note.count) == ("portability", 50)
     assert_finding(error, "budget")
+
+
+@catches("out-of-range", "DataCopyParams.blockLen = 65536", size=16384)
+def test_the_padding_struct_tells_which_struct_a_tuple_is(x, y, ws, bug):
+    padding = ac.DataCopyPadParams() if bug else ac.DataCopyPadExtParams()
+    ac.DataCopyPad(scratch(a=16384), x, (1, 65536, 0, 0), padding)  # here

@@ -268,3 +268,77 @@ def test_a_flag_that_nobody_raises(soc):
 
     (finding,) = simulate(kernel, soc=soc, cores=2).findings
     assert_finding(finding, "deadlock", "keeps reading bytes 64 to 67 of 'y'", core=0)
+
+
+@catches("core-race", "both wrote the same values", severity="warning", cores=3, needs_data=True)
+def test_every_core_stores_the_same_scalar(x, y, ws, bug):
+    if bug or ac.GetBlockIdx() == 0:
+        y.SetValue(3, 7)  # here, other
+
+
+def test_a_shared_scalar_does_not_excuse_the_rest_of_its_line(soc):
+    def kernel(x, y, ws, _):
+        y.SetValue(0, 7)
+        if ac.GetBlockIdx():
+            y.SetValue(1, 7)
+
+    assert any("cache line" in finding.message for finding in simulate(kernel, soc=soc, cores=2).findings)
+
+
+@catches("core-race", "64 B cache line: bytes 0 to 63", cores=2)
+def test_a_line_that_is_still_cached_from_before_sync_all(x, y, ws, bug):
+    if ac.GetBlockIdx() == 0:
+        y.SetValue(0, 1)  # other
+        if not bug:
+            flush(y)
+    ac.SyncAll()
+    if ac.GetBlockIdx() == 1:
+        y.SetValue(1, 2)  # here
+
+
+def test_a_note_does_not_hide_a_core_that_is_missing_from_sync_all(soc):
+    def kernel(x, y, ws, _):
+        ac.ascendc_assert(x.GetValue(0) >= 0)
+        if ac.GetBlockIdx() == 0:
+            ac.SyncAll()  # here
+            ac.DataCopy(y, filled(), 8)
+
+    _, finding = simulate(kernel, soc=soc, dry=True, cores=2, size=8, init=None).findings
+    assert_finding(finding, "deadlock", "for core 1")
+
+
+@pytest.mark.parametrize("edges", [False, True])
+def test_a_core_that_a_dry_run_cut_short_is_not_missing(soc, edges):
+    def kernel(x, y, ws, _):
+        if ac.GetBlockIdx() == 0:
+            bool(x.GetValue(0))
+        ac.SyncAll()
+
+    run = simulate(
+        kernel, soc=soc, dry=True, cores=4, init=None, options=npusim.Options(edge_cores_only=edges)
+    )
+    assert {finding.kind for finding in run.findings} == {"unchecked"}
+
+
+def test_counters_that_a_skipped_core_clears_are_not_judged(soc):
+    def kernel(x, y, ws, _):
+        a, counters = filled(0, I32), ws.ReinterpretCast(I32)
+        if ac.GetBlockIdx() == 1:
+            ac.DataCopy(counters, a, 32)
+        ac.SyncAll()
+        ac.SyncAll(counters, a)
+
+    assert simulate(kernel, soc=soc, cores=4, options=npusim.Options(edge_cores_only=True)).ok
+
+
+def test_a_waived_race_does_not_hide_undefined_output_elsewhere(soc, dry):
+    def kernel(x, y, ws, _):
+        a = scratch(a=16)
+        ac.Duplicate(a, ac.GetBlockIdx(), 8)
+        drain()
+        with ac.allow("core-race", "any core may win"):
+            ac.DataCopy(y, a, 8)
+        ac.DataCopy(y[8 + 8 * ac.GetBlockIdx()], a[8], 8)  # here
+
+    _, finding = simulate(kernel, soc=soc, dry=dry, cores=2).findings
+    assert_finding(finding, "uninitialized", "elements of 'y': 8 to 23")

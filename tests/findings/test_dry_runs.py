@@ -106,3 +106,9 @@ def test_with_the_edge_cores_alone_the_result_says_what_was_left_out(soc, dry):
     )
     assert run.ok and not run.complete
     assert_finding(simulate(kernel, 8, **settings).findings[1], "out-of-bounds", core=31)
+
+
+@correct(dtype=I32, gives=[2, 1])
+def test_nor_is_divmod(x, y, ws):
+    for index, value in enumerate(divmod(x.GetValue(7), 3)):
+        y.SetValue(index, value)

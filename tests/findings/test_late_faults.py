@@ -7,6 +7,7 @@ from findings.harness import (
     F16,
     F32,
     I32,
+    OLD,
     assert_clean,
     assert_finding,
     catches,
@@ -214,3 +215,15 @@ def test_a_library_function_finds_each_cores_own_stack(soc, layouts):
     run = simulate(kernel, soc=soc, cores=len(layouts))
     assert_clean(run)
     assert run.outputs["y"][: 8 * len(layouts) : 8].tolist() == [layout != "-" for layout in layouts]
+
+
+@catches("uninitialized", "Select", cores=3, core=2, on=[OLD])
+def test_select_finds_what_lies_in_its_scratch_after_an_idle_core(x, y, ws, bug):
+    if ac.GetBlockIdx() == 1:
+        return
+    _, a = scratch(below=188416 // 4 if on_core(2, bug) else 8, a=192)
+    ac.Duplicate(a, 0, 192)
+    mask = a[128].ReinterpretCast(np.uint8)
+    ac.Select(a[64], mask, a[64], 0, ac.SELMODE.VSEL_TENSOR_SCALAR_MODE, 64)  # other
+    drain()
+    ac.DataCopy(y[8 * ac.GetBlockIdx()], a, 8)  # here

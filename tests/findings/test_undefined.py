@@ -267,3 +267,24 @@ def test_output_that_no_core_writes(soc, dry, count, holes):
         assert_finding(*run.findings, "unwritten-output", holes)
     else:
         assert_clean(run)
+
+
+@catches("uninitialized", "elements of 'y': 0 to 7", "'b' from byte 0")
+def test_the_harmless_tail_of_one_source_is_not_blamed_for_the_other(x, y, ws, bug):
+    a, b, total = scratch(a=16, b=16, total=16)
+    ac.Duplicate(a, 1, 8)
+    ac.Duplicate(b[8 * bug], 1, 8)
+    ac.Add(total, a, b, 16)  # other
+    drain()
+    ac.DataCopy(y, total, 8)  # here
+
+
+@catches("uninitialized", "elements of 'y': 0 to 7", "the workspace from byte 0")
+def test_each_part_of_one_source_keeps_its_own_origin(x, y, ws, bug):
+    a, b = scratch(a=16, b=16)
+    ac.DataCopy(a[8], ws.ReinterpretCast(F32) if bug else x, 8)  # other
+    drain()
+    ac.Abs(b, a, 16)
+    ac.Abs(b, b, 16)
+    drain()
+    ac.DataCopy(y, b[8], 8)  # here
