@@ -13,6 +13,8 @@ from findings.harness import (
     NEW,
     NO_PAD,
     OLD,
+    VECIN,
+    VECOUT,
     assert_clean,
     assert_finding,
     catches,
@@ -317,3 +319,83 @@ def test_a_loop_of_empty_tiles_meets_the_budget_too(soc, dry):
 def test_the_padding_struct_tells_which_struct_a_tuple_is(x, y, ws, bug):
     padding = ac.DataCopyPadParams() if bug else ac.DataCopyPadExtParams()
     ac.DataCopyPad(scratch(a=16384), x, (1, 65536, 0, 0), padding)  # here
+
+
+def as_int4(tensor):
+    return tensor.ReinterpretCast(ml_dtypes.int4)
+
+
+#: For each check: its kind, some of its message, a call that takes a float32 tensor, a wrong argument and a right one.
+ONE_LINERS = [
+    (
+        "out-of-range",
+        "scalarValue = -1",
+        lambda a, n: ac.ShiftLeft(*[a.ReinterpretCast(I32)] * 2, n, 8),
+        -1,
+        1,
+    ),
+    ("out-of-range", "event id = 8", lambda a, n: ac.GetTPipePtr().ReleaseEventID(EVENT.V_S, n), 8, 0),
+    (
+        "integer-overflow",
+        "-4 / 2 is -2",
+        lambda a, ctype: ac.int32_t(-4) // ctype(2),
+        ac.uint32_t,
+        ac.int32_t,
+    ),
+    ("integer-overflow", "1 << 32", lambda a, n: ac.uint32_t(1) << n, 32, 31),
+    ("integer-overflow", "uint8_t", lambda a, n: ac.uint8_t(n), 256.0, 255.0),
+    ("portability", "ASSERT fails", lambda a, truth: ac.ASSERT(truth), False, True),
+    ("not-modelled", "from VECIN to VECIN", lambda a, to: ac.TQueBind(VECIN, to), VECIN, VECOUT),
+    ("not-modelled", "GetValue on int4", lambda a, view: view(a).GetValue(0), as_int4, lambda a: a),
+    ("not-modelled", "MTE1_M", lambda a, e: ac.GetTPipePtr().FetchEventID(e), EVENT.MTE1_M, EVENT.V_S),
+    ("not-modelled", "PIPE_M", lambda a, pipe: ac.PipeBarrier(pipe), ac.pipe_t.PIPE_M, ac.PIPE_V),
+    ("not-modelled", "with an offset", lambda a, more: ac.SetDeqScale(1, *more), (0, True), ()),
+    ("not-modelled", "sharedTmpBuffer", lambda a, tmp: ac.Exp(a, a, *[a] * tmp, 8), 1, 0),
+    (
+        "not-modelled",
+        "AIC_ONLY",
+        lambda a, kind: ac.KERNEL_TASK_TYPE_DEFAULT(kind),
+        ac.KERNEL_TYPE_AIC_ONLY,
+        ac.KERNEL_TYPE_AIV_ONLY,
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "call", "wrong", "right"), ONE_LINERS, ids=[row[1] for row in ONE_LINERS]
+)
+def test_checks_of_one_argument(soc, dry, kind, text, call, wrong, right):
+    def kernel(x, y, ws, argument):
+        a = filled()
+        ac.GetTPipePtr().AllocEventID(EVENT.V_S)
+        call(a, argument)
+
+    assert_clean(simulate(kernel, right, soc=soc, dry=dry))
+    (finding,) = simulate(kernel, wrong, soc=soc, dry=dry).findings
+    assert (finding.kind, finding.severity) == (kind, "note" if kind == "portability" else "error")
+    assert text in finding.message
+    assert (finding.file, finding.line) == (__file__, call.__code__.co_firstlineno)
+
+
+@catches("out-of-range", "length in bytes = -32")
+def test_a_negative_part_of_a_tbuf(x, y, ws, bug):
+    buffer = ac.TBuf()
+    ac.TPipe().InitBuffer(buffer, 32)
+    buffer.Get(F32, -8 if bug else 8)  # here
+
+
+@catches("not-modelled", "Cast of int4 with a mask")
+def test_a_masked_cast_of_int4(x, y, ws, bug):
+    a, b = scratch(F16, a=128, b=128)
+    ac.Cast(as_int4(b), a, ac.RoundMode.CAST_RINT, 128, 1 if bug else None)  # here
+
+
+@catches("not-modelled", "SetValue on int4")
+def test_a_scalar_of_int4_in_gm(x, y, ws, bug):
+    (as_int4(y) if bug else y).SetValue(0, 1)  # here
+
+
+@catches("unsupported", "no ShiftRight with roundEn", on=[NEW])
+def test_only_the_910b_rounds_a_shift(x, y, ws, bug):
+    a = scratch(I32, a=64)
+    ac.ShiftRight(a, a, 1, 64, 1, (1, 1, 8, 8), bug)  # here

@@ -80,6 +80,14 @@ def test_an_assertion_and_a_plain_float_are_passed_over(soc):
     assert run.ok and not run.complete
 
 
+def test_a_copy_of_a_local_tensor_ends_the_core(soc):
+    def kernel(x, y, ws, _):
+        filled().numpy()  # here
+
+    assert_clean(simulate(kernel, soc=soc))
+    assert_finding(*simulate(kernel, soc=soc, dry=True).findings, "unchecked", "numpy()", severity="note")
+
+
 def test_an_undefined_value_is_a_fault_in_a_dry_run_too(soc):
     def kernel(x, y, ws, _):
         if scratch(a=8).GetValue(0) + x.GetValue(0):  # here
