@@ -17,6 +17,7 @@ from npusim.machine.core import Core
 from npusim.machine.gm import GmOperand
 from npusim.machine.instruction import Instruction
 from npusim.machine.operand import Origin
+from npusim.machine.polling import LOOK_SIZE, before_load
 from npusim.machine.sites import show, user_site
 from npusim.machine.ub import BLOCK
 from npusim.machine.unknown import Unknown
@@ -136,6 +137,14 @@ def _copy(core: Core, decoder: Any, dst: Any, src: Any, extent: Any, padding: An
             core.report("misaligned", f"{message}\nDataCopyPad takes any GM address")
         if core.cached_stores:
             _check_cached_stores(core, instruction.name, operand)
+        if (
+            gm is src
+            and src.allocation.role != "input"
+            and operand.bursts == 1
+            and operand.length <= LOOK_SIZE
+        ):
+            left = padding[0][1] * dst.dtype.itemsize if padding else 0
+            before_load(core, operand, dst.address + left)
     scalars = (_pad_bytes(core, dst.dtype),) if takes_pad_value else ()
     core.execute_at(user_site(core.waivers, 3), instruction, scalars)
 

@@ -41,7 +41,9 @@ def get_local(tensor: LocalTensor, index: int) -> Any:
     core = current_core()
     key = ("GetValue", tensor, index)
     instruction = core.decoded.get(key) or core.decode(key, _decode_local, *key)
-    return _tracked(core, core.execute(instruction), instruction.reads[0])
+    waiting = core.polls.idle == core.issued
+    value = _tracked(core, core.execute(instruction), instruction.reads[0])
+    return polling.read_in_ub(core, instruction.reads[0], value) if waiting else value
 
 
 def set_local(tensor: LocalTensor, index: int, value: Any) -> None:
@@ -55,7 +57,7 @@ def get_global(tensor: GlobalTensor) -> Any:
     instruction, operand = _global_access(core, "GetValue", tensor)
     stale = polling.before_read(core, operand)
     value = _tracked(core, core.execute(instruction), operand)
-    return value if stale is None else stale.view(tensor.dtype)[0]
+    return value if stale is None or type(value) is Unknown else stale.view(tensor.dtype)[0]
 
 
 def set_global(tensor: GlobalTensor, value: Any) -> None:

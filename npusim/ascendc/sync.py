@@ -32,6 +32,7 @@ def event_pipes(event: HardEvent) -> tuple[int, int]:
 
 def _flag(core: Core, event: HardEvent, event_id: int) -> tuple[int, int, int]:
     core.tick()
+    core.polls.idle += 1  # a loop that waits for a flag in GM may need these too
     event_id = whole(event_id, "the event id")
     if not 0 <= event_id < _FIRST_RESERVED_ID and within(
         core, event_id, 0, core.soc.event_ids - 1, "the event id"

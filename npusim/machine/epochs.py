@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from npusim.machine.findings import Finding, Log
 from npusim.machine.gm import Allocation, GmOperand
 from npusim.machine.history import READ, WRITE, Stamp
-from npusim.machine.pipes import S
+from npusim.machine.pipes import MTE2, MTE3, S, Token
 from npusim.machine.ranges import RangeMap
 from npusim.machine.sites import show
 
@@ -24,6 +26,9 @@ _CACHED = "cached"
 _MOST_CONFLICTS = 2000
 _KEPT_APART = 256
 
+#: For a (core, pipe), the number of the last instruction that is known to have finished there.
+Seen = dict[tuple[int, int], int]
+
 
 class Access(NamedTuple):
     start: int
@@ -34,6 +39,10 @@ class Access(NamedTuple):
     #: The first instruction of the run, and the number of the last.
     stamp: Stamp
     last: int
+
+    @property
+    def pipe(self) -> int:
+        return S if self.scalar else MTE2 if self.mode == READ else MTE3
 
 
 class Epoch:
@@ -47,11 +56,10 @@ class Epoch:
         self.raced: set[Allocation] = set()
         #: Those whose race was not waived. What else is wrong with their contents may follow from it.
         self.spoiled: set[Allocation] = set()
-        #: For each core that waited on a flag in GM: from which of its instructions on it has seen which
-        #: instruction of each other core.
-        self.heard: dict[int, list[tuple[int, dict[int, int]]]] = {}
+        #: For each core that waited on a flag in GM: from which of its instructions on it has seen what.
+        self.heard: dict[int, list[tuple[int, Seen]]] = {}
         self.flags_raised = 0
-        #: The scalars that a core waited on, as (tensor, start, end). Accesses to them are the waiting itself.
+        #: The bytes that a core waited on, as (tensor, start, end). Accesses to them are the waiting itself.
         self._polled: set[tuple[Allocation, int, int]] = set()
 
     def collect(self, core: Core) -> None:
@@ -89,19 +97,20 @@ class Epoch:
             allocation.claimed, allocation.changed, allocation.flags = RangeMap(), RangeMap(), RangeMap()
         self.heard, self._polled = {}, set()
 
-    def hear(self, core: Core, writers: dict[int, int], flag: GmOperand) -> None:
-        """`core` has waited for a flag, so what its writers did or had heard before raising it comes first."""
-        seen = dict(writers)
-        for writer, number in writers.items():
-            for since, theirs in self.heard.get(writer, ()):
-                if since <= number:
-                    seen |= {other: max(last, seen.get(other, 0)) for other, last in theirs.items()}
+    def hear(self, core: Core, writers: dict[int, Token], flag: GmOperand) -> None:
+        """`core` has waited for a flag, so what its writers had finished or heard when raising it comes first."""
+        seen = dict(self.seen(core.index, core.issued))
+        for writer, token in writers.items():
+            theirs = self.seen(writer, max(token)) | {(writer, pipe): last for pipe, last in enumerate(token)}
+            seen |= {key: max(last, seen.get(key, 0)) for key, last in theirs.items()}
         self.heard.setdefault(core.index, []).append((core.issued, seen))
         self._polled.add((flag.holder, flag.span[0], flag.span[1]))
 
-    def has_seen(self, core: int, at: int, other: int, number: int) -> bool:
-        """Whether `core`, at its instruction `at`, had waited for instruction `number` of core `other`."""
-        return any(since <= at and seen.get(other, 0) >= number for since, seen in self.heard.get(core, ()))
+    def seen(self, core: int, at: int) -> Seen:
+        """What `core`, at its instruction `at`, had waited for."""
+        heard = self.heard.get(core, ())
+        known = bisect_right(heard, at, key=itemgetter(0))
+        return heard[known - 1][1] if known else {}
 
     def _add(
         self, allocation: Allocation, stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool
@@ -138,13 +147,15 @@ class Epoch:
 
     def _ordered(self, one: Access, other: Access) -> bool:
         pairs = ((one, other), (other, one))
-        return any(self.has_seen(b.core, b.stamp[0], a.core, a.last) for a, b in pairs)
+        return any(self.seen(b.core, b.stamp[0]).get((a.core, a.pipe), 0) >= a.last for a, b in pairs)
 
     def _report(self, allocation: Allocation, first: Access, second: Access) -> None:
         if first.mode == READ or second.mode == _CACHED:
             first, second = second, first
         start, end = max(first.start, second.start), min(first.end, second.end)
         severity, advice = "error", "put a SyncAll between the two, or give each core its own bytes"
+        if self.heard:
+            advice += "\na flag in GM vouches only for copies that its core has waited for, as with MTE3_S"
         if first.mode == _CACHED:
             advice = (
                 "that store is still in its core's data cache: call DataCacheCleanAndInvalid before SyncAll"

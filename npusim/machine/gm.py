@@ -10,6 +10,7 @@ import numpy as np
 from npusim.machine import polling
 from npusim.machine.history import History
 from npusim.machine.operand import Operand, Origin
+from npusim.machine.pipes import MTE3, S
 from npusim.machine.ranges import RangeMap, burst_span, runs
 from npusim.machine.sites import Site
 from npusim.machine.strided import Strided
@@ -130,7 +131,7 @@ class GmOperand(Operand):
             return
         if self.writing:
             if self.length <= polling.FLAG_SIZE and self.bursts == 1:
-                polling.note_store(self.core, self)
+                polling.note_store(self.core, self, S if self.what == "SetValue" else MTE3)
             if allocation.claimed.touches(address, end):
                 return  # `store` compares with what the other core wrote
         if self.bursts == 1:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from findings.harness import (
+    EVENT,
     F16,
     F32,
     I32,
@@ -11,6 +12,7 @@ from findings.harness import (
     catches,
     correct,
     drain,
+    event,
     exactly,
     filled,
     flush,
@@ -232,7 +234,7 @@ def relay(x, y, ws, wait):
     """Each core waits for the flag of the one before it, adds 1 to the first block of y, and raises its own."""
     core, a = ac.GetBlockIdx(), scratch(a=8)
     if core:
-        wait(y[16 * core])
+        wait(y[16 * core], a)
     ac.DataCopy(a, y, 8)
     drain()
     ac.Adds(a, a, 1, 8)
@@ -243,30 +245,125 @@ def relay(x, y, ws, wait):
     flush(y[16 * (core + 1)])
 
 
-def poll(flag):
-    while flag.GetValue(0) == 0:
-        flush(flag)
+def by_scalar(flag, a):
+    flush(flag)
+    return flag.GetValue(0)  # here
+
+
+def by_copy(flag, a):
+    ac.DataCopyPad(a, flag, exactly(1), (True, 1, 0, 0))  # here
+    event(EVENT.MTE2_S)
+    value = a.GetValue(1)
+    event(EVENT.S_MTE2)
+    return value
+
+
+def until(look):
+    def wait(flag, a):
+        while not look(flag, a):
+            pass
+
+    return wait
+
+
+either_look = pytest.mark.parametrize("look", [by_scalar, by_copy])
 
 
 @in_any_order
-def test_waiting_on_a_flag_orders_the_cores(soc, order):
-    run = simulate(relay, poll, soc=soc, cores=4, core_order=order)
+@either_look
+def test_waiting_on_a_flag_orders_the_cores(soc, order, look):
+    run = simulate(relay, until(look), soc=soc, cores=4, core_order=order)
     assert_clean(run)
     assert run.outputs["y"][0] == 4
 
 
 @in_any_order
-def test_one_look_at_a_flag_is_no_wait(soc, order):
-    run = simulate(relay, lambda flag: flag.GetValue(0), soc=soc, cores=2, core_order=order)
+@either_look
+def test_a_look_or_two_at_a_flag_are_no_wait(soc, order, look):
+    run = simulate(relay, lambda flag, a: look(flag, a) * look(flag, a), soc=soc, cores=2, core_order=order)
     assert {(finding.kind, finding.severity) for finding in run.findings} == {("core-race", "error")}
 
 
-def test_a_flag_that_nobody_raises(soc):
+@in_any_order
+def test_a_barrier_made_of_one_flag_for_each_core(soc, order):
     def kernel(x, y, ws, _):
-        while ac.GetBlockIdx() == 0 and y.GetValue(16) == 0:  # here
-            pass
+        core, a = ac.GetBlockIdx(), filled(count=48)
+        ac.DataCopy(y[64 + 8 * core], a, 8)
+        ac.DataCopy(y[8 * core], a, 8)
+        arrived = 0
+        while arrived < 4:
+            load(a[8], y, 32)
+            arrived = sum(a.GetValue(8 + 8 * other) for other in range(4))
+        load(a[8], y[64], 32)
+        ac.DataCopy(y[128 + 32 * core], a[8], 32)
 
-    (finding,) = simulate(kernel, soc=soc, cores=2).findings
+    run = simulate(kernel, soc=soc, cores=4, core_order=order)
+    assert_clean(run)
+    assert (run.outputs["y"][128:] == 1).all()
+
+
+@in_any_order
+def test_a_core_that_waits_for_either_of_two_flags_gets_its_turn(order):
+    def kernel(x, y, ws, _):
+        core = ac.GetBlockIdx()
+        while core < 2 and not y.GetValue(0) + y.GetValue(16 * (core + 1)):
+            pass
+        if core:
+            y.SetValue(16 * core, 1)
+
+    assert_clean(simulate(kernel, cores=3, core_order=order))
+
+
+@catches("core-race", "core 1 reads bytes 0 to 31 of 'y'", "MTE3_S", cores=2, needs_data=True)
+def test_a_flag_that_is_raised_while_the_data_is_on_its_way(x, y, ws, bug):
+    a = filled()
+    if ac.GetBlockIdx() == 0:
+        ac.DataCopy(y, a, 8)  # other
+        if not bug:
+            event(EVENT.MTE3_S)
+        y.SetValue(16, 1)
+    else:
+        until(by_scalar)(y[16], a)
+        ac.DataCopy(a, y, 8)  # here
+
+
+@correct(cores=2, needs_data=True, gives=[5, 5])
+def test_a_copied_flag_vouches_for_earlier_scalar_stores(x, y, ws):
+    a = filled()
+    if ac.GetBlockIdx() == 0:
+        y.SetValue(0, 5)
+        flush(y)
+        ac.DataCopy(y[16], a, 8)
+    else:
+        until(by_scalar)(y[16], a)
+        y.SetValue(1, y.GetValue(0))
+
+
+@in_any_order
+def test_a_factor_that_a_loop_reads_in_every_round_is_no_flag(order):
+    def kernel(x, y, ws, _):
+        if ac.GetBlockIdx() == 0:
+            y.SetValue(0, 2)
+        else:
+            sum(x.GetValue(i) * y.GetValue(0) for i in range(100))  # here
+
+    assert_finding(*simulate(kernel, cores=2, core_order=order).findings, "core-race")
+
+
+def test_nor_is_a_long_loop_of_that_kind_a_deadlock():
+    def kernel(x, y, ws, _):
+        y.SetValue(0, sum(x.GetValue(i) * x.GetValue(1) for i in range(20_100)))
+
+    assert_clean(simulate(kernel, size=20_100))
+
+
+@either_look
+def test_a_flag_that_nobody_raises(look):
+    def kernel(x, y, ws, _):
+        if ac.GetBlockIdx() == 0:
+            until(look)(y[16], scratch(a=8))
+
+    (finding,) = simulate(kernel, cores=2).findings
     assert_finding(finding, "deadlock", "keeps reading bytes 64 to 67 of 'y'", core=0)
 
 
