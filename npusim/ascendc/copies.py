@@ -138,10 +138,10 @@ def _copy(core: Core, decoder: Any, dst: Any, src: Any, extent: Any, padding: An
         if core.cached_stores:
             _check_cached_stores(core, instruction.name, operand)
         if (
-            gm is src
-            and src.allocation.role != "input"
+            operand.reach <= LOOK_SIZE
             and operand.bursts == 1
-            and operand.length <= LOOK_SIZE
+            and gm is src
+            and src.allocation.role != "input"
         ):
             left = padding[0][1] * dst.dtype.itemsize if padding else 0
             before_load(core, operand, dst.address + left)

@@ -11,12 +11,12 @@ from npusim.machine.sites import Site, locate, user_frames
 _DEPTH = 2
 
 
-def name_of(core: Core, holder: object, site: Site, fallback: str) -> str:
-    """The variable, attribute or list entry that holds a queue or TBuf. The outermost function's name wins."""
+def name_of(core: Core, holder: object, site: Site) -> str:
+    """The variable, attribute or list entry that holds a queue or TBuf, if any. The outermost function's wins."""
     key = ("name", id(site[0]), site[1], len(core.ub.buffers))
     if key not in core.device.shared:
         found = (name for name, value in _visible() if value is holder)
-        core.device.shared[key] = next(found, fallback)
+        core.device.shared[key] = next(found, "")
     return core.device.shared[key]
 
 

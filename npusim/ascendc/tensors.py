@@ -28,7 +28,7 @@ def bytes_of(count: int, dtype: np.dtype) -> int:
 
 def ub_position(core: Core, position: Any) -> TPosition:
     """`position`, which must be one of a vector core."""
-    position = TPosition(position)
+    position = position if type(position) is TPosition else TPosition(position)
     if position not in _UB_POSITIONS:
         message = f"position {position.name} is not in UB. The cube unit is not modelled: the gap is ours"
         core.fail("not-modelled", message)

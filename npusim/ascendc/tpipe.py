@@ -15,6 +15,7 @@ from npusim.ascendc.tensors import LocalTensor, ub_position
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.registers import FULL_MASK
+from npusim.machine.sites import user_site
 from npusim.machine.ub import BLOCK, Buffer
 
 
@@ -39,13 +40,13 @@ class TPipe(Modelled):
     def InitBuffer(self, que: TQueBind | TBuf, num: int | None = None, len: int | None = None) -> bool:
         """`InitBuffer(queue, num, len)` places `num` buffers of `len` bytes; `InitBuffer(tbuf, len)` one."""
         core, is_queue = self.core, isinstance(que, TQueBind)
-        if not isinstance(que, TQueBind | TBuf) or [num, len].count(None) != (0 if is_queue else 1):
+        if not (is_queue or isinstance(que, TBuf)) or (num is None) + (len is None) != (0 if is_queue else 1):
             raise TypeError("write InitBuffer(queue, buffers, bytes) or InitBuffer(tbuf, bytes)")
         count = fitted(num, 8, "InitBuffer's num") if is_queue else 1
         length = fitted(num if len is None else len, 32, "InitBuffer's len")
         length = -(-length // BLOCK) * BLOCK
-        site = core.site()
-        que.name = que.name or name_of(core, que, site, f"{que.position.name} at {self.top}")
+        site = user_site(core.waivers, 2)
+        que.name = que.name or name_of(core, que, site) or f"{que.position.name} at {self.top}"
         self._check_room(que, count, length)
         buffers = []
         for index in range(count):
@@ -104,7 +105,8 @@ class TPipe(Modelled):
 
     def _check_room(self, que: TQueBind | TBuf, count: int, length: int) -> None:
         core, soc, name = self.core, self.core.soc, que.name
-        within(core, count, 1, soc.max_buffers, f"the number of buffers of '{name}'")
+        if not 1 <= count <= soc.max_buffers:
+            within(core, count, 1, soc.max_buffers, f"the number of buffers of '{name}'")
         if length == 0:
             core.report(
                 "portability",

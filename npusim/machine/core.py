@@ -11,7 +11,7 @@ from npusim.machine.findings import StopCore
 from npusim.machine.gm import Allocation
 from npusim.machine.history import RECENT_SPANS, History, Stamp
 from npusim.machine.instruction import Instruction
-from npusim.machine.pipes import Clocks, Token
+from npusim.machine.pipes import Clocks, S, Token, V
 from npusim.machine.polling import Polls
 from npusim.machine.ranges import RangeMap
 from npusim.machine.registers import Registers
@@ -36,7 +36,9 @@ class Core:
         self.rules = device.rules
         self.options = device.options
         self.dry = device.dry
-        self.ub = UnifiedBuffer(self.soc.ub_physical, self.dry)
+        #: The pipes that finish each instruction before they start the next.
+        self._in_order = (S, V) if device.auto_sync or self.soc.vector_in_order else (S,)
+        self.ub = UnifiedBuffer(self.soc.ub_physical, self.dry, self._in_order)
         self.budget = self.options.budget or sys.maxsize
         self.queues_take_event_ids = self.soc.queue_sync == "events"
         #: Calls that were decoded without a finding, by their arguments.
@@ -53,7 +55,7 @@ class Core:
         self._inherited = self.ub.buffers or self._inherited  # an idle block passes them on
         self.ub.reset(int(self.options.poison))
         self.registers = Registers()
-        self.clocks = Clocks(vector_in_order=self.device.auto_sync or self.soc.vector_in_order)
+        self.clocks = Clocks(self._in_order)
         self.waivers: Waivers = ()
         #: The number of instructions issued so far.
         self.issued = 0
@@ -112,9 +114,9 @@ class Core:
                 if rival.latest > done[rival.pipe]:
                     races.check(self, stamp, operand, track, rival)
             track.latest = number
-            recent = track.recent
-            recent[operand.span] = stamp
-            if len(recent) > RECENT_SPANS:
+            track.recent[operand.span] = stamp
+        for track in instruction.moving:
+            if len(track.recent) > RECENT_SPANS:
                 track.settle()
         if not self.observers:
             return instruction.run(self.ub, scalars, site)
@@ -167,7 +169,7 @@ class Core:
 
     def gm_history(self, allocation: Allocation) -> History:
         if allocation not in self.gm_histories:
-            self.gm_histories[allocation] = History()
+            self.gm_histories[allocation] = History(self._in_order)
         return self.gm_histories[allocation]
 
     def site(self) -> Site:

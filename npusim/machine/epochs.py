@@ -64,18 +64,17 @@ class Epoch:
 
     def collect(self, core: Core) -> None:
         """Take over the accesses of a core that has ended or reached a SyncAll."""
-        self.claim(core)
         for allocation, history in core.gm_histories.items():
             for track in history.tracks.values():
-                self._add(allocation, track.settle(), core.index, track.mode, track.pipe == S)
+                accesses = self._add(allocation, track.settle(), core.index, track.mode, track.pipe == S)
+                _claim(allocation, accesses)
                 track.clear()
 
     def claim(self, core: Core) -> None:
-        """Let the other cores know what this one wrote, so that they notice when they change it."""
+        """Let the other cores know what this one wrote so far, so that they notice when they change it."""
         for allocation, history in core.gm_histories.items():
-            for track in history.writers:
-                for access in _joined(track.settle(), core.index, track.mode, False, 0):
-                    allocation.claimed.assign(access.start, access.end, True)
+            for track in history.tracks.values():
+                _claim(allocation, _joined(track.settle(), core.index, track.mode, False, 0))
 
     def carry_over(self, core: Core) -> None:
         """A scalar store that is still in its core's cache goes on racing after a SyncAll."""
@@ -114,10 +113,12 @@ class Epoch:
 
     def _add(
         self, allocation: Allocation, stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool
-    ) -> None:
+    ) -> list[Access]:
         # Which tile came before a flag matters only where there are flags.
         keep = _KEPT_APART if self.flags_raised else 0
-        self._accesses[allocation] += _joined(stamps, core, mode, scalar, keep)
+        accesses = _joined(stamps, core, mode, scalar, keep)
+        self._accesses[allocation] += accesses
+        return accesses
 
     def _judge_lines(self, allocation: Allocation, stores: list[Access]) -> None:
         """Scalar stores go back to GM in whole lines, so those of two cores meet even where their bytes do not."""
@@ -200,6 +201,12 @@ class Epoch:
             other=first.stamp[2],
         )
         self._note_race(allocation, finding)
+
+
+def _claim(allocation: Allocation, accesses: list[Access]) -> None:
+    for access in accesses:
+        if access.mode != READ:
+            allocation.claimed.assign(access.start, access.end, True)
 
 
 def _joined(stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool, keep: int) -> list[Access]:

@@ -88,7 +88,7 @@ class Allocation:
 class GmOperand(Operand):
     """`bursts` pieces of `length` bytes, `pitch` bytes apart. `seek` places it and checks its bounds."""
 
-    __slots__ = ("bursts", "core", "inside", "length", "pitch", "reach", "what", "writing")
+    __slots__ = ("_room", "bursts", "core", "inside", "length", "pitch", "reach", "what", "writing")
 
     holder: Allocation
 
@@ -108,36 +108,36 @@ class GmOperand(Operand):
         self.writing = writing
         # Nothing can race on an input.
         self.history = core.gm_history(allocation) if writing or allocation.role != "input" else _UNWATCHED
+        #: Where an access must end. No store to an input does.
+        self._room = -1 if writing and allocation.role == "input" else allocation.size
         self.dtype = U8
         self.bursts, self.length, self.pitch = bursts, length, pitch
         self.reach = (bursts - 1) * pitch + length
         self.shape = (length,) if bursts == 1 else (bursts, length)
 
     def seek(self, address: int) -> None:
-        allocation = self.holder
         end = address + self.reach
         self.address = address
         self.span = (
             (address, end) if self.bursts == 1 else burst_span(address, self.bursts, self.length, self.pitch)
         )
         self.view = None
-        self.inside = (
-            address >= 0 and end <= allocation.size and not (self.writing and allocation.role == "input")
-        )
+        self.inside = address >= 0 and end <= self._room
         if not self.inside:
             self._out_of_bounds()
             return
-        if allocation.bytes is None:
+        data = self.holder.bytes
+        if data is None:
             return
         if self.writing:
             if self.length <= polling.FLAG_SIZE and self.bursts == 1:
                 polling.note_store(self.core, self, S if self.what == "SetValue" else MTE3)
-            if allocation.claimed.touches(address, end):
+            if self.holder.claimed.touches(address, end):
                 return  # `store` compares with what the other core wrote
         if self.bursts == 1:
-            self.view = allocation.bytes[address:end]
+            self.view = data[address:end]
         else:
-            self.view = np.ndarray(self.shape, U8, allocation.bytes, address, (self.pitch, 1))
+            self.view = np.ndarray(self.shape, U8, data, address, (self.pitch, 1))
 
     def addresses(self) -> np.ndarray:
         within = self.address + np.arange(self.length)
@@ -244,4 +244,4 @@ class _Unwatched(History):
         return False
 
 
-_UNWATCHED = _Unwatched()
+_UNWATCHED = _Unwatched(())

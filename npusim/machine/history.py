@@ -25,11 +25,11 @@ class Track:
 
     __slots__ = ("latest", "mode", "pipe", "recent", "rivals", "settled")
 
-    def __init__(self, pipe: int, mode: str, rivals: list["Track"]) -> None:
+    def __init__(self, pipe: int, mode: str) -> None:
         self.pipe = pipe
         self.mode = mode
         #: The tracks that an access on this one must be ordered against.
-        self.rivals = rivals
+        self.rivals: list[Track] = []
         self.latest = 0
         self.recent: dict[Span, Stamp] = {}
         self.settled: RangeMap[Stamp] = RangeMap()
@@ -51,34 +51,34 @@ class Track:
 
 
 class History:
-    """The tracks of one stretch of memory on one core."""
+    """The tracks of one stretch of memory on one core. The pipes `in_order` never race with themselves."""
 
-    __slots__ = ("aliases", "everyone", "tracks", "writers")
+    __slots__ = ("aliases", "in_order", "tracks")
 
-    def __init__(self) -> None:
+    def __init__(self, in_order: tuple[int, ...]) -> None:
+        self.in_order = in_order
         self.tracks: dict[tuple[int, str], Track] = {}
         self.aliases = [self]
-        self.writers: list[Track] = []
-        self.everyone: list[Track] = []
 
     def track(self, pipe: int, mode: str) -> Track:
         track = self.tracks.get((pipe, mode))
         if track is None:
-            track = self.tracks[pipe, mode] = Track(
-                pipe, mode, self.writers if mode == READ else self.everyone
-            )
+            track = self.tracks[pipe, mode] = Track(pipe, mode)
             for history in self.aliases:
-                history._watch(track)
+                history._introduce(track)
+        elif len(track.recent) > RECENT_SPANS:
+            track.settle()
         return track
 
     def alias(self, other: "History") -> None:
-        """The two stretches share bytes, so each must see the other's accesses."""
-        for one, another in ((self, other), (other, self)):
-            one.aliases.append(another)
-            for track in another.tracks.values():
-                one._watch(track)
+        """This new stretch shares bytes with `other`, so each must see the other's accesses."""
+        self.aliases.append(other)
+        other.aliases.append(self)
 
-    def _watch(self, track: Track) -> None:
-        self.everyone.append(track)
-        if track.mode != READ:
-            self.writers.append(track)
+    def _introduce(self, new: Track) -> None:
+        for track in self.tracks.values():
+            commute = track.mode == new.mode != WRITE  # two reads, or atomics of one kind
+            if not commute and not (track.pipe == new.pipe and new.pipe in self.in_order):
+                new.rivals.append(track)
+                if track is not new:
+                    track.rivals.append(new)

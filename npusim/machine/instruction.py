@@ -42,7 +42,7 @@ class Instruction:
 
     __slots__ = (
         *("accesses", "clean_at", "clobbers", "compute", "cost", "exact", "flow", "moves"),
-        *("name", "parts", "pipe", "reads", "staged", "views", "writes"),
+        *("moving", "name", "parts", "pipe", "reads", "staged", "steady", "views", "writes"),
     )
 
     def __init__(
@@ -76,22 +76,31 @@ class Instruction:
         self.parts = parts
         #: The version of UB's undefined bytes at which every operand was last known to be defined.
         self.clean_at = -1
+        #: Whether that version alone tells that they still are.
+        self.steady = not parts and all(type(operand) is UbOperand for operand in (*reads, *writes))
         #: The arrays of the sources and of the destinations, where they never move and need no copy.
         self.views: tuple[tuple[Any, ...], tuple[Any, ...]] | None = None
-        operands = (*reads, *writes)
-        if operands and not staged and all(type(o) is UbOperand and o.view is not None for o in operands):
-            self.views = (tuple(o.view for o in reads), tuple(o.view for o in writes))
+        views = (
+            (tuple(operand.view for operand in reads), tuple(operand.view for operand in writes))
+            if self.steady
+            else None
+        )
+        if views and any(views) and not staged and all(view is not None for view in views[0] + views[1]):
+            self.views = views
         # Writes come first: a write's check covers a read of the same bytes.
         self.accesses = [
             (operand, operand.history.track(pipe, write_mode)) for operand in (*writes, *clobbers)
         ]
         for operand in reads:
-            if operand.history and operand not in writes:
+            if operand.history and not any(_covers(earlier, operand) for earlier, _ in self.accesses):
                 self.accesses.append((operand, operand.history.track(pipe, READ)))
+        #: The tracks of operands in GM, which get a new span with every call.
+        self.moving = [track for operand, track in self.accesses if type(operand) is not UbOperand]
 
     def run(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> Any:
         """Pass on what is undefined, and compute the values unless the run is dry."""
-        if self.clean_at != ub.version or (scalars and Unknown in map(type, scalars)):
+        unknown = scalars and Unknown in map(type, scalars)
+        if unknown or (self.clean_at != ub.version and not (self.steady and self._define_all(ub))):
             value = self._run_tracking(ub, scalars, site)
         elif self.views:
             sources, results = self.views
@@ -102,19 +111,24 @@ class Instruction:
             taint.clobber(self, site)
         return value
 
+    def _define_all(self, ub: UnifiedBuffer) -> bool:
+        """If every source is defined, so is every destination."""
+        version = ub.version
+        for operand in self.reads:
+            if not operand.is_defined():
+                return False
+        for operand in self.writes:
+            operand.define()
+        self.clean_at = version
+        return True
+
     def _run_tracking(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> Any:
-        version, dry, value = ub.version, ub.data is None, None
+        dry, value = ub.data is None, None
         for part in self.parts or (self,):
-            clean = taint.propagate(part, scalars, site, dry)
+            taint.propagate(part, scalars, site, dry)
             if not dry:
                 value = part.evaluate([Unknown.peek(scalar) for scalar in scalars])
-        if clean and self._may_stay_clean():
-            self.clean_at = version
         return value
-
-    def _may_stay_clean(self) -> bool:
-        """Whether UB's version alone tells that the operands are still defined."""
-        return not self.parts and all(type(operand) is UbOperand for operand in (*self.reads, *self.writes))
 
     def evaluate(self, scalars: Sequence[Any]) -> Any:
         """Compute the values, whatever the layout of the operands."""
@@ -134,15 +148,24 @@ class Transfer(Instruction):
 
     def run(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> None:
         (source,), (result,) = self.reads, self.writes
-        if self.clean_at != ub.version or scalars or (self.pipe == MTE2 and not source.is_defined()):
-            self._run_tracking(ub, scalars, site)
-            return
-        if self.pipe != MTE2:
+        if scalars or self.clean_at != ub.version:
+            clean = not scalars and self._define_all(ub)
+        elif self.pipe == MTE2:
+            clean = source.is_defined()
+        else:
+            clean = True
             result.define()
-        if source.view is not None and result.view is not None:
+        if not clean:
+            self._run_tracking(ub, scalars, site)
+        elif source.view is not None and result.view is not None:
             self.compute(source.view, result.view)
         elif ub.data is not None:
             self.evaluate(scalars)
 
-    def _may_stay_clean(self) -> bool:
-        return True
+
+def _covers(checked: Operand, operand: Operand) -> bool:
+    """Whether the checks on one operand make those on another needless."""
+    same_place = (
+        type(operand) is UbOperand and checked.holder is operand.holder and checked.span == operand.span
+    )
+    return same_place or checked is operand

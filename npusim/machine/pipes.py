@@ -20,11 +20,10 @@ class Clocks:
     """Instructions are numbered in program order. `done[p][q]` is the last one of pipe q that is sure
     to have finished before the next one of pipe p starts."""
 
-    def __init__(self, vector_in_order: bool) -> None:
+    def __init__(self, in_order: tuple[int, ...]) -> None:
         self.done = [[0, 0, 0, 0] for _ in PIPES]
-        self.done[S][S] = _ALWAYS
-        if vector_in_order:
-            self.done[V][V] = _ALWAYS
+        for pipe in in_order:
+            self.done[pipe][pipe] = _ALWAYS
         self._held = [self.done if pipe == S else [self.done[pipe]] for pipe in PIPES]
 
     def signal(self, pipe: int, now: int) -> Token:

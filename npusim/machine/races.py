@@ -45,8 +45,6 @@ def _conflict(
     core: Core, stamp: Stamp, operand: Operand, track: Track, rival: Track
 ) -> tuple[int, int, Stamp] | None:
     """The first bytes of `operand` on which `rival` may still be at work, and with which instruction."""
-    if track.mode == rival.mode != WRITE:  # atomics of one kind commute
-        return None
     span, accesses = operand.span, rival.settle()
     if not span or not accesses.touches(span[0], span[-1]):
         return None

@@ -64,6 +64,11 @@ class RangeMap(Generic[T]):
     def assign(self, start: int, end: int, value: T | None) -> None:
         """Give a range this value, or with None take its values away."""
         starts, ends, values = self.starts, self.ends, self.values
+        if value is not None and (not ends or ends[-1] <= start):  # as when tiles follow each other
+            starts.append(start)
+            ends.append(end)
+            values.append(value)
+            return
         first = bisect_right(ends, start)
         if first < len(starts) and starts[first] < end:
             if value is None and starts[first] == start and end < ends[first]:  # as when tiles fill an output

@@ -47,15 +47,14 @@ def moved(move: Callable[..., Any]) -> Flow:
     return flow
 
 
-def propagate(instruction: Instruction, scalars: Sequence[Any], site: Site, dry: bool) -> bool:
-    """Give the destinations their undefined bits, before the values change. True if none arose."""
+def propagate(instruction: Instruction, scalars: Sequence[Any], site: Site, dry: bool) -> None:
+    """Give the destinations their undefined bits, before the values change."""
     causes = _causes(instruction, scalars, site)
     if not causes:
         for operand in instruction.writes:
             operand.define()
-        return True
-    if not instruction.writes:
-        return False
+    if not causes or not instruction.writes:
+        return
     taints = [operand.taint() for operand in instruction.reads] + [_scalar_taint(s) for s in scalars]
     values = (
         None if dry else [*(operand.load() for operand in instruction.reads), *map(Unknown.peek, scalars)]
@@ -73,7 +72,6 @@ def propagate(instruction: Instruction, scalars: Sequence[Any], site: Site, dry:
         for origin, share in reversed(shares):
             if share[i].any():
                 operand.blame(share[i], origin)
-    return False
 
 
 def clobber(instruction: Instruction, site: Site) -> None:

@@ -65,8 +65,9 @@ class UnifiedBuffer:
     """One core's UB. Three planes lie byte for byte side by side: the data (None in a dry run),
     which of their bits are undefined, and an index into `origins` (0: never written)."""
 
-    def __init__(self, size: int, dry: bool) -> None:
+    def __init__(self, size: int, dry: bool, in_order: tuple[int, ...]) -> None:
         self.size = size
+        self._in_order = in_order
         self.data = None if dry else _aligned(size)
         self.undefined = np.empty(size, U8)
         self.origin_index = np.zeros(size, U8)
@@ -98,7 +99,7 @@ class UnifiedBuffer:
         end = address + size
         history = self._histories.get((address, end))
         if history is None:
-            history = History()
+            history = History(self._in_order)
             for (start, stop), other in self._histories.items():
                 if start < end and address < stop:
                     history.alias(other)
