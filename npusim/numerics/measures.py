@@ -100,6 +100,8 @@ def _rank(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Worst:
+    #: 2 for a misplaced NaN, 1 for a misplaced infinity, else 0: the order in which the verdict gives its reason.
+    gravity: int
     score: float
     index: int
     actual: float
@@ -136,9 +138,13 @@ class Meter:
         judge = self._judge_floats if self.dtype in FLOATS else self._judge_integers
         with np.errstate(all="ignore"):
             for got, wanted in zip(_chunks(actual), _chunks(golden), strict=True):
+                misplaced = self.nan_mismatches + self.inf_mismatches
                 scores = judge(got, wanted)
-                i = int(scores.argmax())
-                self._consider(_Worst(float(scores[i]), self.count + i, got[i].item(), wanted[i].item()))
+                gravity, i = 0, int(scores.argmax())
+                if self.nan_mismatches + self.inf_mismatches > misplaced:
+                    gravity, i = _first_misplaced(got, round_to(wanted, self.dtype))
+                values = got[i].item(), wanted[i].item()
+                self._consider(_Worst(gravity, float(scores[i]), self.count + i, *values))
                 self.count += got.size
 
     def merge(self, other: "Meter") -> None:
@@ -180,7 +186,8 @@ class Meter:
         )
 
     def _consider(self, candidate: _Worst) -> None:
-        if self._worst is None or candidate.score > self._worst.score:
+        worst = self._worst
+        if worst is None or (candidate.gravity, candidate.score) > (worst.gravity, worst.score):
             self._worst = candidate
 
     def _record(self, errors: np.ndarray, steps: np.ndarray, bias: np.ndarray) -> None:
@@ -269,6 +276,14 @@ class Meter:
         ]
         scope = f" (without the {self.left_out} left out)" if failed and self.left_out else ""
         return " and ".join(failed) + scope
+
+
+def _first_misplaced(actual: np.ndarray, rounded: np.ndarray) -> tuple[int, int]:
+    """The gravity and index of the first misplaced NaN, or else of the first misplaced infinity."""
+    nans = np.isnan(actual) != np.isnan(rounded)
+    if nans.any():
+        return 2, int(nans.argmax())
+    return 1, int(((np.isinf(actual) | np.isinf(rounded)) & (actual != rounded)).argmax())
 
 
 def _chunks(values: np.ndarray) -> Iterator[np.ndarray]:

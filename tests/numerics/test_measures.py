@@ -161,3 +161,13 @@ def test_ulp_distance_at_the_edges():
 def test_bad_input(action, message):
     with pytest.raises(InputError, match=message):
         action()
+
+
+@pytest.mark.parametrize("gap", [0, 300_000])
+def test_the_worst_element_is_of_the_kind_that_the_reason_names(gap):
+    actual = np.array([2, *[1] * gap, np.inf, *[1] * gap, np.nan], F32)
+    golden, exact = np.ones(actual.size), Tolerance(0, 0)
+    found = measure(actual, golden, exact)
+    assert found.reason.startswith("NaN") and math.isnan(found.worst_actual)
+    found = measure(actual[:-1], golden[:-1], exact)
+    assert found.reason.startswith("an infinity") and found.worst_index == gap + 1
