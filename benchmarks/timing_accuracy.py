@@ -47,8 +47,6 @@ def why_left_out(record: Record) -> str | None:
     names = {op["op"] for op in record["tile_ops"]}
     if "vf" in names:
         return "a function on vector registers, which npusim does not model"
-    if any(op["op"] == "Duplicate" and op.get("src") for op in record["tile_ops"]):
-        return "Duplicate from a tensor, which npusim does not model; no task time is published"
     return None
 
 

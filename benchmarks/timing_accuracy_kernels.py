@@ -39,6 +39,9 @@ def arguments(record: Record) -> list[Any]:
 def kernel(record: Record, workspace: ac.GlobalTensor, *gm: ac.GlobalTensor) -> None:
     if not record["tile_ops"]:
         return
+    if record["kind"] == "softmax":
+        _softmax(record)
+        return
     body = _Body(record, dict(zip(_loaded(record) + _stored(record), gm, strict=True)))
     {"events": _with_events, "queues": _with_queues, "none": _unordered}[record["sync"]](body)
 
@@ -141,6 +144,20 @@ class _Body:
                 getattr(ac, name)(*operands, lanes, count // lanes, strides)
             else:
                 getattr(ac, name)(*operands, *([0.5] if name in ("Adds", "Muls") else []), count)
+
+
+def _softmax(record: Record) -> None:
+    """A tile is a row that is in UB already, and only the vector pipe's time is published."""
+    count = record["tile_elements"]
+    x, e, s, y = (ac.LocalTensor(np.float32, ac.TPosition.VECCALC, 4 * count * i, count) for i in range(4))
+    for _ in range(record["total_elements"] // count):
+        ac.ReduceMax(e, x, s, count)
+        ac.Duplicate(e, e, count)
+        ac.Sub(e, x, e, count)
+        ac.Exp(e, e, count)
+        ac.ReduceSum(s, e, y, count)
+        ac.Duplicate(s, s, count)
+        ac.Div(y, e, s, count)
 
 
 def _unordered(body: _Body) -> None:

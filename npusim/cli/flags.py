@@ -2,6 +2,8 @@
 
 import argparse
 import ast
+import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -9,6 +11,7 @@ from npusim.errors import InputError
 
 T = TypeVar("T")
 
+_MOST_ELEMENTS = 2**59
 _MANY = {"action": "append", "default": []}
 _FLAGS: dict[str, dict[str, Any]] = {
     "op": {"metavar": "OP", "help": "a built-in's name, or path/to/file.py[:name]"},
@@ -50,6 +53,17 @@ OPTION_FLAGS = ("--allow", "--keep-going", "--core-order", "--poison", "--satura
 def add(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names:
         parser.add_argument(name, **_FLAGS[name])
+
+
+def joined(arguments: Sequence[str]) -> list[str]:
+    """`--range -2:2` as `--range=-2:2`: argparse would take the value for a flag."""
+    result: list[str] = []
+    for word in arguments:
+        if result[-1:] == ["--range"] and word.startswith("-") and ":" in word:
+            result[-1] += f"={word}"
+        else:
+            result.append(word)
+    return result
 
 
 def options(args: argparse.Namespace) -> dict[str, Any]:
@@ -112,11 +126,39 @@ def per_input(
     return for_all | for_one
 
 
+def by_input(
+    flag: str, given: Sequence[str], inputs: Sequence[str], parse: Callable[[str], T]
+) -> dict[str, T]:
+    """As `per_input`, but a value for all stays one entry, under the key that `run_operator` knows."""
+    from npusim.host.inputs import EVERY
+
+    for_all = per_input(flag, [text for text in given if "=" not in text], [EVERY], parse)
+    return for_all | per_input(flag, [text for text in given if "=" in text], inputs, parse)
+
+
+def count(text: str) -> int:
+    """A number as people write a size: 1000000, 1,000,000, 1e6, 2^20 or 2**20."""
+    match = re.fullmatch(r"(\d{1,20})(?:(\^|\*\*|e)(\d\d?))?", re.sub(r"[_ ]|,(?=\d{3})", "", text.lower()))
+    if not match:
+        raise argparse.ArgumentTypeError(f"expected a number such as 1000000, 1e6 or 2^20, not {text!r}")
+    base, sign, power = int(match[1]), match[2], int(match[3] or 1)
+    return base * 10**power if sign == "e" else base**power
+
+
+def shapes(text: str) -> tuple[int, ...] | list[tuple[int, ...]] | None:
+    """One shape, `none` for no tensor, or a tensor list as `4,8;16`."""
+    if text.strip().lower() == "none":
+        return None
+    return [shape(part) for part in text.split(";") if part.strip()] if ";" in text else shape(text)
+
+
 def shape(text: str) -> tuple[int, ...]:
     """`4,8`, `4x8` or `[4, 8]`. Nothing at all, `()` or `scalar` is rank 0."""
     words = text.lower().replace("scalar", "").strip("()[] ").replace("x", " ").replace(",", " ").split()
-    if not all(word.isdecimal() and len(word) < 20 for word in words):
+    if not all(word.isdecimal() for word in words):
         raise InputError(f"a shape is whole numbers with commas, such as 4,8; not {text!r}")
+    if any(len(word) >= 20 for word in words) or math.prod(int(word) or 1 for word in words) > _MOST_ELEMENTS:
+        raise InputError(f"the shape {text!r} is too large: its bytes cannot be counted in 64 bits")
     return tuple(map(int, words))
 
 

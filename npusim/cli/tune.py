@@ -3,12 +3,12 @@
 import argparse
 import dataclasses
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from npusim.cli import flags, output
 from npusim.cli.main import FAILED, PASSED
-from npusim.cli.run import _by_input, _shapes
 from npusim.errors import InputError
 from npusim.host.inputs import Inputs, Wishes, make_inputs
 from npusim.host.interface import Interface, each
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--warm-l2", action="store_true", help="the inputs start in L2")
     parser.add_argument(
         "--budget",
-        type=int,
+        type=flags.count,
         default=BUDGET,
         metavar="N",
         help="drop a tiling after this many instructions a core",
@@ -88,9 +88,9 @@ def _inputs(operator: Interface, args: argparse.Namespace, options: Options) -> 
                 f"{operator.name} has no attribute {name!r}; it has {', '.join(operator.attrs) or 'none'}"
             )
     wishes = Wishes(
-        shapes=_by_input("--shape", args.shape, names, _shapes),
-        dtypes=_by_input("--dtype", args.dtype, names, str),
-        ranges=_by_input("--range", args.range, names, flags.value_range),
+        shapes=flags.by_input("--shape", args.shape, names, flags.shapes),
+        dtypes=flags.by_input("--dtype", args.dtype, names, str),
+        ranges=flags.by_input("--range", args.range, names, flags.value_range),
         attrs=attrs,
         seed=args.seed,
         dry=True,
@@ -123,7 +123,10 @@ def _lines(ranking: Ranking, made: Inputs) -> Iterator[str]:
         yield "No tiling is left to rank."
     if ranking.dropped:
         yield "\nDropped:"
-        yield from (f"  {candidate.label}: {candidate.reason}" for candidate in ranking.dropped)
+        labels = defaultdict(list)
+        for candidate in ranking.dropped:
+            labels[candidate.reason].append(candidate.label)
+        yield from (f"  {'; '.join(alike)}: {reason}" for reason, alike in labels.items())
     dry = "The runs were dry: addresses and ordering were checked, but no result was compared. " * ranking.dry
     if ranking.candidates:
         yield "\n" + textwrap.fill(dry + ranking.caveat, _WIDTH)
@@ -176,7 +179,11 @@ def _verdict(ranking: Ranking) -> str:
     close = sum((other.time_us or 0.0) <= limit for other in others)
     if not close:
         return f"The fastest is: {best.label}."
+    chained = sum(other.rank == best.rank for other in others) - close
+    more = f" The next {chained} share the rank, as no gap of that size sets them off." if chained > 1 else ""
+    if chained == 1:
+        more = " The next shares the rank, as no gap of that size sets it off."
     return (
         f"The first {close + 1} are within {ranking.resolution:.0%} of one another, closer than the model can tell "
-        "apart; a new rank starts only at a gap of that size. About the first:"
+        f"apart.{more} About the first:"
     )

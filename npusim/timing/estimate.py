@@ -32,6 +32,8 @@ class Launch:
     busiest: Progress
     busiest_index: int = 0
     complete: bool = True
+    #: The first block's queues that have one buffer.
+    single_queues: tuple[str, ...] = ()
     cycles: dict[int, float] = field(default_factory=dict)
     traffic: Traffic = field(default_factory=Counter)
     first_traffic: Traffic = field(default_factory=Counter)
@@ -82,7 +84,9 @@ def estimate(launch: Launch) -> Timeline:
             explain.launch(min(overhead_us, time_us), launch.block_dim, launch.soc),
         )
     else:
-        bottleneck, explanation = explain.pipe(busiest, shares, floor / total, launch.block_dim, launch.soc)
+        bottleneck, explanation = explain.pipe(
+            busiest, shares, floor / total, launch.block_dim, launch.soc, launch.single_queues
+        )
     cut_at_us = None if busiest.whole else start_us + drawn.free[S] / clock
     return Timeline(
         time_us=time_us,

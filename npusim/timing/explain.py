@@ -1,16 +1,27 @@
 """The words of an estimate: what bounds it, what would help, and how far to trust it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from npusim.machine.pipes import NAMES, S, V
+from npusim.machine.pipes import MTE2, MTE3, NAMES, S, V
 from npusim.machine.sites import show
 from npusim.machine.soc import Soc
 from npusim.timing.parameters import Parameters
 from npusim.timing.progress import Progress, Total
 
 _ROLES = ("The scalar pipe", "The vector pipe", "The load pipe (MTE2)", "The store pipe (MTE3)")
+_TIMES = ("us", "ms", "s")
 #: Below this busy share, even the busiest pipe spends much of its time waiting.
 _WELL_FED = 0.8
+#: With no more tiles than this, filling and draining the pipeline is a large part of a core's time.
+_FEW_TILES = 4
+
+
+def scaled(value: float, units: Sequence[str]) -> str:
+    """Three digits and no exponent, in the largest unit that fits. Each unit is 1,000 of the one before."""
+    value, power = float(f"{value:.3g}"), 0
+    while value >= 1000 and power < len(units) - 1:
+        value, power = value / 1000, power + 1
+    return f"{value:,.0f} {units[power]}" if value >= 100 else f"{value:.3g} {units[power]}"
 
 
 def caveat(figures: Parameters, left_out: int, complete: bool) -> str:
@@ -26,8 +37,9 @@ def caveat(figures: Parameters, left_out: int, complete: bool) -> str:
 
 
 def bandwidth(memory: str, moved: int, floor_us: float) -> str:
+    size, time = scaled(moved, ("B", "kB", "MB", "GB", "TB")), scaled(floor_us, _TIMES)
     return (
-        f"The cores together move {moved / 1e6:.4g} MB through {memory}, which takes {floor_us:.4g} us at its full "
+        f"The cores together move {size} through {memory}, which takes {time} at its full "
         "rate. Only moving fewer bytes would help much: a narrower type, or fusing with a neighbouring operator."
     )
 
@@ -38,16 +50,25 @@ def launch(overhead_us: float, blocks: int, soc: Soc) -> str:
     )
     if blocks > soc.vector_cores:
         advice = f"Launch at most {soc.vector_cores} blocks, and loop within each."
-    return f"The kernel is so short that starting it is the largest cost, {overhead_us:.3g} us. {advice}"
+    short = "Each block is" if blocks > soc.vector_cores else "The kernel is"
+    return f"{short} so short that starting it is the largest cost, {scaled(overhead_us, _TIMES)} in all. {advice}"
 
 
 def pipe(
-    progress: Progress, shares: Mapping[str, float], memory_share: float, blocks: int, soc: Soc
+    progress: Progress,
+    shares: Mapping[str, float],
+    memory_share: float,
+    blocks: int,
+    soc: Soc,
+    single: Sequence[str],
 ) -> tuple[str, str]:
-    """The busiest pipe, and why. `memory_share` is how much of the chip's bandwidth is in use."""
+    """The busiest pipe, and why. `memory_share` is how much of the chip's bandwidth is in use.
+
+    `single` names the queues that have only one buffer.
+    """
     name = max(shares, key=shares.__getitem__)
     index = NAMES.index(name)
-    advice = _advice(progress, index, shares[name]) or _costliest(progress, index)
+    advice = _advice(progress, index, shares[name], single) or _costliest(progress, index)
     if blocks <= soc.vector_cores / 2 and memory_share < 0.5:
         advice += f" It runs on only {blocks} of {soc.vector_cores} cores."
     return (
@@ -56,7 +77,7 @@ def pipe(
     )
 
 
-def _advice(progress: Progress, index: int, share: float) -> str:
+def _advice(progress: Progress, index: int, share: float, single: Sequence[str]) -> str:
     lines = {
         f"{name} at {show(site)}": total
         for (pipe, name, site), total in sorted(progress.totals.items(), key=lambda item: item[1].cycles)
@@ -79,9 +100,7 @@ def _advice(progress: Progress, index: int, share: float) -> str:
             return f"{lost}: {place} takes {each} of them a call. With more scratch it would make fewer, longer passes."
         return f"{lost}, most of all {place}. Give each call more elements."
     if share < _WELL_FED:
-        return (
-            "The pipes wait for one another: two buffers a queue, and several tiles a core, let them overlap."
-        )
+        return _overlap(progress, single)
     if overall.conflict > overall.cycles / 4:
         place = max(lines, key=lambda line: lines[line].conflict)
         return (
@@ -93,6 +112,20 @@ def _advice(progress: Progress, index: int, share: float) -> str:
             "Most of that is the memory's latency: longer copies, or more buffers in flight, would hide it."
         )
     return ""
+
+
+def _overlap(progress: Progress, single: Sequence[str]) -> str:
+    """Why the pipes do not work at the same time. It advises only what the kernel lacks."""
+    copies = [total.calls for (pipe, _, _), total in progress.totals.items() if pipe in (MTE2, MTE3)]
+    tiles, remedies = max(copies, default=0), []
+    if single:
+        names = ", ".join(f"'{name}'" for name in single[:4]) + ", ..." * (len(single) > 4)
+        remedies.append(f"two buffers in place of one for {names}")
+    if 0 < tiles <= _FEW_TILES:
+        remedies.append(f"more tiles a core (it has {tiles})")
+    if not remedies:
+        return "The pipes wait for one another; the timeline shows what each wait is for."
+    return f"The pipes wait for one another. They would overlap more with {', and '.join(remedies)}."
 
 
 def _costliest(progress: Progress, index: int) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -109,6 +110,11 @@ class Recorder(Observer):
         if stream := self._streams.pop(core, None):
             self._fold(core, stream)
             self._ended = (core, stream.known)
+            if not self._launch.cycles:
+                queues = Counter(
+                    buffer.name for buffer in core.ub.buffers if buffer.kind == "queue" and buffer.size
+                )
+                self._launch.single_queues = tuple(name for name, count in queues.items() if count == 1)
             self._launch.add(core.index, stream.progress, stream.traffic.bytes)
             self._launch.complete &= not core.cut_short
 

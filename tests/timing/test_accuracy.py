@@ -51,3 +51,10 @@ def test_the_records_are_the_published_ones(benchmark, shared):
     for ours, theirs in zip(benchmark.load_records(), published, strict=True):
         assert ours["measured_us"].items() <= theirs["measured_us"].items()
         assert ours["source"] == theirs["source"]
+
+
+def test_the_error_of_the_held_out_record_is_the_quoted_one(benchmark):
+    (record,) = [record for record in benchmark.load_records() if record["id"] == "softmax-950-0"]
+    assert not benchmark.why_left_out(record)
+    page = (ROOT / "docs" / "timing.md").read_text(encoding="utf-8")
+    assert f"estimated {benchmark.run(record).error('vec'):.1%} too long" in page

@@ -14,7 +14,7 @@ import pytest
 import npusim
 from npusim import Spec
 from npusim import ascendc as ac
-from npusim.timing import Recorder, chrome_trace
+from npusim.timing import Recorder, chrome_trace, explain
 
 F32 = np.float32
 MHZ = 1850
@@ -295,3 +295,15 @@ def test_a_bad_figure_is_named(figures):
 
 def test_a_chip_without_figures_runs_without_an_estimate():
     assert piped(8192, soc=dataclasses.replace(npusim.load_soc("910b"), timing={})) is None
+
+
+def test_the_advice_on_overlap_is_for_what_the_kernel_lacks():
+    single, short = piped(8192 * 32, buffers=1).explanation, piped(8192 * 2).explanation
+    assert "for 'loads', 'stores'" in single and "tiles" not in single
+    assert "more tiles a core (it has 2)" in short and "buffers" not in short
+
+
+def test_large_figures_have_a_unit_and_no_exponent():
+    assert "48 GB through HBM, which takes 32.7 ms" in explain.bandwidth("HBM", 48 * 10**9, 32653.0)
+    assert "1 MB through L2, which takes 0.25 us" in explain.bandwidth("L2", 999_900, 0.25)
+    assert "4,000 TB through HBM, which takes 2,720 s" in explain.bandwidth("HBM", 4 * 10**15, 2.72e9)

@@ -9,6 +9,7 @@ import npusim
 from npusim import Spec
 from npusim import ascendc as ac
 from npusim.cli.main import main
+from npusim.studies.tune import Candidate, Ranking
 
 FOUR_CORES = npusim.load_soc("910b").replace(vector_cores=4)
 
@@ -121,3 +122,14 @@ def test_the_command(capsys):
     for bad in ("ubFactor", "ubFactor=", "ubFactor=a", "nothing=1"):
         assert main([*command, bad]) == 2
         assert bad.partition("=")[0] in capsys.readouterr().err
+
+
+def test_a_wide_rank_is_explained_and_like_reasons_come_once(capsys, monkeypatch):
+    kept = tuple(Candidate({"n": time}, rank=1, time_us=time) for time in (10, 11, 12, 13))
+    dropped = tuple(Candidate({"n": n}, reason="no room") for n in (1, 2))
+    ranking = Ranking("tan", "chip", kept, dropped, 0.15, False, "")
+    monkeypatch.setattr("npusim.cli.tune.tune", lambda *inputs, **keywords: ranking)
+    assert main(["tune", "tan", "--dry"]) == 0
+    text = " ".join(capsys.readouterr().out.split())
+    assert "The first 2 are within 15%" in text and "The next 2 share the rank" in text
+    assert "n=1; n=2: no room" in text
