@@ -1,9 +1,7 @@
 """`npusim cases`: run or list the cases of an ATK, TTK or msOpST file."""
 
 import argparse
-import io
 import os
-import re
 import sys
 import textwrap
 from collections import defaultdict
@@ -21,6 +19,8 @@ from npusim.machine.options import Options
 from npusim.studies.cases import MAX_ELEMENTS, list_cases, run_cases
 from npusim.studies.cases_results import CaseResult, CaseResults, case_to_dict, described
 
+_count = flags.count
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="ATK JSON, TTK CSV or msOpST JSON")
@@ -33,12 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--list", action="store_true", help="show the cases, and run nothing")
     parser.add_argument(
         "--max-elements",
-        type=_count,
+        type=flags.count,
         default=MAX_ELEMENTS,
         metavar="N",
         help="skip a case with a larger tensor (default: 2^25)",
     )
-    parser.add_argument("--budget", type=_count, metavar="N", help="fail a core after this many instructions")
+    parser.add_argument(
+        "--budget", type=flags.count, metavar="N", help="fail a core after this many instructions"
+    )
     parser.add_argument("--junit", metavar="FILE", help="write the results as JUnit XML")
     parser.add_argument(
         "--save-inputs", metavar="FOLDER", help="keep the inputs of failed cases as .npy, for `npusim run`"
@@ -48,8 +50,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a case's name may be in a script that the locale lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
     if args.list:
         return _list(list_cases(args.file, args.case), args.json)
     if args.junit is not None:
@@ -90,15 +90,6 @@ def main(args: argparse.Namespace) -> int:
         print("npusim: error: every case was skipped, so nothing was tested", file=sys.stderr)
         return BAD_INPUT
     return PASSED if results.ok else FAILED
-
-
-def _count(text: str) -> int:
-    """A number as people write a size: 1000000, 1,000,000, 1e6, 2^20 or 2**20."""
-    match = re.fullmatch(r"(\d{1,20})(?:(\^|\*\*|e)(\d\d?))?", re.sub(r"[_ ]|,(?=\d{3})", "", text.lower()))
-    if not match:
-        raise argparse.ArgumentTypeError(f"expected a number such as 1000000, 1e6 or 2^20, not {text!r}")
-    base, sign, power = int(match[1]), match[2], int(match[3] or 1)
-    return base * 10**power if sign == "e" else base**power
 
 
 def _show(lines: Iterator[Text | str]) -> None:

@@ -1,6 +1,8 @@
 """The `npusim` command. Only the chosen command's module is loaded."""
 
 import argparse
+import errno
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -8,6 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from npusim import __version__
+from npusim.cli import flags
 from npusim.errors import InputError
 
 #: Each has a module of its name here, with `add_arguments(parser)` and `main(args) -> exit status`.
@@ -32,6 +35,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    _prepare_standard_output()
+    args = argparse.Namespace()
     parser = _Parser(prog="npusim", description="A bit-accurate simulator of the Ascend NPU kernel pipeline.")
     parser.add_argument("--version", action="version", version=f"npusim {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
@@ -44,11 +49,14 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = import_module(f"npusim.cli.{name}")
                 module.add_arguments(command)
                 command.set_defaults(main=module.main)
-        args = parser.parse_args(arguments)
+        args = parser.parse_args(arguments if arguments[:1] == ["pyasc"] else flags.joined(arguments))
         if args.command is None:
             parser.print_help()
             return BAD_INPUT
-        status = args.main(args)
+        try:
+            status = args.main(args)
+        except SystemExit as error:  # from the user's code: it must not pass for our verdict
+            return _show_exception(error, args)
         sys.stdout.flush()
         return status
     except InputError as error:
@@ -63,10 +71,35 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("npusim: interrupted", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:  # the reader has left, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_standard_output()
         return FAILED
     except Exception as error:
-        from npusim.host.tracebacks import user_traceback
+        return _show_exception(error, args)
 
-        print(user_traceback(error), end="", file=sys.stderr)
-        return FAILED
+
+def _prepare_standard_output() -> None:
+    if sys.stdout is None:  # closed by the caller, who wants the exit status alone
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be in a script that the locale lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _drop_standard_output() -> None:
+    """Python would try again to write what is left when it exits, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _show_exception(error: BaseException, args: argparse.Namespace) -> int:
+    from npusim.cli.output import print_json
+    from npusim.host.tracebacks import exception_finding, user_frames_of, user_traceback
+
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC and not user_frames_of(error):
+        print(
+            f"npusim: error: cannot write {error.filename or 'the output'}: {error.strerror}", file=sys.stderr
+        )
+        _drop_standard_output()
+        return BAD_INPUT
+    print(user_traceback(error), end="", file=sys.stderr)
+    if getattr(args, "json", False):
+        print_json({"ok": False, "complete": False, "findings": [exception_finding(error)]})
+    return FAILED

@@ -5,14 +5,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 from npusim.cli import flags, output
 from npusim.errors import InputError
-from npusim.host.inputs import EVERY
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.host.running import run_operator
+from npusim.host.tracebacks import user_traceback
 from npusim.machine.options import Options
 
 _QUIET_SECONDS = 2
@@ -35,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     switch("--dry", "check addresses, order and time without values, at any size")
     switch("--edge-cores-only", "run only the first and the last core")
-    parser.add_argument("--budget", type=int, metavar="N", help="fail a core after this many instructions")
+    parser.add_argument(
+        "--budget", type=flags.count, metavar="N", help="fail a core after this many instructions"
+    )
     parser.add_argument("--report", metavar="FILE", help="write an HTML report with a stepper")
     parser.add_argument(
         "--trace", metavar="FILE", help="write the timeline as Chrome trace JSON, for Perfetto"
@@ -65,9 +66,9 @@ def main(args: argparse.Namespace) -> int:
         run = run_operator(
             operator,
             inputs=_files("--input", args.input, inputs),
-            shape=_by_input("--shape", args.shape, inputs, _shapes),
-            dtype=_by_input("--dtype", args.dtype, inputs, str),
-            range=_by_input("--range", args.range, inputs, flags.value_range),
+            shape=flags.by_input("--shape", args.shape, inputs, flags.shapes),
+            dtype=flags.by_input("--dtype", args.dtype, inputs, str),
+            range=flags.by_input("--range", args.range, inputs, flags.value_range),
             seed=args.seed,
             edge_values=args.edge_values,
             dry=args.dry,
@@ -80,6 +81,8 @@ def main(args: argparse.Namespace) -> int:
             progress=progress,
             options=options,
         )
+    if run.exception:
+        print(user_traceback(run.exception), end="", file=sys.stderr)
     status = output.exit_status(run.findings, args.strict)
     if args.json:
         output.print_json(run.to_dict() | {"ok": not status})
@@ -115,22 +118,6 @@ def _show(run: Run, args: argparse.Namespace, wanted: dict[str, str]) -> None:
     ]
     files += [f"{what} -> {path}" for what, path in (("report", args.report), ("trace", args.trace)) if path]
     print_run(run, strict=args.strict, files=files)
-
-
-def _by_input(
-    flag: str, given: Sequence[str], inputs: Sequence[str], parse: Callable[[str], Any]
-) -> dict[str, Any]:
-    for_all = flags.per_input(flag, [text for text in given if "=" not in text], [EVERY], parse)
-    return for_all | flags.per_input(flag, [text for text in given if "=" in text], inputs, parse)
-
-
-def _shapes(text: str) -> Any:
-    """One shape, `none` for no tensor, or a tensor list as `4,8;16`."""
-    if text.strip().lower() == "none":
-        return None
-    return (
-        [flags.shape(part) for part in text.split(";") if part.strip()] if ";" in text else flags.shape(text)
-    )
 
 
 def _files(flag: str, given: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:

@@ -1,10 +1,13 @@
 """Attaches the observers that a run's options ask for, and puts what they saw on the Run."""
 
 import dataclasses
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from npusim.host.run import Run
+from npusim.host.tracebacks import exception_finding
+from npusim.machine.core import Core
 from npusim.machine.observer import Observer
 
 
@@ -20,7 +23,7 @@ def recorders(run: Run) -> Iterator[list[Observer]]:
     if run.options.record == "steps":
         from npusim.report.walker import Walker
 
-        observers.append(Walker(run.recording))
+        observers = [_Exceptions(), *observers, Walker(run.recording)]
     clock = None
     if run.options.timing:
         from npusim import timing
@@ -36,3 +39,16 @@ def recorders(run: Run) -> Iterator[list[Observer]]:
                 clock.timeline, name=run.name, complete=ended and clock.timeline.complete
             )
             run.time_us = run.timeline.time_us
+
+
+class _Exceptions(Observer):
+    """Logs the exception that ends a core, in time for the stepper to open there."""
+
+    def start_core(self, core: Core) -> None:
+        """It need not hear of each instruction."""
+        core.observers = tuple(observer for observer in core.observers if observer is not self)
+
+    def end_core(self, core: Core) -> None:
+        error = sys.exc_info()[1]
+        if error and core.cut_short and getattr(error, "core", None) == core.index:
+            core.device.log.findings.append(exception_finding(error))

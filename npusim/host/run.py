@@ -47,6 +47,8 @@ class Run:
     origins: dict[str, str] = field(default_factory=dict)
     expected: dict[str, Comparison] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
+    #: From `run_operator`: the exception in the user's code that ended the run.
+    exception: Exception | None = None
 
     @property
     def ok(self) -> bool:

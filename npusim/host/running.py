@@ -16,6 +16,7 @@ from npusim.host.interface import Interface
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
+from npusim.host.tracebacks import exception_finding, user_frames_of
 from npusim.machine.core import Core
 from npusim.machine.device import Device
 from npusim.machine.findings import Finding, KernelFault
@@ -47,6 +48,7 @@ def run_operator(
 ) -> Run:
     """Run an operator on files or random data. A fault is not raised: it is in the Run's findings.
 
+    So is an exception in the kernel or the golden function, which is also kept as `exception`.
     `inputs`, `expect` and `outputs` map tensor names to files. `shape`, `dtype` and `range` are one value for all
     inputs, or dicts by input name in which "*" stands for the rest. The other keywords are those of Options.
     `progress` is told how many cores of the launch have ended, and of how many.
@@ -70,10 +72,9 @@ def run_operator(
     _check_outputs(op, [*expect, *outputs], wishes, settings)
     _check_files(op, wishes, expect, outputs, [path for path in (report, trace) if path is not None])
     made = make_inputs(op, wishes, settings)
-    arguments = {**made.tensors, **made.attrs, "options": settings}
     try:
         dumps = _load_expected(op, made, settings, expect)
-        run = op.run(**arguments)
+        run = _run(op, made, settings)
     except KernelFault as fault:
         run, dumps = fault.run, {}
     run.origins = made.origins
@@ -89,6 +90,28 @@ def run_operator(
         run.save_report(report)
     if trace is not None:
         run.save_trace(trace)
+    return run
+
+
+def _run(op: Interface, made: Inputs, options: Options) -> Run:
+    """As `op.run`, but an exception in the user's code leaves the run so far."""
+    call = op.bind((), {**made.tensors, **made.attrs, "options": options})
+    run = Run(op.name, call.soc, call.options, call.specs, call.attrs, dry=call.dry)
+    try:
+        with logging_to(run) as log:
+            op.execute(call, run, log)
+            if op.golden and not call.dry and log.complete and run.complete:
+                op._compare(call, run, log)
+    except (KernelFault, InputError, MemoryError, BrokenPipeError):
+        raise
+    except Exception as error:
+        if not user_frames_of(error):
+            raise
+        run.exception, finding = error, exception_finding(error)
+        for failed in (run, *(run.steps[-1:] if finding.core is not None else ())):
+            failed.complete = False
+            if not any(known.kind == finding.kind for known in failed.findings):
+                failed.findings.append(finding)
     return run
 
 

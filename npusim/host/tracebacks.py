@@ -1,8 +1,12 @@
 """An exception from a user's code, shown without the simulator's own frames."""
 
+import os
 import traceback
 
+from npusim.machine.findings import Finding
 from npusim.machine.sites import OURS
+
+_MOST_CALLERS = 5
 
 
 def user_frames_of(error: BaseException) -> list[traceback.FrameSummary]:
@@ -28,4 +32,21 @@ def user_traceback(error: BaseException) -> str:
     ]
     return "".join(
         lines + [f"{note}\n" for note in getattr(error, "__notes__", ()) if f"{note}\n" not in lines]
+    )
+
+
+def exception_finding(error: BaseException) -> Finding:
+    """An exception as an error of the kind `exception`, at the innermost line of the user's code."""
+    *callers, frame = user_frames_of(error) or [traceback.FrameSummary("", None, "", line="")]
+    file, line, source = frame.filename, frame.lineno, frame.line
+    if isinstance(error, SyntaxError):
+        file, line, source = error.filename or "", error.lineno, error.text
+    lines = [f"{type(error).__name__}: {error}".removesuffix(": ")]
+    lines += [
+        f"called from {os.path.basename(caller.filename)}:{caller.lineno}:  {caller.line}"
+        for caller in callers[::-1][:_MOST_CALLERS]
+    ]
+    core = getattr(error, "core", None)
+    return Finding(
+        "exception", "error", "\n".join(lines), core, file or None, line, source=(source or "").strip()
     )

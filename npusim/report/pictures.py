@@ -84,7 +84,10 @@ def _draw_tensor(canvas: Canvas, title: str, split: Split) -> bool:
     top, scale = canvas.y + 22, 100 / max(split.nbytes, 1)
     canvas.text(0, top - 8, shortened(title, 80), "strong")
     size = words.amount(split.nbytes, split)
-    canvas.text(100, top - 8, f"{size} over {words.counted(len(split.shares), 'core')}", "end soft")
+    cores_text = words.counted(len(split.shares), "core")
+    whole = sum(share.nbytes for share in split.shares.values()) >= split.nbytes
+    caption = f"{size} over {cores_text}" if whole else f"{size}, in part moved by {cores_text}"
+    canvas.text(100, top - 8, caption, "end soft")
     canvas.box(0, 100, top, 26, "track")
     parts = list(_parts(split))
     for turn, (cores, pieces) in enumerate(parts):
