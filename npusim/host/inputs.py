@@ -14,7 +14,6 @@ from npusim.host.edge_values import with_edge_values
 from npusim.host.interface import Interface, Row, each, mapped
 from npusim.host.parameters import Input
 from npusim.host.spec import Spec, spec_of
-from npusim.machine.findings import KernelFault
 from npusim.machine.options import Options
 from npusim.machine.soc import load_soc
 from npusim.numerics.dtypes import as_dtype
@@ -178,7 +177,7 @@ def _refusal(
         operator.tile(**tensors, **attrs, options=Options(soc=options.soc))
     except InputError as error:
         return error
-    except KernelFault:
+    except Exception:  # a fault or a crash is no rejection: the run itself will show it
         pass
     return None
 

@@ -125,7 +125,7 @@ def _overlap(progress: Progress, single: Sequence[str]) -> str:
         remedies.append(f"more tiles a core (it has {tiles})")
     if not remedies:
         return "The pipes wait for one another; the timeline shows what each wait is for."
-    return f"The pipes wait for one another. They would overlap more with {', and '.join(remedies)}."
+    return f"The pipes wait for one another. They would overlap better with {', and '.join(remedies)}."
 
 
 def _costliest(progress: Progress, index: int) -> str:

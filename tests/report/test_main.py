@@ -66,6 +66,12 @@ def test_no_exception_passes_or_leaves_json_empty(cli, command, old, new, name):
     assert finding["line"] == source.splitlines().index(new) + 1
 
 
+def test_an_exception_in_the_tiling_has_a_report_with_no_shape_given(cli):
+    Path("op.py").write_text(TOYS.replace("cases=[(250,)],", "").replace('ctx.inputs["x"].size', "nothing"))
+    assert cli("run op.py:twice --report run.html").status == 1
+    assert "NameError" in Path("run.html").read_text(encoding="utf-8")
+
+
 def test_a_name_that_the_locale_lacks_is_escaped(tmp_path, monkeypatch):
     (tmp_path / "op.py").write_text(TOYS.replace('"twice"', '"\\u52a0"'))
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
