@@ -237,6 +237,10 @@ class Interface(ABC):
 
     def _run(self, call: Call, compare: bool) -> Run:
         run = Run(self.name, call.soc, call.options, call.specs, call.attrs, dry=call.dry)
+        return self.fill(call, run, compare)
+
+    def fill(self, call: Call, run: Run, compare: bool = True) -> Run:
+        """Execute and compare. After an exception, `run` holds what came before it."""
         with logging_to(run) as log:
             self.execute(call, run, log)
             if compare and self.golden and not call.dry and log.complete and run.complete:

@@ -95,7 +95,8 @@ def _from_source(path: str, wanted: str, source: str) -> Any:
 
 def _module(path: str, source: str) -> ModuleType:
     """Run a file's text as a module, once for each version of the text. It can import the files beside it."""
-    name = f"{Path(path).stem}_{hashlib.sha1(f'{path}{source}'.encode()).hexdigest()[:10]}"
+    version = hashlib.sha1(f"{path}{source}".encode(errors="backslashreplace")).hexdigest()[:10]
+    name = f"{Path(path).stem}_{version}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = path

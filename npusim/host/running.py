@@ -98,10 +98,7 @@ def _run(op: Interface, made: Inputs, options: Options) -> Run:
     call = op.bind((), {**made.tensors, **made.attrs, "options": options})
     run = Run(op.name, call.soc, call.options, call.specs, call.attrs, dry=call.dry)
     try:
-        with logging_to(run) as log:
-            op.execute(call, run, log)
-            if op.golden and not call.dry and log.complete and run.complete:
-                op._compare(call, run, log)
+        op.fill(call, run)
     except (KernelFault, InputError, MemoryError, BrokenPipeError):
         raise
     except Exception as error:

@@ -122,3 +122,11 @@ def test_a_split_that_stops_early_does_not_claim_the_whole_tensor(twice):
     )
     assert "250 elements over 3 cores" in whole
     assert "250 elements, in part moved by 2 cores" in part
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_an_operator_in_a_file_whose_name_the_locale_cannot_decode(cli):
+    name = os.fsdecode(b"\xb2\xe2\xca\xd4.py")  # GBK
+    Path(name).write_text(TOYS)
+    assert cli(f"run {name}:twice --attr bug=overread --report run.html --trace run.json").status == 1
+    assert "out-of-bounds" in Path("run.html").read_text(encoding="utf-8")
