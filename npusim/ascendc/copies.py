@@ -35,6 +35,8 @@ class _Copy(NamedTuple):
     instruction: Instruction | None
     gm: GmOperand | None = None
     takes_pad_value: bool = False
+    #: It is a load so short that it may be a look at another core's flag.
+    may_poll: bool = False
 
 
 def DataCopy(
@@ -116,35 +118,32 @@ def _pad_bytes(core: Core, dtype: np.dtype) -> Any:
 
 
 def _copy(core: Core, decoder: Any, dst: Any, src: Any, extent: Any, padding: Any) -> None:
+    gm: Any
     key: tuple[Any, ...]
     if isinstance(src, GlobalTensor):
         gm, key = src, (decoder, dst, src.allocation, src.dtype, extent, padding)
     elif isinstance(dst, GlobalTensor):
         gm, key = dst, (decoder, dst.allocation, src, dst.dtype, extent, (padding, core.registers.atomic))
     else:
-        gm, key = None, (decoder, dst, src, None, extent, padding)
-    instruction, operand, takes_pad_value = core.decoded.get(key) or core.decode(
-        key, decoder, dst, src, extent, padding
-    )
+        gm, key = src, (decoder, dst, src, None, extent, padding)
+    copy = core.decoded.get(key) or core.decode(key, decoder, dst, src, extent, padding)
+    instruction, operand, takes_pad_value, may_poll = copy
     if instruction is None:
         return
-    if gm is not None:
-        operand.seek(gm.address)
-        if gm.limit is not None and gm.address + operand.reach > gm.limit:
+    if operand is not None:
+        address = gm.address
+        operand.seek(address)
+        if gm.limit is not None and address + operand.reach > gm.limit:
             note_past_count(core, instruction.name, gm, operand)
-        if decoder is _decode_blocks and gm.address % gm.dtype.itemsize:
-            message = f"DataCopy starts at byte {gm.address} of {gm.allocation.label}, within an element of {gm.dtype}"
+        if decoder is _decode_blocks and address % gm.dtype.itemsize:
+            message = (
+                f"DataCopy starts at byte {address} of {gm.allocation.label}, within an element of {gm.dtype}"
+            )
             core.report("misaligned", f"{message}\nDataCopyPad takes any GM address")
         if core.cached_stores:
             _check_cached_stores(core, instruction.name, operand)
-        if (
-            operand.reach <= LOOK_SIZE
-            and operand.bursts == 1
-            and gm is src
-            and src.allocation.role != "input"
-        ):
-            left = padding[0][1] * dst.dtype.itemsize if padding else 0
-            before_load(core, operand, dst.address + left)
+        if may_poll:
+            before_load(core, operand, dst.address + (padding[0][1] * dst.dtype.itemsize if padding else 0))
     scalars = (_pad_bytes(core, dst.dtype),) if takes_pad_value else ()
     core.execute_at(user_site(core.waivers, 3), instruction, scalars)
 
@@ -248,7 +247,8 @@ def _decode(core: Core, name: str, dst: Any, src: Any, bursts: Bursts, padding: 
         no_work(core, name, "a length of 0" if bursts.count else "blockCount 0", vector=False)
         return _Copy(None)
     if isinstance(src, GlobalTensor):
-        return _Copy(*decode_load(core, name, local(dst, "dst"), src, bursts, padding))
+        may_poll = bursts.count == 1 and bursts.length <= LOOK_SIZE and src.allocation.role != "input"
+        return _Copy(*decode_load(core, name, local(dst, "dst"), src, bursts, padding), may_poll)
     if isinstance(dst, GlobalTensor):
         return _Copy(*decode_store(core, name, dst, src, bursts, padding.compact))
     return _Copy(decode_within_ub(core, name, dst, src, bursts))

@@ -80,26 +80,44 @@ def issue(
     Only the instructions' own functions call it, so the user's line is at least two frames up.
     """
     core = CORE.get() or current_core()
-    key: Any = (op, dst, sources, count)
-    count_form = repeatTime is None and isSetMask
-    instruction = core.decoded.get(key) if count_form and type(count) is int else None
+    instruction = None
+    if repeatTime is None and isSetMask and type(count) is int:
+        instruction = core.decoded.get((op, dst, sources, count))
     if instruction is None:
-        if isinstance(count, LocalTensor) and op.name in ("Exp", "Axpy"):
-            not_modelled(f"the library's {op.name}, which takes a sharedTmpBuffer,")
-        itemsize = max(local(tensor, f"an operand of {op.name}").dtype.itemsize for tensor in (dst, *sources))
-        if repeatTime is None and (mask is not None or repeatParams is not None):
-            raise TypeError(f"{op.name} with a mask or repeatParams also needs repeatTime")
-        strides = None if repeatTime is None else _PARAMS[len(sources)].of(repeatParams).values
-        lanes = select_lanes(core, op.name, itemsize, count if mask is None else mask, repeatTime, isSetMask)
-        if lanes is None:
+        instruction = _prepare(core, op, dst, sources, count, repeatTime, repeatParams, mask, isSetMask)
+        if instruction is None:
             return
-        key = (op, dst, sources, lanes.total) if count_form else (op, dst, sources, lanes, strides)
-        instruction = core.decoded.get(key) or core.decode(key, _decode, op, dst, sources, lanes, strides)
-    elif core.soc.count_form_resets_mask:
+    elif core.registers.mask is not FULL_MASK and core.soc.count_form_resets_mask:
         core.registers.mask = FULL_MASK
     if scalars:
         scalars = (element(scalars[0], (sources[0] if sources else dst).dtype),)
     core.execute_at(user_site(core.waivers, 3), instruction, scalars)
+
+
+def _prepare(
+    core: Core,
+    op: Lanewise,
+    dst: LocalTensor,
+    sources: tuple[LocalTensor, ...],
+    count: Extent,
+    repeatTime: int | None,
+    repeatParams: Any,
+    mask: Extent,
+    isSetMask: bool,
+) -> Instruction | None:
+    """Set the mask register as the call does, and find its instruction. None means no work."""
+    if isinstance(count, LocalTensor) and op.name in ("Exp", "Axpy"):
+        not_modelled(f"the library's {op.name}, which takes a sharedTmpBuffer,")
+    itemsize = max(local(tensor, f"an operand of {op.name}").dtype.itemsize for tensor in (dst, *sources))
+    if repeatTime is None and (mask is not None or repeatParams is not None):
+        raise TypeError(f"{op.name} with a mask or repeatParams also needs repeatTime")
+    strides = None if repeatTime is None else _PARAMS[len(sources)].of(repeatParams).values
+    lanes = select_lanes(core, op.name, itemsize, count if mask is None else mask, repeatTime, isSetMask)
+    if lanes is None:
+        return None
+    count_form = repeatTime is None and isSetMask
+    key = (op, dst, sources, lanes.total) if count_form else (op, dst, sources, lanes, strides)
+    return core.decoded.get(key) or core.decode(key, _decode, op, dst, sources, lanes, strides)
 
 
 def _decode(

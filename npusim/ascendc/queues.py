@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterator
+from itertools import cycle, islice
 from typing import Any, NoReturn
 
 from npusim.ascendc.arguments import whole, within
@@ -11,8 +13,8 @@ from npusim.ascendc.missing import Modelled, not_modelled
 from npusim.ascendc.tensors import LocalTensor, bytes_of, local, ub_position
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
-from npusim.machine.pipes import MTE2, MTE3, V, event_name
-from npusim.machine.sites import show, user_site
+from npusim.machine.pipes import MTE2, MTE3, V
+from npusim.machine.sites import show
 from npusim.machine.ub import BLOCK, DEQUEUED, ENQUEUED, FREE, OCCUPIED, Buffer
 from npusim.numerics.dtypes import as_dtype
 
@@ -24,6 +26,7 @@ _PIPES = {
     (TPosition.VECOUT, TPosition.VECIN): (MTE2, MTE3),
     (TPosition.VECCALC, TPosition.VECCALC): (V, V),
 }
+_NOT_HELD = frozenset({FREE, ENQUEUED})
 #: How many parts of a TBuf are remembered, so that calls on them are decoded once.
 _PARTS = 1024
 
@@ -40,43 +43,35 @@ class TQueBind(Modelled):
     """
 
     def __init__(self, src: TPosition, dst: TPosition, depth: int = 1, *, name: str = "") -> None:
-        self.core = current_core()
+        self.core = core = current_core()
         src, dst = TPosition(src), TPosition(dst)
-        self.position = ub_position(self.core, dst if src == TPosition.GM else src)
-        self.producer, self.consumer = _pipes(src, dst)
+        self.position = ub_position(core, dst if src == TPosition.GM else src)
+        producer, consumer = _pipes(src, dst)
+        self._filled, self._freed = core.channel(producer, consumer), core.channel(consumer, producer)
         self.depth = whole(depth, "depth")
         if self.depth == 0:
             not_modelled("a queue of depth 0 (the in-place API)")
         self.name = name
         self.buffers: list[Buffer] = []
-        self._labels: dict[tuple[str, Buffer, int], str] = {}
-        self._cursor = 0
+        self._in_turn: Iterator[Buffer] = iter(())
         self._enqueued: deque[tuple[Buffer, LocalTensor]] = deque()
 
     def AllocTensor(self, dtype: Any) -> LocalTensor:
         """The next free buffer, once the pipe that last used it is done with it."""
-        buffers, core = self.buffers, self.core
-        for _ in buffers:
-            buffer = buffers[self._cursor]
-            self._cursor = (self._cursor + 1) % len(buffers)
-            if buffer.state is FREE:
-                buffer.state, buffer.changed_at = OCCUPIED, user_site(core.waivers, 2)
-                if buffer.token:
-                    self._wait(buffer, "AllocTensor")
-                if core.observers:
-                    self._announce(buffer, "AllocTensor")
-                return buffer.tensors.get(dtype) or LocalTensor.all_of(buffer, dtype)
-        self._no_free_buffer()
+        buffer = next(self._in_turn, None)
+        if buffer is None or buffer.state is not FREE:
+            buffer = self._later_free_buffer()
+        self._freed.wait(buffer, OCCUPIED, "AllocTensor")
+        return buffer.tensors.get(dtype) or LocalTensor.all_of(buffer, dtype)
 
     def EnQue(self, tensor: Any, *routed: Any) -> bool:
         """Hand a filled tensor to the pipe that uses it. `EnQue(src, dst, tensor)` names other pipes."""
-        producer, consumer = self.producer, self.consumer
+        channel = self._filled
         if routed:
-            producer, consumer = _pipes(tensor, routed[0]) if len(routed) == 2 else (producer, consumer)
+            channel = self.core.channel(*_pipes(tensor, routed[0])) if len(routed) == 2 else channel
             tensor = routed[-1]
-        core = self.core
         buffer = (tensor if type(tensor) is LocalTensor else local(tensor, "EnQue's argument")).buffer
-        if buffer.owner is not self or buffer.state is FREE or buffer.state is ENQUEUED:
+        if buffer.owner is not self or buffer.state in _NOT_HELD:
             self._misuse("EnQue", buffer)
             return True
         if len(self._enqueued) >= self.depth:
@@ -85,10 +80,7 @@ class TQueBind(Modelled):
                 f"EnQue on '{self.name}', which is full: its depth is {self.depth}\nDeQue first, or give it more depth",
             )
         self._enqueued.append((buffer, tensor))
-        self._signal(buffer, producer, consumer, "EnQue")
-        buffer.state, buffer.changed_at = ENQUEUED, user_site(core.waivers, 2)
-        if core.observers:
-            self._announce(buffer, "EnQue")
+        channel.signal(buffer, ENQUEUED, "EnQue")
         return True
 
     def DeQue(self, *dtype: Any) -> LocalTensor:
@@ -96,35 +88,28 @@ class TQueBind(Modelled):
         if not self._enqueued:
             self.core.fail("queue-misuse", f"DeQue on '{self.name}', which is empty\nEnQue a tensor first")
         buffer, tensor = self._enqueued.popleft()
-        self._wait(buffer, "DeQue")
-        buffer.state, buffer.changed_at = DEQUEUED, user_site(self.core.waivers, 2)
-        if self.core.observers:
-            self._announce(buffer, "DeQue")
+        buffer.channel.wait(buffer, DEQUEUED, "DeQue")
         wanted = dtype[-1] if dtype and not isinstance(dtype[-1], TPosition) else tensor.dtype
         return buffer.tensors.get(wanted) or LocalTensor.all_of(buffer, wanted)
 
     def FreeTensor(self, tensor: LocalTensor) -> None:
         """Give a buffer back, to be refilled once the pipe that uses it has finished."""
-        core = self.core
         buffer = (tensor if type(tensor) is LocalTensor else local(tensor, "FreeTensor's argument")).buffer
-        if buffer.owner is not self or buffer.state is FREE:
-            self._misuse("FreeTensor", buffer)
-            return
-        if buffer.state is ENQUEUED:
+        if buffer.owner is not self or buffer.state in _NOT_HELD:
+            if buffer.owner is not self or buffer.state is FREE:
+                self._misuse("FreeTensor", buffer)
+                return
             message = f"FreeTensor on {buffer.label}, which is still enqueued ({show(buffer.changed_at)})"
             self.core.report("queue-misuse", f"{message}\nDeQue it first", other=buffer.changed_at)
             self._enqueued = deque(entry for entry in self._enqueued if entry[0] is not buffer)
-            core.event_ids[buffer.event[1]] &= ~buffer.event[2]
-        self._signal(buffer, self.consumer, self.producer, "FreeTensor")
-        buffer.state, buffer.changed_at = FREE, user_site(core.waivers, 2)
-        if core.observers:
-            self._announce(buffer, "FreeTensor")
+            buffer.channel.used &= ~buffer.event_id
+        self._freed.signal(buffer, FREE, "FreeTensor")
 
     def FreeAllEvent(self) -> None:
         """Wait for every freed buffer, which returns the event ids that they hold."""
         for buffer in self.buffers:
-            if buffer.state is FREE and buffer.token:
-                self._wait(buffer, "FreeAllEvent")
+            if buffer.state is FREE:
+                self._freed.wait(buffer, None, "FreeAllEvent")
 
     def HasIdleBuffer(self) -> bool:
         """Whether AllocTensor would find a free buffer."""
@@ -144,47 +129,10 @@ class TQueBind(Modelled):
 
     def adopt(self, buffers: list[Buffer]) -> None:
         """Take the buffers that InitBuffer placed."""
-        self.buffers, self._cursor = buffers, 0
+        self.buffers, self._in_turn = buffers, cycle(buffers)
         self._enqueued.clear()
         for buffer in buffers:
             buffer.state, buffer.owner = FREE, self
-
-    def _announce(self, buffer: Buffer, call: str) -> None:
-        for observer in self.core.observers:
-            observer.queue(self.core, call, buffer)
-
-    def _signal(self, buffer: Buffer, source: int, target: int, call: str) -> None:
-        """Raise the buffer's flag, with the lowest free event id."""
-        core = self.core
-        pool, taken = 4 * source + target, 0
-        if core.queues_take_event_ids and source != target:
-            used = core.event_ids[pool]
-            taken = ~used & (used + 1)
-            if taken >> core.soc.event_ids:
-                self._no_event_id(call, source, target)
-            core.event_ids[pool] = used | taken
-        buffer.event = (target, pool, taken)
-        if core.observers:
-            buffer.token = core.signal(source, self._label(call, buffer))
-        else:
-            buffer.token = core.clocks.signal(source, core.issued)
-
-    def _wait(self, buffer: Buffer, call: str) -> None:
-        """Wait for the buffer's flag, and give its event id back."""
-        core = self.core
-        target, pool, taken = buffer.event
-        if core.observers:
-            core.wait(target, buffer.token, self._label(call, buffer))
-        else:
-            core.clocks.wait(target, buffer.token)
-        core.event_ids[pool] &= ~taken
-        buffer.token = None
-
-    def _label(self, call: str, buffer: Buffer) -> str:
-        key = (call, buffer, buffer.event[1])
-        if key not in self._labels:
-            self._labels[key] = f"{call} of {buffer.label}, {event_name(*divmod(buffer.event[1], 4))}"
-        return self._labels[key]
 
     def _misuse(self, call: str, buffer: Buffer) -> None:
         if buffer.owner is self:
@@ -196,7 +144,10 @@ class TQueBind(Modelled):
             advice = "a tensor goes back to the queue that it came from; one from a TBuf goes through none"
         self.core.report("queue-misuse", f"{message}\n{advice}", other=buffer.changed_at)
 
-    def _no_free_buffer(self) -> NoReturn:
+    def _later_free_buffer(self) -> Buffer:
+        for buffer in islice(self._in_turn, len(self.buffers)):
+            if buffer.state is FREE:
+                return buffer
         if not self.buffers:
             self.core.fail(
                 "queue-misuse", "AllocTensor on a queue that has no buffers\ncall InitBuffer on it first"
@@ -209,18 +160,6 @@ class TQueBind(Modelled):
             "deadlock",
             f"AllocTensor on '{self.name}' waits for ever: {why} {held}\n"
             "call FreeTensor first, or give the queue more buffers",
-        )
-
-    def _no_event_id(self, call: str, source: int, target: int) -> NoReturn:
-        core, pool = self.core, 4 * source + target
-        holders = dict.fromkeys(b.name for b in core.ub.buffers if b.token and b.event[1] == pool)
-        core.fail(
-            "deadlock",
-            f"{call} on '{self.name}' hangs: all {core.soc.event_ids} {event_name(source, target)} event ids "
-            "are taken\n"
-            f"{core.soc.name} allows {core.soc.event_ids} queue buffers at {self.position.name}; "
-            f"ids are held by {', '.join(holders) or 'AllocEventID'}\n"
-            "use one larger buffer by offset, or call FreeAllEvent on a queue that is finished",
         )
 
 

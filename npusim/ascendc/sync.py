@@ -57,7 +57,7 @@ def SetFlag(event: HardEvent, eventID: int) -> None:
             "wait for a flag before setting it again, or use another id (FetchEventID does not take its id)",
             other=raised[-1][1],
         )
-    if event_id >= 0 and core.event_ids[4 * source + target] >> event_id & 1:
+    if event_id >= 0 and core.channel(source, target).used >> event_id & 1:
         _check_queue_collision(core, flag)
     raised.append((core.signal(source, f"SetFlag {_label(flag)}" if core.observers else ""), core.site()))
 
@@ -65,7 +65,11 @@ def SetFlag(event: HardEvent, eventID: int) -> None:
 def _check_queue_collision(core: Core, flag: tuple[int, int, int]) -> None:
     source, target, event_id = flag
     for buffer in core.ub.buffers:
-        if buffer.token and buffer.event[1:] == (4 * source + target, 1 << event_id):
+        if (
+            buffer.token
+            and buffer.channel is core.channel(source, target)
+            and buffer.event_id == 1 << event_id
+        ):
             core.report(
                 "suspicious",
                 f"SetFlag {_label(flag)}, while the queue of {buffer.label} has the same flag in flight\n"

@@ -31,7 +31,7 @@ class TPipe(Modelled):
         core = self.core
         core.tpipe = self
         core.registers.mask, core.registers.atomic = FULL_MASK, None
-        core.event_ids[:] = [0] * len(core.event_ids)
+        core.free_event_ids()
         #: The first byte that no buffer has.
         self.top = 0
         self._holders: list[TQueBind | TBuf] = []
@@ -74,8 +74,7 @@ class TPipe(Modelled):
     def FetchEventID(self, evt: HardEvent) -> int:
         """The lowest free id of an event, without taking it."""
         core = self.core
-        source, target = event_pipes(evt)
-        used = core.event_ids[4 * source + target]
+        used = core.channel(*event_pipes(evt)).used
         lowest = (~used & (used + 1)).bit_length() - 1
         if lowest >= core.soc.event_ids:
             message = f"all {core.soc.event_ids} ids of {HardEvent(evt).name} are taken"
@@ -88,20 +87,19 @@ class TPipe(Modelled):
     def AllocEventID(self, evt: HardEvent) -> int:
         """Take the lowest free id of an event."""
         lowest = self.FetchEventID(evt)
-        source, target = event_pipes(evt)
-        self.core.event_ids[4 * source + target] |= 1 << lowest
+        self.core.channel(*event_pipes(evt)).used |= 1 << lowest
         return lowest
 
     def ReleaseEventID(self, evt: HardEvent, id: int) -> None:
         """Give back an id from AllocEventID."""
         core, id = self.core, whole(id, "id")
-        source, target = event_pipes(evt)
+        channel = core.channel(*event_pipes(evt))
         if within(core, id, 0, core.soc.event_ids - 1, "the event id"):
-            if not core.event_ids[4 * source + target] >> id & 1:
+            if not channel.used >> id & 1:
                 core.report(
                     "suspicious", f"ReleaseEventID of {HardEvent(evt).name} {id}, which was not allocated"
                 )
-            core.event_ids[4 * source + target] &= ~(1 << id)
+            channel.used &= ~(1 << id)
 
     def _check_room(self, que: TQueBind | TBuf, count: int, length: int) -> None:
         core, soc, name = self.core, self.core.soc, que.name

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from npusim.machine import races
+from npusim.machine.channels import Channel
 from npusim.machine.findings import StopCore
 from npusim.machine.gm import Allocation
 from npusim.machine.history import RECENT_SPANS, History, Stamp
@@ -40,7 +41,8 @@ class Core:
         self._in_order = (S, V) if device.auto_sync or self.soc.vector_in_order else (S,)
         self.ub = UnifiedBuffer(self.soc.ub_physical, self.dry, self._in_order)
         self.budget = self.options.budget or sys.maxsize
-        self.queues_take_event_ids = self.soc.queue_sync == "events"
+        self.clocks = Clocks(self._in_order)
+        self._channels: dict[tuple[int, int], Channel] = {}
         #: Calls that were decoded without a finding, by their arguments.
         self.decoded: dict[Hashable, Any] = {}
         self.gm_histories: dict[Allocation, History] = {}
@@ -55,7 +57,8 @@ class Core:
         self._inherited = self.ub.buffers or self._inherited  # an idle block passes them on
         self.ub.reset(int(self.options.poison))
         self.registers = Registers()
-        self.clocks = Clocks(self._in_order)
+        self.clocks.reset()
+        self.free_event_ids()
         self.waivers: Waivers = ()
         #: The number of instructions issued so far.
         self.issued = 0
@@ -63,8 +66,6 @@ class Core:
         self.cut_short = True
         #: Scalar stores to GM that are still in this core's data cache.
         self.cached_stores: dict[Allocation, RangeMap[Stamp]] = {}
-        #: For each (source pipe, target pipe), indexed 4 * source + target: a bit per event id in use.
-        self.event_ids = [0] * 16
         #: The flags that SetFlag raised and nothing has waited for, by (source, target, id).
         self.flags: dict[tuple[int, int, int], list[tuple[Token, Site]]] = {}
         #: The kernel's TPipe, once it has one.
@@ -81,9 +82,10 @@ class Core:
         """Let go of what refers back to this core, so that the launch's memory is freed at once."""
         self.decoded.clear()
         self.gm_histories.clear()
+        self._channels.clear()
         self.tpipe = None
         for buffer in (*self._inherited, *self.ub.buffers):
-            buffer.owner = None
+            buffer.owner = buffer.channel = None
 
     def place(self, name: str, kind: str, address: int, size: int, site: Site) -> Buffer:
         """Name a stretch of UB."""
@@ -139,6 +141,15 @@ class Core:
                 self.decoded.clear()
             self.decoded[key] = result
         return result
+
+    def channel(self, source: int, target: int) -> Channel:
+        if (source, target) not in self._channels:
+            self._channels[source, target] = Channel(self, source, target)
+        return self._channels[source, target]
+
+    def free_event_ids(self) -> None:
+        for channel in self._channels.values():
+            channel.used = 0
 
     def signal(self, pipe: int, label: str) -> Token:
         """Raise a flag once all earlier work on `pipe` has finished."""

@@ -109,6 +109,7 @@ class Log:
         self.raising = raising
         self._allow = tuple((kind, "allowed for the whole run") for kind in allow)
         self._by_line: dict[tuple[Any, ...], Finding] = {}
+        self._harmless: dict[tuple[Any, ...] | None, Finding] = {}
         self._places: dict[tuple[int, int], tuple[Site, tuple[str, int]]] = {}
 
     def report(
@@ -123,6 +124,15 @@ class Log:
     ) -> Finding:
         """Log a finding, and raise it if it is an error and the run stops at errors."""
         self.reports += 1
+        # A note in a loop comes on every round.
+        repeat = (
+            (kind, id(site[0]), site[1], site[2])
+            if site and site[1] >= 0 and not (other or severity)
+            else None
+        )
+        if repeat in self._harmless:
+            self._harmless[repeat].count += 1
+            return self._harmless[repeat]
         self.complete &= kind != "unchecked"
         waivers = self._allow + (other[2] if other else ()) + (site[2] if site else ())
         waived = dict(waivers).get(kind)
@@ -144,6 +154,8 @@ class Log:
             self.findings.append(finding)
         if severity == "error" and self.raising and kind != "mismatch":
             raise KernelFault(finding)
+        if repeat:
+            self._harmless[repeat] = finding
         return finding
 
     def _locate(self, site: Site) -> tuple[str, int]:

@@ -16,15 +16,33 @@ def event_name(source: int, target: int) -> str:
     return f"{NAMES[source]}_{NAMES[target]}"
 
 
+def catch_up(done: list[int], token: Token) -> None:
+    """Let one pipe know all that `token` vouches for."""
+    s, v, mte2, mte3 = token  # unrolled: every queue call comes through here
+    if s > done[0]:
+        done[0] = s
+    if v > done[1]:
+        done[1] = v
+    if mte2 > done[2]:
+        done[2] = mte2
+    if mte3 > done[3]:
+        done[3] = mte3
+
+
 class Clocks:
     """Instructions are numbered in program order. `done[p][q]` is the last one of pipe q that is sure
     to have finished before the next one of pipe p starts."""
 
     def __init__(self, in_order: tuple[int, ...]) -> None:
+        self._in_order = in_order
         self.done = [[0, 0, 0, 0] for _ in PIPES]
-        for pipe in in_order:
+
+    def reset(self) -> None:
+        """Nothing has run yet."""
+        for done in self.done:
+            done[:] = 0, 0, 0, 0
+        for pipe in self._in_order:
             self.done[pipe][pipe] = _ALWAYS
-        self._held = [self.done if pipe == S else [self.done[pipe]] for pipe in PIPES]
 
     def signal(self, pipe: int, now: int) -> Token:
         """What a flag raised on `pipe` after instruction `now` vouches for."""
@@ -34,16 +52,8 @@ class Clocks:
 
     def wait(self, pipe: int, token: Token) -> None:
         """Hold `pipe` until `token` fires. The scalar pipe issues all work, so its wait holds every pipe."""
-        s, v, mte2, mte3 = token  # unrolled: every queue call comes through here
-        for done in self._held[pipe]:
-            if s > done[0]:
-                done[0] = s
-            if v > done[1]:
-                done[1] = v
-            if mte2 > done[2]:
-                done[2] = mte2
-            if mte3 > done[3]:
-                done[3] = mte3
+        for done in self.done if pipe == S else (self.done[pipe],):
+            catch_up(done, token)
 
     def barrier(self, pipe: int | None, now: int) -> None:
         """Let `pipe`, or with None every pipe, finish its earlier work first."""

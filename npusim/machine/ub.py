@@ -29,7 +29,7 @@ class Buffer:
     """A named stretch of UB. `kind` is "queue", "tbuf", "placed" (by hand) or "stack" (what is left over)."""
 
     __slots__ = (
-        *("address", "changed_at", "end", "event", "history", "index", "kind"),
+        *("address", "changed_at", "channel", "end", "event_id", "history", "index", "kind"),
         *("name", "owner", "position", "site", "state", "tensors", "token"),
     )
 
@@ -44,10 +44,11 @@ class Buffer:
         #: Its number within its queue; None when the name alone tells it.
         self.index: int | None = None
         self.position: Any = None
-        #: For the queue that owns it: that queue, the flag in flight, its (target pipe, pool, id bit), the last call.
+        #: The queue that owns it; the flag in flight, with its channel and the bit of its event id; the last call.
         self.owner: Any = None
         self.token: Any = None
-        self.event = (0, 0, 0)
+        self.channel: Any = None
+        self.event_id = 0
         self.changed_at = site
         #: The tensors handed out: the whole buffer by dtype, and parts by (dtype, size, offset).
         self.tensors: dict[Any, Any] = {}

@@ -14,6 +14,8 @@ from npusim.numerics.halves import NARROW, widen, widen_bfloat16
 from npusim.numerics.rounding import TO_INTEGRAL, format_of, odd_float32, odd_float64, round_float, ulp_of
 from npusim.numerics.rules import Rules
 
+_ZERO = np.zeros((), F32)  # NumPy takes a 0-d array faster than a Python number
+
 
 @cache
 def cast_function(src: np.dtype, dst: np.dtype, mode: str, rules: Rules) -> ValueFunction:
@@ -158,7 +160,7 @@ def _integral(mode: str, source: np.ndarray) -> np.ndarray:
 
 
 def _to_integral_float(mode: str, source: np.ndarray, out: np.ndarray) -> None:
-    np.add(_integral(mode, source), 0.0, out, casting="unsafe")  # -0 becomes +0
+    np.add(_integral(mode, source), _ZERO, out, casting="unsafe")  # -0 becomes +0
 
 
 def _float_to_integer(mode: str, wrap: bool, source: np.ndarray, out: np.ndarray) -> None:

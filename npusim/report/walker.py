@@ -128,7 +128,7 @@ class Walker(Observer):
         trail.states = [each.state for each in trail.buffers[:MOST_REGIONS]]
         flagged = self._flag.startswith(call)
         self._flag = ""
-        trail.add("queue", call, buffer.changed_at, None, (buffer, buffer.event[1] if flagged else None))
+        trail.add("queue", call, buffer.changed_at, None, (buffer, buffer.channel.name if flagged else ""))
 
     def end_core(self, core: Core) -> None:
         trail = self._trail(core)
@@ -192,8 +192,7 @@ class Walker(Observer):
         if kind == "sync":
             return Step(*common, 0, rest)
         if kind != "instruction":
-            buffer, pool = rest
-            event = "" if pool is None else pipes.event_name(*divmod(pool, 4))
+            buffer, event = rest
             return Step(*common, 0, event, (), numbers.get(buffer))
         number, instruction, spans, scalars, values = rest
         operands = (*instruction.reads, *instruction.writes)

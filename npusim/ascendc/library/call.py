@@ -30,6 +30,8 @@ from npusim.numerics.library.catalog import power_scratch
 
 #: The argument after the sources: the scratch tensor, or the count in the overloads that take no scratch.
 ScratchOrCount = LocalTensor | int | None
+
+_TENSORS = (LocalTensor, GlobalTensor)
 _TENSORS = (LocalTensor, GlobalTensor)
 
 
@@ -68,26 +70,34 @@ def run(
     core = current_core()
     if count is None and not isinstance(scratch, _TENSORS):
         scratch, count = None, scratch
-    dst, scalars = local(dst, f"{name}'s dst"), []
-    if len(sources) == 2 and not all(isinstance(source, _TENSORS) for source in sources):
-        place = int(isinstance(sources[0], _TENSORS))
-        scalars.append(element(sources[place], dst.dtype))
-        first = local(sources[1 - place], f"one of {name}'s sources")
-        sources = (first, None) if place else (None, first)
-    else:
-        first, *_ = [local(source, f"{name}'s src") for source in sources]
-    count = first.GetSize() if count is None else whole(count, f"{name}'s calCount")
-    if not within(core, count, 0, 2**32 - 1, f"{name}'s calCount"):
-        core.stop()
+    scratch = workspace.scratch_tensor(core, name, scratch)
+    scalars: list[Any] = []
+    # A plain call that was seen before costs one look-up.
+    plain = type(count) is int and config is None and len(sources) == 1
+    plan = (
+        core.decoded.get((name, dst, sources, scratch, scratch.nbytes, count, reuse, "")) if plain else None
+    )
+    if plan is None:
+        dst = local(dst, f"{name}'s dst")
+        if len(sources) == 2 and not all(isinstance(source, _TENSORS) for source in sources):
+            place = int(isinstance(sources[0], _TENSORS))
+            scalars.append(element(sources[place], dst.dtype))
+            first = local(sources[1 - place], f"one of {name}'s sources")
+            sources = (first, None) if place else (None, first)
+        else:
+            first, *_ = [local(source, f"{name}'s src") for source in sources]
+        count = first.GetSize() if count is None else whole(count, f"{name}'s calCount")
+        if not within(core, count, 0, 2**32 - 1, f"{name}'s calCount"):
+            core.stop()
+        if count:
+            algorithm = "" if config is None else _algorithm(core, name, config)
+            call = Call(name, dst, sources, scratch, scratch.nbytes, count, bool(reuse), algorithm)
+            plan = core.decoded.get(call) or core.decode(call, _decode, call)
     if core.rules.library == "memory":
         core.registers.mask = FULL_MASK
-    if not count:
+    if plan is None:
         no_work(core, name, "a count of 0", vector=False)
         return
-    scratch = workspace.scratch_tensor(core, name, scratch)
-    algorithm = "" if config is None else _algorithm(core, name, config)
-    call = Call(name, dst, sources, scratch, scratch.nbytes, count, bool(reuse), algorithm)
-    plan = core.decoded.get(call) or core.decode(call, _decode, call)
     if plan.note:
         core.report("portability", plan.note)
     if plan.base_in_place and not core.dry:
