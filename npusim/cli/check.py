@@ -10,7 +10,6 @@ from rich.console import Console
 from rich.text import Text
 
 from npusim.cli import flags, output
-from npusim.cli.cases import _count
 from npusim.cli.main import BAD_INPUT, FAILED, INTERRUPTED, PASSED
 from npusim.host.loading import load_operator
 from npusim.studies.check.search import BUDGET, MAX_ELEMENTS, check
@@ -27,14 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-elements",
-        type=_count,
+        type=flags.count,
         default=MAX_ELEMENTS,
         metavar="N",
         help="the largest tensor (default: 2^33)",
     )
     parser.add_argument(
         "--budget",
-        type=_count,
+        type=flags.count,
         default=BUDGET,
         metavar="N",
         help=f"the instructions after which a core that gets nowhere fails (default: {BUDGET})",

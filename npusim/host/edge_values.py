@@ -15,6 +15,8 @@ from npusim.numerics.dtypes import is_float
 _ROUND_NUMBERS = (0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 1.5, -1.5)
 #: The share of elements replaced.
 _SHARE = 0.25
+#: In a float tensor of more elements than this, each end of the range stands alone.
+_FEW = 64
 
 
 def with_edge_values(
@@ -28,13 +30,16 @@ def with_edge_values(
     An input with a range, in `ranges` or its declaration, gets that range's ends and the zeros, halves and
     ones within it. One without also gets its dtype's extremes: the largest and smallest numbers, infinities
     and NaN. An input whose contents the tiling reads stays as it is.
+
+    A longer float tensor with a range has that range's ends as its first and last elements, and its random
+    values keep clear of them, so that a maximum or a minimum depends on those two. An odd seed swaps them.
     """
     result = dict(tensors)
     for position, item in enumerate(operator.inputs):
         if item.name in tensors and not item.value:
             rng = np.random.default_rng([seed, position, 1])
             limits = (ranges or {}).get(item.name) or item.range
-            result[item.name] = mapped(lambda array: _sprinkled(array, limits, rng), tensors[item.name])  # noqa: B023
+            result[item.name] = mapped(lambda array: _sprinkled(array, limits, rng, seed), tensors[item.name])  # noqa: B023
     return result
 
 
@@ -55,17 +60,23 @@ def edge_values(dtype: np.dtype, limits: tuple[float, float] | None = None) -> n
     return np.array(whole + ([least, most] if limits is None else []), dtype)
 
 
-def _sprinkled(array: Any, limits: tuple[float, float] | None, rng: np.random.Generator) -> Any:
+def _sprinkled(array: Any, limits: tuple[float, float] | None, rng: np.random.Generator, seed: int) -> Any:
     if not isinstance(array, np.ndarray) or not array.size:
         return array
     values = edge_values(array.dtype, limits)
     if not values.size:
         return array
-    flat = array.flatten()
+    flat, ends = array.flatten(), None
+    if limits and is_float(array.dtype) and flat.size > _FEW:
+        ends = round_to(np.array(limits[:: -1 if seed % 2 else 1], np.float64), array.dtype)
+        flat = round_to(flat.astype(np.float64) * (7 / 8) + (limits[0] / 16 + limits[1] / 16), array.dtype)
+        values = values[:-2] if values.size > 2 else flat[:1]
     chosen = rng.random(flat.size, np.float32) < _SHARE
     chosen[-1] = True
     # Every value comes once before any comes twice.
     flat[chosen] = np.resize(
         np.concatenate([rng.permutation(values), rng.choice(values, 1021)]), np.count_nonzero(chosen)
     )
+    if ends is not None:
+        flat[[0, -1]] = ends
     return flat.reshape(array.shape)

@@ -13,7 +13,8 @@ SMALL_CHIP = npusim.load_soc("ascend910b").replace(vector_cores=4)
 
 
 def search(op, **keywords):
-    return npusim.check(op, **{"soc": SMALL_CHIP, "effort": 0.05} | keywords)
+    """A short search. A test that needs long tensors asks for them."""
+    return npusim.check(op, **{"soc": SMALL_CHIP, "effort": 0.03, "max_elements": 10_000} | keywords)
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,20 @@ class Pipeline:
 
     def burst(self, count):
         return ac.DataCopyExtParams(1, count * self.dtype.itemsize, 0, 0, 0)
+
+
+def buffers(*lengths):
+    pipe, held = ac.TPipe(), [ac.TBuf() for _ in lengths]
+    for buffer, length in zip(held, lengths, strict=True):
+        pipe.InitBuffer(buffer, 4 * length)
+    return [buffer.Get(np.float32) for buffer in held]
+
+
+def copy(target, source, count, bursts=1):
+    padding = [ac.DataCopyPadExtParams()] if isinstance(target, ac.LocalTensor) else []
+    ac.PipeBarrier(ac.PIPE_ALL)
+    ac.DataCopyPad(target, source, ac.DataCopyExtParams(bursts, 4 * count, 0, 0, 0), *padding)
+    ac.PipeBarrier(ac.PIPE_ALL)
 
 
 def double(y, x, count):

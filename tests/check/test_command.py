@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 
 import pytest
@@ -6,7 +7,7 @@ from check import parts
 
 from npusim.cli.main import main
 
-QUICK = ["--soc", "ascend910b", "--effort", "0.05"]
+QUICK = ["--soc", "ascend910b", "--effort", "0.03", "--max-elements", "2000"]
 
 
 def run_json(capsys, *words):
@@ -15,11 +16,13 @@ def run_json(capsys, *words):
 
 
 @pytest.mark.parametrize("name", ["narrow_bias", "wrong_k", "two_at_most", "shifted_take"])
-def test_the_printed_command_repeats_the_failure(capsys, name):
-    status, result = run_json(capsys, "check", f"{parts.__file__}:{name}", *QUICK, "--seed", "3", "-x")
+def test_the_printed_command_repeats_the_failure_from_any_directory(capsys, monkeypatch, tmp_path, name):
+    monkeypatch.chdir(os.path.dirname(parts.__file__))
+    status, result = run_json(capsys, "check", f"parts.py:{name}", *QUICK, "--seed", "3", "-x")
     assert status == 1 and result["ok"] is False and result["cases"] > 0 and result["rejected"] >= 0
     failure = result["failures"][0]
     assert {"soc", "dtype", "shape", "inputs", "attrs", "finding", "command"} <= set(failure)
+    monkeypatch.chdir(tmp_path)
     program, *words = shlex.split(failure["command"])
     status, run = run_json(capsys, *words)
     assert (program, status) == ("npusim", 1)

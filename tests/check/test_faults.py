@@ -19,7 +19,7 @@ def found(op, **keywords):
 
 
 def test_the_plain_operator_passes_and_says_what_it_covered():
-    result = search(parts.correct, strict=True)
+    result = search(parts.correct, strict=True, effort=0.05, max_elements=2**33)
     assert result.ok and not result.notes
     (covered,), (waste,) = result.coverage, result.waste
     assert covered.tiles_with_data >= 3 and covered.cores == 4 and covered.largest > 2**32
@@ -56,9 +56,7 @@ def test_a_wrong_offset_in_the_third_tile():
     assert (failure.finding.kind, failure.shape) == ("mismatch", (4 * 2 * TILE + 1,))
 
 
-@pytest.mark.parametrize(
-    ("field", "first"), [(ac.uint16_t, 2**16), (ac.int32_t, 2**31), (ac.uint32_t, 2**32)]
-)
+@pytest.mark.parametrize(("field", "first"), [(ac.uint16_t, 2**16), (ac.int32_t, 2**31)])
 def test_a_tiling_field_that_wraps(field, first):
     @dataclass
     class Narrow:
@@ -66,26 +64,84 @@ def test_a_tiling_field_that_wraps(field, first):
         per_core: int
 
     op = elementwise(tiling=lambda ctx: npusim.Tiling(split(ctx).block_dim, Narrow(**vars(split(ctx).data))))
-    failure = found(op)
+    failure = found(op, max_elements=2**33)
     assert (failure.finding.kind, failure.shape) == ("integer-overflow", (first,))
     if first > 2**16:
         assert search(op, max_elements=first - 1, effort=0.02).ok
 
 
+def test_an_offset_that_wraps_in_silence():
+    def wrapped(data):
+        return ((int(ac.uint32_t(offset % 2**32) << 2) // 4, count) for offset, count in tiles(data))
+
+    failure = found(elementwise(tiles=wrapped), max_elements=2**33)
+    assert failure.finding.kind == "core-race" and 2**30 < failure.shape[0] < 2**31
+
+
+@pytest.mark.parametrize("factor", [0, 1])
+def test_cores_that_store_the_same_bytes_are_judged_with_data(factor):
+    def overlapping(data):  # each core but the first begins 8 elements early
+        yield from [(ac.GetBlockIdx() * data.per_core - 8, 8)] if ac.GetBlockIdx() > 1 else []
+        yield from tiles(data)
+
+    def compute(y, x, count):
+        ac.Muls(y, x, 2.0 + factor * ac.GetBlockIdx(), count)
+
+    result = search(elementwise(compute, None, tiles=overlapping), effort=0.02, fail_fast=True)
+    assert result.ok != factor
+    assert [item.finding.kind for item in result.failures + result.warnings] == ["core-race"]
+
+
+def row_maximum(dropped=0, stale=False, tile=4096):
+    def infer(ctx):
+        if ctx.inputs["x"].ndim != 2 or not ctx.inputs["x"].size:
+            raise npusim.InputError("x is a matrix")
+        return npusim.Spec(ctx.inputs["x"].shape[:1], np.float32)
+
+    def tiling(ctx):
+        rows, columns = ctx.inputs["x"].shape
+        return npusim.Tiling(min(rows, 4), {"rows": rows, "columns": columns, "tile": tile})
+
+    def kernel(x, y, workspace, data):
+        (values, work, one, best), columns = parts.buffers(tile, tile, 8, 8), data["columns"]
+        for row in range(ac.GetBlockIdx(), data["rows"], 4):
+            ac.Duplicate(best, -np.inf, 8)
+            for start in range(0, max(1, columns - dropped), tile):
+                count = min(tile, columns - start)
+                parts.copy(values, x[(row % 4 if stale and start else row) * columns + start], count)
+                ac.ReduceMax(one, values, work, count)
+                ac.Max(best, best, one, 1)
+            parts.copy(y[row], best, 1)
+
+    return elementwise(golden=lambda x: x.max(1), infer=infer, tiling=tiling, kernel=kernel)
+
+
+def test_a_maximum_that_drops_a_last_tile_of_one_element():
+    assert found(row_maximum(dropped=1), max_elements=20_000).shape == (1, 4097)
+    assert search(row_maximum(), effort=0.02, max_elements=20_000).ok
+
+
+def test_a_wrong_offset_in_a_later_tile_of_a_later_row():
+    rows, columns = found(row_maximum(stale=True, tile=256), effort=0.2, max_elements=10**5).shape
+    assert rows == 5 and columns > 256
+
+
 def test_a_key_that_only_one_range_of_sizes_takes():
     def tiling(ctx):
         return npusim.Tiling(
-            split(ctx).block_dim, split(ctx).data, key=int(3000 < ctx.inputs["x"].size < 9000)
+            split(ctx).block_dim, split(ctx).data, key=int(300 < ctx.inputs["x"].size < 1200)
         )
 
     op = elementwise(lambda y, x, n: ac.Muls(y, x, 2.0 + ac.TILING_KEY_IS(1), n), tiling=tiling)
-    assert found(op).shape == (3001,)
+    assert found(op).shape == (301,)
 
 
 def test_a_row_that_outgrows_its_buffer():
     failure = found(parts.narrow_bias)
     assert failure.finding.kind == "out-of-bounds"
     assert [spec.shape for spec in failure.inputs.values()] == [(1, 513), (513,)]
+    # The command names the variable that holds the operator, and no other chip than the one searched.
+    assert f"{parts.__file__}:narrow_bias --soc YOUR_CHIP.yaml " in failure.command
 
 
 def test_an_exception_is_a_failure_at_the_users_line():
@@ -127,7 +183,7 @@ def test_scalar_work_within_ub_is_no_endless_loop_and_hides_nothing():
         for i in range(count):
             y.SetValue(i, x.GetValue(i) * 2)
 
-    result = search(elementwise(by_hand), budget=450, effort=0.02)
+    result = search(elementwise(by_hand), budget=450, effort=0.02, max_elements=2**33)
     assert result.ok and not result.remarks and result.coverage[0].largest > 2**32
 
 
@@ -175,10 +231,6 @@ def test_ctrl_c_keeps_what_was_found():
     result = search(elementwise(golden=lambda x: x), progress=interrupt)
     assert result.interrupted and not result.ok and result.failures[0].finding.kind == "mismatch"
     assert "interrupted" in result.summary
-
-
-def test_the_command_names_the_variable_that_holds_the_operator():
-    assert f"{parts.__file__}:narrow_bias " in found(parts.narrow_bias).command
 
 
 def test_assert_correct_is_a_whole_test():

@@ -2,24 +2,10 @@
 
 import numpy as np
 import pytest
-from check.parts import elementwise, search
+from check.parts import buffers, copy, elementwise, search
 
 import npusim
 from npusim import ascendc as ac
-
-
-def buffers(*lengths):
-    pipe, held = ac.TPipe(), [ac.TBuf() for _ in lengths]
-    for buffer, length in zip(held, lengths, strict=True):
-        pipe.InitBuffer(buffer, 4 * length)
-    return [buffer.Get(np.float32) for buffer in held]
-
-
-def copy(target, source, count, bursts=1):
-    padding = [ac.DataCopyPadExtParams()] if isinstance(target, ac.LocalTensor) else []
-    ac.PipeBarrier(ac.PIPE_ALL)
-    ac.DataCopyPad(target, source, ac.DataCopyExtParams(bursts, 4 * count, 0, 0, 0), *padding)
-    ac.PipeBarrier(ac.PIPE_ALL)
 
 
 def operator(kernel, output, golden, takes, cores=lambda shape: 1):
@@ -106,7 +92,7 @@ def no_core_when_empty(bug):
     ],
 )
 def test_found_at_the_smallest_shape_and_the_fix_passes(build, kind, shape):
-    failure = search(build(bug=True), effort=0.2, fail_fast=True).failures[0]
+    failure = search(build(bug=True), fail_fast=True).failures[0]
     assert (failure.finding.kind, failure.shape) == (kind, shape)
     fixed = search(build(bug=False), effort=0.02)
     assert fixed.ok, str(fixed)

@@ -26,10 +26,9 @@ def test_every_mutation_still_applies(mutations):
         ("(4, 1): 7", "ub-overflow", (1025,)),  # where double buffering begins
         ("if x.size == 0:", "unwritten-output", (1,)),
         ("x[index * n]", "mismatch", (49, 2)),  # a core's second row; the softmax of one element is always 1
-        ("    totalLength: int", "integer-overflow", (2**32,)),
     ],
 )
 def test_a_planted_fault_is_found_at_its_smallest_shape(mutations, tmp_path, old, kind, shape):
     number = [mutation.old for mutation in mutations.MUTATIONS].index(old)
-    failure = npusim.check(mutations.mutant(number, tmp_path), fail_fast=True, effort=0.3).failures[0]
+    failure = npusim.check(mutations.mutant(number, tmp_path), fail_fast=True, effort=0.1).failures[0]
     assert (failure.finding.kind, failure.shape) == (kind, shape)

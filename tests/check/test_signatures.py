@@ -12,7 +12,7 @@ from npusim import ascendc as ac
 
 
 def passes(op, **keywords):
-    result = search(op, **{"effort": 0.03, "strict": True} | keywords)
+    result = search(op, **{"effort": 0.02, "strict": True, "max_elements": 1100} | keywords)
     assert result.ok, str(result)
     return result
 
@@ -21,10 +21,9 @@ def first_failure(op, **keywords):
     return search(op, fail_fast=True, **keywords).failures[0]
 
 
-@pytest.mark.parametrize("checks", [True, False])
-@pytest.mark.parametrize("cases", [None, [{"x": (8, 8), "bias": (8,)}]])
+@pytest.mark.parametrize(("checks", "cases"), [(False, None), (True, [{"x": (8, 8), "bias": (8,)}])])
 def test_one_rank_and_related_shapes(checks, cases):
-    result = passes(parts.bias_add(checks, cases=cases), max_elements=10_000)
+    result = passes(parts.bias_add(checks, cases=cases), max_elements=4000)
     assert result.coverage[0].ranks == [2] and result.rejected
     assert first_failure(parts.bias_add(checks, buffer=512, cases=cases)).shape == (1, 513)
 
@@ -35,7 +34,7 @@ def test_only_multiples_are_taken():
             raise npusim.InputError("the size must be a multiple of 64")
         return split(ctx)
 
-    assert passes(elementwise(tiling=tiling)).coverage[0].tiles_with_data >= 3
+    assert passes(elementwise(tiling=tiling), max_elements=10_000).coverage[0].tiles_with_data >= 3
     assert first_failure(elementwise(tiling=tiling, tiles=parts.tail_by_remainder)).shape == (1024,)
 
 
@@ -69,12 +68,12 @@ def test_a_tensor_list_has_several_lengths():
 
 def test_an_input_that_the_tiling_reads():
     passes(parts.times_k())
-    assert "k=9:9" in first_failure(parts.wrong_k).command
+    # Its twin with a fault is in test_command.py.
 
 
 @pytest.mark.parametrize("keywords", [{}, {"golden": None}])
 def test_indices_stay_within_their_table(keywords):
-    passes(parts.take(**keywords), max_elements=2000)
+    passes(parts.take(**keywords))
     assert not search(parts.take(shift=1, **keywords), fail_fast=True).ok
 
 

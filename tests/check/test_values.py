@@ -6,11 +6,12 @@ from check.parts import elementwise, search
 
 import npusim
 from npusim import ascendc as ac
+from npusim.host.edge_values import with_edge_values
 
 
 def verdict(compute, golden, inputs=("x",), dtype=np.float16, **keywords):
     op = elementwise(compute, golden, inputs, dtypes=[dtype], **keywords)
-    return search(op, effort=0.05, max_elements=5000, fail_fast=True)
+    return search(op, effort=0.02, max_elements=1100, fail_fast=True)
 
 
 def notes(result):
@@ -49,6 +50,7 @@ def test_a_fault_at_exactly_zero_is_found():
 
     failure = verdict(sign, np.sign, dtype=np.float32).failures[0]
     assert failure.finding.kind == "mismatch" and "--edge-values" in failure.command
+    assert failure.shape == (1,)
 
 
 def test_a_step_in_the_function_excuses_nothing():
@@ -61,13 +63,61 @@ def test_a_step_in_the_function_excuses_nothing():
     assert not verdict(step, lambda x: 1.0 * (x >= 0), dtype=np.float32).ok
 
 
-def test_any_result_will_do_where_the_function_has_none():
+def test_a_number_where_the_function_has_none_is_a_fault_unless_the_range_keeps_it_out():
     def root(y, x, count):
         ac.Abs(y, x, count)
         ac.Sqrt(y, y, count)
 
-    result = verdict(root, np.sqrt)
+    assert "Input(range=" in verdict(root, np.sqrt).failures[0].finding.message
+    assert verdict(root, np.sqrt, [npusim.Input("x", range=(0, 2))]).ok
+
+
+def test_any_result_will_do_at_a_lone_point_where_the_function_has_none():
+    result = verdict(lambda y, x, n: ac.Muls(y, x, 1.0, n), lambda x: x * x / x, dtype=np.float32)
     assert result.ok and "undefined for some inputs" in notes(result)
+
+
+def test_an_exp_that_overflows_on_the_way_is_a_warning():
+    def sigmoid(sign):
+        def compute(y, x, count):
+            ac.Muls(x, x, sign, count)
+            ac.Exp(x, x, count)
+            ac.Adds(y, x, 1.0, count)
+            if sign < 0:
+                ac.Duplicate(x, 1.0, count)
+            ac.Div(y, x, y, count)
+
+        return verdict(compute, lambda x: 1 / (1 + np.exp(-x)), dtype=np.float32)
+
+    naive, sound = sigmoid(1.0), sigmoid(-1.0)
+    assert naive.ok and "--range=-100:100" in naive.warnings[0].command
+    assert sound.ok and not sound.warnings
+
+
+def test_integers_that_lose_bits_in_a_float():
+    def through_float(y, x, count):
+        ac.Cast(y.ReinterpretCast(np.float32), x, ac.RoundMode.CAST_RINT, count)
+        ac.Cast(y, y.ReinterpretCast(np.float32), ac.RoundMode.CAST_RINT, count)
+
+    assert verdict(through_float, lambda x: x, dtype=np.int32).failures[0].shape == (1,)
+    assert verdict(through_float, lambda x: x, [npusim.Input("x", range=(-(2**24), 2**24))], np.int32).ok
+
+
+def test_an_integer_result_that_does_not_fit_may_saturate():
+    def double(y, x, count):
+        ac.Mins(x, x, 2**14 - 1, count)
+        ac.Maxs(x, x, -(2**14), count)
+        ac.Add(y, x, x, count)
+
+    assert verdict(double, lambda x: 2 * x, dtype=np.int16).ok
+
+
+@pytest.mark.parametrize("limits", [(-2, 2), (3, 4)])
+def test_the_ends_of_a_range_stand_alone_in_a_long_tensor(limits):
+    op, x = elementwise(), np.linspace(*limits, 500, dtype=np.float16)
+    for seed, ends in ((0, limits), (1, limits[::-1])):
+        first, *rest, last = with_edge_values(op, {"x": x}, seed, {"x": limits})["x"]
+        assert (first, last) == ends and limits[0] < min(rest) and max(rest) < limits[1]
 
 
 @pytest.mark.parametrize(("rtol", "ok"), [(1e-3, True), (1e-5, False)])

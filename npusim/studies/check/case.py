@@ -2,22 +2,20 @@
 
 import dataclasses
 import math
-import os
 import shlex
-import sys
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from npusim.host.interface import Interface, Row, each, mapped
-from npusim.host.loading import list_operators, load_operator
 from npusim.host.spec import Spec
 from npusim.machine.options import Options
 from npusim.machine.soc import Soc
 from npusim.studies.check.patterns import Extents, Pattern
+from npusim.studies.spelling import flag, option_flags, pairs
+from npusim.studies.spelling import literal as literal
+from npusim.studies.spelling import spelling as spelling
 
 Ranges = dict[str, tuple[float, float]]
 
@@ -26,8 +24,9 @@ Ranges = dict[str, tuple[float, float]]
 class Target:
     """One chip and one row of dtypes."""
 
-    #: The chip as the command line spells it.
+    #: The chip as the user named it, and as a command names it in any directory.
     soc_name: str
+    soc_spelling: str
     soc: Soc
     row: Row
     #: The search's options, with this chip.
@@ -81,6 +80,9 @@ class Mode(Enum):
     EDGES = "edge values"
     #: The dtype's largest and smallest numbers, infinities and NaN too.
     EXTREMES = "extreme values"
+    #: Uniform data, in a wider range than the default.
+    LARGE_FLOATS = "large floats"
+    LARGE_INTEGERS = "large integers"
     DRY = "dry"
     EDGE_CORES = "dry, first and last cores only"
 
@@ -124,8 +126,8 @@ class Case:
 
 def command(subject: Subject, case: Case, ranges: Ranges, budget: int | None, first_core: int | None) -> str:
     """The `npusim run` that repeats a case. `first_core` spares the wait for a long core before it."""
-    target, options, usual = subject.targets[case.family.target], subject.options, Options()
-    words = ["npusim", "run", subject.spelling, "--soc", target.soc_name]
+    target, options = subject.targets[case.family.target], subject.options
+    words = ["npusim", "run", subject.spelling, "--soc", target.soc_spelling]
     shapes = {name: _shape_text(value) for name, value in case.shapes.items()}
     words += _per_input("--shape", shapes, shapes)
     present = [name for name, text in shapes.items() if text != "none"]
@@ -134,58 +136,23 @@ def command(subject: Subject, case: Case, ranges: Ranges, budget: int | None, fi
         name: f"{_number(low)}:{_number(high)}" for name, (low, high) in ranges.items() if name in present
     }
     words += _per_input("--range", limits, present)
-    for flag, pairs in (("--attr", case.family.attrs), ("--set", options.overrides)):
-        words += [word for name, value in pairs.items() for word in (flag, f"{name}={literal(value)}")]
-    order = options.core_order if first_core is None else (first_core,)
+    words += pairs("--attr", case.family.attrs)
     for wanted, flags in (
         (subject.seed + case.redraw, ["--seed", str(subject.seed + case.redraw)]),
         (case.mode in (Mode.EDGES, Mode.EXTREMES), ["--edge-values"]),
         (not case.mode.has_data, ["--dry"]),
         (case.mode is Mode.EDGE_CORES, ["--edge-cores-only"]),
-        (budget, ["--budget", str(budget)]),
-        (options.allow, ["--allow", ",".join(options.allow)]),
-        (options.on_fault != usual.on_fault, ["--keep-going"]),
-        (order != usual.core_order, ["--core-order", order if isinstance(order, str) else _commas(order)]),
-        (options.poison != usual.poison, ["--poison", str(options.poison)]),
-        (options.saturate, ["--saturate"]),
-        (options.auto_sync is False, ["--no-auto-sync"]),
     ):
         words += flags if wanted else []
-    return shlex.join(words)
+    order = options.core_order if first_core is None else (first_core,)
+    return shlex.join(words + option_flags(dataclasses.replace(options, budget=budget, core_order=order)))
 
 
-def spelling(op: Any) -> str:
-    """How the command line names an operator that was given as `op`."""
-    if not isinstance(op, Interface):
-        return os.fspath(op)
-    if op.loaded_from:
-        return ":".join(op.loaded_from[:2])
-    if op.name in list_operators() and load_operator(op.name) is op:
-        return op.name
-    for module in list(sys.modules.values()):  # the one that defines it has ended its import first
-        variables = dict(getattr(module, "__dict__", {}))
-        if variables.get("__file__") and (
-            names := [name for name, value in variables.items() if value is op]
-        ):
-            return f"{variables['__file__']}:{names[0]}"
-    return f"{op.site[0].co_filename if op.site else 'FILE.py'}:{op.name}"
-
-
-def literal(value: Any) -> str:
-    """A value as `--attr` reads it back."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, str):
-        plain = value.isidentifier() and value.lower() not in ("true", "false", "none", "null", "inf", "nan")
-        return value if plain else repr(value)
-    return repr(value).replace(", ", ",")
-
-
-def _per_input(flag: str, values: dict[str, str], inputs: Any) -> list[str]:
-    texts = [f"{name}={text}" for name, text in values.items()]
+def _per_input(name: str, values: dict[str, str], inputs: Any) -> list[str]:
+    texts = [f"{key}={text}" for key, text in values.items()]
     if len(values) == len(inputs) and len(set(values.values())) == 1:
         texts = list(set(values.values()))
-    return [word for text in texts for word in ([f"{flag}={text}"] if text[0] == "-" else [flag, text])]
+    return [word for text in texts for word in flag(name, text)]
 
 
 def _shape_text(value: Any) -> str:

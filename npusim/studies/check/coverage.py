@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from npusim.host.interface import each
-from npusim.studies.check.case import Mode, Target, literal
+from npusim.studies.check.case import Mode, Target
 from npusim.studies.check.trial import Outcome
+from npusim.studies.spelling import literal
 
 #: Below this many bytes a core, leaving cores idle may well be faster, and is not called waste.
 WORTH_A_CORE = 64 << 10

@@ -9,6 +9,7 @@ from npusim.host.data import DEFAULT_RANGE, random_inputs
 from npusim.host.edge_values import with_edge_values
 from npusim.host.interface import Interface, each, mapped
 from npusim.studies.check.case import Case, Mode, Ranges, Subject
+from npusim.studies.check.wide import wide_ranges
 
 
 @dataclass
@@ -25,7 +26,7 @@ def draw(subject: Subject, case: Case) -> Data:
     """Inputs for a case. Indices are drawn from the widest range that the golden function takes."""
     op, family, seed = subject.op, case.family, subject.seed + case.redraw
     specs = case.specs(subject.targets[family.target].row)
-    ranges = subject.ranges | family.ranges
+    ranges = subject.ranges | family.ranges | wide_ranges(subject, case)
     if case.mode is Mode.EDGES:  # a range keeps the extremes out
         ranges = {item.name: DEFAULT_RANGE for item in op.inputs if item.range is None} | ranges
     declared = {item.name: item.range for item in op.inputs}

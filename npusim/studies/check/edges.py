@@ -151,9 +151,20 @@ class Edges:
 
     def largest(self) -> Iterator[int]:
         """Just past 2^31 and 2^32 elements, and far enough past for the last core to start there."""
+        yield from map(self._length_for, (2**32 + 2**29, 2**32, 2**31 + 2**28, 2**31, 2**24))
+
+    def wraps(self) -> Iterator[int]:
+        """Where the last core starts just past 2^32 bytes or elements. An offset that wraps in silence, as a
+        shift does, then lands on the first core's tiles."""
+        for top in (*(2**32 // size for size in self._item_sizes()[:1]), 2**32):
+            cores = self.plan(self._length_for(top)).cores
+            if cores > 1:
+                yield self._length_for(-(-top * cores // (cores - 1)))
+
+    def _length_for(self, size: int) -> int:
+        """A length at which a tensor has just over `size` elements."""
         unit = max(1, self.line.at(self.step).order[0] // max(1, len(self.line.base.family.pattern.tensors)))
-        sizes = (2**32 + 2**29, 2**32, 2**31 + 2**28, 2**31, 2**24)
-        yield from (int((size // unit) ** (1 / len(self.line.axes))) + 1 for size in sizes)
+        return int((size // unit) ** (1 / len(self.line.axes))) + 1
 
     def others(self, rng: random.Random) -> Iterator[int]:
         """Lengths for what the tiling does not show: small ones, powers of two, round and random numbers."""

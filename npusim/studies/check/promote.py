@@ -1,33 +1,39 @@
 """The third round: which scouted cases are worth running on every core, and which with data."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
-from npusim.studies.check.case import Case, Mode
+from npusim.studies.check.case import Case, Mode, Subject
 from npusim.studies.check.scout import PATIENCE
 from npusim.studies.check.trial import MOST_DATA, SMALL, Outcome
+from npusim.studies.check.wide import wide_ranges
 
 #: The work that the one large case with data may take, even beyond the allowance.
 _LARGE_CASE = 900
 _UNEVEN_CASES = 3
 _FEW = 100
+_WIDE = (Mode.LARGE_INTEGERS, Mode.LARGE_FLOATS)
 
 
-def promoted(outcomes: list[Outcome], allowance: float) -> list[Case]:
+def promoted(subject: Subject, outcomes: list[Outcome], allowance: float) -> list[Case]:
     """The cases of one target to run in full, the most telling first, within an allowance of work."""
-    passed = [item for item in outcomes if item.passed and not item.seen.was_cut]
+    passed = [item for item in outcomes if (item.passed or item.needs_values) and not item.seen.was_cut]
     passed.sort(key=lambda item: (item.work_in_full(True), item.case.order))
     choice = _Choice(passed, allowance)
     for outcome in [item for item in passed if item.seen.uneven and item.seen.skipped_cores][:_UNEVEN_CASES]:
         choice.take(outcome, choice.affordable_mode(outcome), allowance / 2)
+    choice.overlaps()
     choice.several_tiles()
-    choice.values()
+    choice.nested_loops()
+    choice.unread_inputs()
+    choice.values(subject)
     choice.novel(_features, with_data=True, share=0.7)
     choice.novel(_features, with_data=False, share=1.0)
     choice.novel(lambda item: {frozenset(_features(item))}, with_data=False, share=1.0)
     # In the order of scouting, which began with the edges of the tiling.
     for outcome in outcomes:
-        if outcome.passed and not outcome.seen.was_cut:
+        if id(outcome) in choice.modes:
             choice.take(outcome, choice.affordable_mode(outcome), allowance)
     return choice.cases
 
@@ -56,7 +62,7 @@ class _Choice:
         mode = self.modes[id(outcome)]
         return mode.has_data or (mode is Mode.DRY and not with_data)
 
-    def take(self, outcome: Outcome, mode: Mode, limit: float, again: bool = False) -> bool:
+    def take(self, outcome: Outcome, mode: Mode, limit: float, again: bool = False, redraw: int = 0) -> bool:
         """Whether the case now runs in this mode, or in a better one."""
         if self.has(outcome, mode.has_data) and not again:
             return True
@@ -71,7 +77,7 @@ class _Choice:
             cut += 4 * outcome.plan.elements // max(1, outcome.plan.cores)
         # Two cores have ended, so one that does not is in an endless loop; but a blind run has shown no end.
         budget = None if outcome.blind and outcome.plan.elements > _FEW else PATIENCE * cut
-        self.cases.append(case.but(mode=mode, cut=cut, budget=budget))
+        self.cases.append(case.but(mode=mode, cut=cut, budget=budget, redraw=redraw))
         return True
 
     def several_tiles(self) -> None:
@@ -85,13 +91,32 @@ class _Choice:
                 self.spent = before + min(self.spent - before, self.allowance / 3)
                 return
 
-    def values(self) -> None:
-        """For each key and set of attributes, a case with room for every edge value, and for the extremes."""
+    def overlaps(self) -> None:
+        """Only data tells whether two cores that store to the same bytes store the same values."""
+        cheapest = {item.errors[0].line: item for item in reversed(self.passed) if item.needs_values}
+        for outcome in cheapest.values():
+            self.take(outcome, Mode.RANDOM, self.spent + _LARGE_CASE)
+
+    def nested_loops(self) -> None:
+        """An offset may be wrong only in a later tile of a later row."""
+        for outcome in [item for item in self.passed if item.seen.nested][:1]:
+            self.take(outcome, Mode.RANDOM, self.spent + self.allowance / 2 + 100)
+
+    def unread_inputs(self) -> None:
+        """A maximum seldom misses one element that was dropped, unless that is the largest or the smallest."""
+        unread = [item for item in self.passed if item.seen.unread and not item.blind]
+        limit = self.spent + self.allowance / 8 + 50
+        for outcome, redraw in itertools.product(unread[:_UNEVEN_CASES], (0, 1)):
+            self.take(outcome, Mode.EDGES, limit, again=True, redraw=redraw)
+
+    def values(self, subject: Subject) -> None:
+        """For each key and set of attributes, a case with room for every edge value, and for large values."""
         done: set[Any] = set()
         for outcome in self.passed:
             kind = (outcome.plan.variants, repr(outcome.case.family.attrs))
             if outcome.case.order[0] >= 250 * len(outcome.case.family.pattern.tensors) and kind not in done:
-                for mode in (Mode.EDGES, Mode.EXTREMES)[: 1 if done else 2]:
+                wide = [mode for mode in _WIDE if wide_ranges(subject, outcome.case.but(mode=mode))]
+                for mode in (Mode.EDGES, *wide, *([] if done else [Mode.EXTREMES])):
                     self.take(outcome, mode, self.spent + self.allowance / 4 + 100, again=True)
                 done.add(kind)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from npusim.host.interface import each, mapped
 from npusim.machine.findings import Finding
-from npusim.studies.check.case import literal
 from npusim.studies.check.coverage import Coverage, Waste
+from npusim.studies.spelling import literal
 
 _MOST_LISTED = 8
 

@@ -22,6 +22,8 @@ _FIRST_PASS = 0.8
 _WORK_PER_LINE, _FEWEST_LINES, _FIRST_LINES = 140, 5, 2
 #: The edges of a key or a tile are worth this much work, however many lines there are.
 _LEAST_FOR_TILES = 80
+#: A line of more weight is an axis of the first start.
+_MAIN_LINE = 0.5
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,8 @@ class _Scout:
         sources = [edges.cores(), edges.blocks(), edges.counters(), edges.octaves()]
         self._try(_in_turn(sources), max(allowance, self.work + allowance / 2))
         self._try(edges.largest(), 1.2 * allowance, glimpse=True)
+        if self.walk.weight > _MAIN_LINE:
+            self._try(edges.wraps(), float("inf"), glimpse=allowance < _WORK_PER_LINE)
         rng = random.Random(f"{self.subject.seed} {self.walk.line.base.family.target} {self.walk.line.axes}")
         self._try(
             _in_turn([edges.tiles(lengths, 3), edges.widths(), edges.others(rng)]), _FIRST_PASS * allowance

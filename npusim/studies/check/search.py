@@ -139,7 +139,9 @@ class _Search:
             for walk in funded(found, SCOUTING * share, turn, len(targets))
         ]
         self._round(scout, lines, self.scouted, lambda walk: [_crashed(walk.line.base)])
-        cases = [case for target in targets for case in promoted(self._of(target), FULL_RUNS * share)]
+        cases = [
+            case for target in targets for case in promoted(self.subject, self._of(target), FULL_RUNS * share)
+        ]
         self._round(attempt, cases, self.in_full, _crashed)
 
     def _round(self, function: Any, items: Sequence[Any], results: dict[int, Any], lost: Any) -> None:
@@ -155,7 +157,8 @@ class _Search:
             # The first job to fail by its number, not by its end, so that any count of workers stops alike.
             while self.fail_fast and function is not shrink and checked in results:
                 outcomes, checked = _outcomes_in(results[checked]), checked + 1
-                if any(f.severity in self.failing for item in outcomes if item.ran for f in item.findings):
+                judged = [item for item in outcomes if item.ran and not item.needs_values]
+                if any(f.severity in self.failing for item in judged for f in item.findings):
                     for later in [number for number in results if number >= checked]:
                         del results[later]
                     self.stopped = True
@@ -174,6 +177,10 @@ class _Search:
         for outcome in self._outcomes():
             for key in dict.fromkeys(map(fault_key, outcome.findings if outcome.ran else ())):
                 found.setdefault(key, []).append(outcome)
+        for key in [key for key in found if key[0] == "error" and ("warning", *key[1:]) in found]:
+            # With data the cores stored equal values at this line, and a dry run cannot say more.
+            found[key] = [outcome for outcome in found[key] if not outcome.needs_values]
+        found = {key: cases for key, cases in found.items() if cases}
         if all(key[0] != "error" for key in found) and not any(
             outcome.compared for outcome in self._outcomes()
         ):

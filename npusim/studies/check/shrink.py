@@ -14,7 +14,8 @@ from npusim.studies.check.planning import plan
 from npusim.studies.check.trial import PER_INSTRUCTION, SMALL, Outcome, attempt, fault_key
 
 _FIRST_SHAPES = 24
-_REDRAWN, _REDRAWS = 6, 8
+#: So many of the smallest shapes get other data, so many times; the very smallest has room for one edge value.
+_REDRAWN, _REDRAWS, _REDRAWS_OF_ONE = 6, 8, 48
 #: The instructions after which a core that gets nowhere is taken to be in the same endless loop.
 _SUSPECT = 1600
 _MOST_SHAPES = 600
@@ -209,12 +210,13 @@ class _Shrinker:
         if any(item.value for item in self.subject.op.inputs):  # other values would be another tiling
             return
         family = self.best.case.family
-        for extents, redraw in itertools.product(
-            _smallest(family.pattern.axes, _REDRAWN), range(1, _REDRAWS)
+        for number, extents in enumerate(
+            filter(all, _smallest(family.pattern.axes, _REDRAWN + family.pattern.axes))
         ):
-            case = self.model.but(family=family, extents=extents, redraw=redraw)
-            if case.order < self.best.case.order and self._shows(outcome := self._attempt(case)):
-                self.best = outcome
+            for redraw in range(1, _REDRAWS if number else _REDRAWS_OF_ONE):
+                case = self.model.but(family=family, extents=extents, redraw=redraw)
+                if case.order < self.best.case.order and self._shows(outcome := self._attempt(case)):
+                    self.best = outcome
 
     def _plainest(self) -> None:
         """Prefer a plain run, which needs the fewest flags and shows the most."""

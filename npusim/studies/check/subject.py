@@ -14,7 +14,8 @@ from npusim.host.simulate import options_from
 from npusim.machine.options import KEYWORDS, Options
 from npusim.machine.soc import Soc, list_socs, load_soc
 from npusim.numerics.dtypes import as_dtype
-from npusim.studies.check.case import Ranges, Subject, Target, spelling
+from npusim.studies.check.case import Ranges, Subject, Target
+from npusim.studies.spelling import soc_spelling, spelling
 
 
 def subject_of(
@@ -74,7 +75,7 @@ def _targets(op: Interface, socs: Any, dtypes: Any, options: Options) -> tuple[T
         rows = {tuple(row[item.name] for item in op.inputs): row for row in reversed(op.rows(soc))}
         for row in reversed(rows.values()):
             name = chip.name if isinstance(chip, Soc) else os.fspath(chip)
-            target = Target(name, soc, row, replace(options, soc=soc))
+            target = Target(name, soc_spelling(chip), soc, row, replace(options, soc=soc))
             offered.append(target.dtype)
             targets += [target] if _wanted(op, target, dtypes) else []
     if not targets:

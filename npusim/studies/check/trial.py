@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
-from npusim.host.interface import Call
+from npusim.host.interface import Call, Interface
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
 from npusim.machine.findings import Finding, KernelFault, Log
+from npusim.numerics.dtypes import is_float
 from npusim.numerics.measures import measure
 from npusim.studies.check.case import Case, Mode, Ranges, Subject
 from npusim.studies.check.data import Data, attrs_of, draw
@@ -17,6 +18,7 @@ from npusim.studies.check.guards import Endless, LineLimit, Stalled, Watchdog
 from npusim.studies.check.planning import ENDLESS_LINES, Plan, call_of, crash, endless, plan
 from npusim.studies.check.verdict import excuse
 from npusim.studies.check.watch import Behaviour, Watch
+from npusim.studies.check.wide import LARGE_FLOAT, defined_on_integers, overflowed
 
 #: Work is counted in units of about a millisecond, from what a case does and never from the clock.
 PER_CASE, PER_CORE, PER_INSTRUCTION, PER_ELEMENT, PER_LINE = 0.8, 0.9, 0.05, 0.00007, 0.0005
@@ -24,6 +26,8 @@ PER_CASE, PER_CORE, PER_INSTRUCTION, PER_ELEMENT, PER_LINE = 0.8, 0.9, 0.05, 0.0
 SMALL = 50_000
 #: No case with data has more.
 MOST_DATA = 20_000_000
+_DECLARE = "\nif such inputs cannot occur, say so with Input(range=...)"
+_NO_VALUES = "a dry run has no values to compare"
 
 
 @dataclass
@@ -54,6 +58,11 @@ class Outcome:
     @property
     def passed(self) -> bool:
         return self.ran and not self.errors
+
+    @property
+    def needs_values(self) -> bool:
+        """Its only errors are stores of two cores to the same bytes, which equal values would make a warning."""
+        return self.ran and bool(self.errors) and all(_NO_VALUES in error.message for error in self.errors)
 
     @property
     def hung(self) -> bool:
@@ -133,7 +142,8 @@ def _run(subject: Subject, outcome: Outcome, data: Data | None) -> None:
     notes = [finding for finding in run.findings if finding.kind == "unchecked"]
     outcome.blind = any(finding.core is not None for finding in notes)
     outcome.findings = [finding for finding in run.findings if finding.kind != "unchecked"]
-    if case.mode is Mode.EXTREMES:  # no operator promises anything for these, unless its range says so
+    if case.mode in (Mode.EXTREMES, Mode.LARGE_FLOATS, Mode.LARGE_INTEGERS):
+        # No operator promises anything for these, unless its range says so
         outcome.findings = [replace(finding, severity="note") for finding in outcome.findings]
     if data and data.golden and run.complete and (run.ok or subject.options.on_fault == "report"):
         _compare(subject, outcome, data, run)
@@ -186,15 +196,38 @@ def _compare(subject: Subject, outcome: Outcome, data: Data, run: Run) -> None:
             outcome.golden_fault = log.findings[-1]
             continue
         golden = golden.reshape(actual.shape)
-        accuracy = measure(actual, golden, op.tolerance_for(actual.dtype))
-        if accuracy.ok:
-            continue
-        where = [int(i) for i in np.unravel_index(accuracy.worst_index or 0, actual.shape)]
-        worst = f"the worst is {name}{where} = {accuracy.worst_actual:.9g}, for {accuracy.worst_golden:.9g}"
-        headline, severity = f"'{name}' differs from the golden result", None
-        if outcome.case.mode is Mode.EXTREMES:
-            headline, severity = f"{headline} on infinities, NaN, or huge or tiny inputs", "note"
-        elif reason := excuse(op, data.tensors, attrs_of(op, outcome.case), name, actual, golden):
-            headline, severity = f"'{name}' misses the accuracy standard only because {reason}", "note"
-        log.report("mismatch", f"{headline}: {accuracy.reason}\n{worst}", op.site, severity=severity)
+        if verdict := _judge(op, outcome.case, data, name, actual, golden):
+            log.report("mismatch", verdict[0], op.site, severity=verdict[1])
     outcome.findings += log.findings
+
+
+def _judge(
+    op: Interface, case: Case, data: Data, name: str, actual: np.ndarray, golden: np.ndarray
+) -> tuple[str, str | None] | None:
+    """The message and the severity for an output that is not right. A severity of None is an error."""
+    attrs, judged = attrs_of(op, case), np.ones(actual.shape, bool)
+    headline, severity, advice = f"'{name}' differs from the golden result", None, ""
+    if case.mode is Mode.LARGE_FLOATS:
+        judged = overflowed(actual, golden)
+        headline, severity = f"'{name}' overflows on the way for inputs of up to {LARGE_FLOAT:g}", "warning"
+        advice = _DECLARE
+    elif case.mode is Mode.LARGE_INTEGERS:
+        judged, advice = defined_on_integers(op, data.tensors, attrs, name, actual), _DECLARE
+    if not judged.any():
+        return None
+    if advice:  # the other elements count as right
+        own = actual.astype(np.float64) if is_float(actual.dtype) else actual
+        golden = np.where(judged, golden, own)
+    accuracy = measure(actual, golden, op.tolerance_for(actual.dtype))
+    if accuracy.ok:
+        return None
+    where = [int(i) for i in np.unravel_index(accuracy.worst_index or 0, actual.shape)]
+    worst = f"the worst is {name}{where} = {accuracy.worst_actual:.9g}, for {accuracy.worst_golden:.9g}"
+    uniform = case.mode is Mode.RANDOM
+    if case.mode is Mode.EXTREMES:
+        headline, severity = f"{headline} on infinities, NaN, or huge or tiny inputs", "note"
+    elif not advice and (reason := excuse(op, data.tensors, attrs, name, actual, golden, uniform)):
+        headline, severity = f"'{name}' misses the accuracy standard only because {reason}", "note"
+    elif uniform and np.isnan(accuracy.worst_golden or 0.0):
+        advice = _DECLARE
+    return f"{headline}: {accuracy.reason}\n{worst}{advice}", severity

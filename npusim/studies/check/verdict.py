@@ -31,8 +31,12 @@ def excuse(
     name: str,
     actual: np.ndarray,
     golden: np.ndarray,
+    uniform: bool,
 ) -> str | None:
-    """Why output `name` fails the accuracy standard through no fault of the kernel; None if it is wrong."""
+    """Why output `name` fails the accuracy standard through no fault of the kernel; None if it is wrong.
+
+    `uniform` data meets no lone point such as 0 / 0, so there a NaN in the golden result is meant.
+    """
     if not is_float(actual.dtype):
         return None
     got, wanted, tolerance = (
@@ -53,7 +57,9 @@ def excuse(
     with np.errstate(all="ignore"):
         if passes_without(np.zeros(actual.shape, bool)):
             return "it has too few elements for a mean error to mean much"
-        undefined = np.isnan(wanted) | (np.isinf(round_to(wanted, actual.dtype)) & ~np.isfinite(got))
+        undefined = ~np.isfinite(round_to(wanted, actual.dtype)) & ~np.isfinite(got)
+        if not uniform:
+            undefined |= np.isnan(wanted)
         if undefined.any() and passes_without(undefined):
             return "the function is undefined for some inputs; Input(range=...) keeps them out"
         types = [actual.dtype, *(t.dtype for value in tensors.values() for t in each(value))]

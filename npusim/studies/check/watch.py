@@ -32,6 +32,8 @@ class _Trace:
     advanced_at: int = 0
     moved: int = 0
     stored: int = 0
+    #: The bytes loaded from each input.
+    loaded: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
@@ -51,6 +53,8 @@ class Behaviour:
     skipped_cores: bool = False
     #: The most tiles of one core: how often its busiest copy ran.
     tiles: int = 0
+    #: A core has several rows, say, of several tiles each.
+    nested: bool = False
     tails: set[str] = field(default_factory=set)
     #: The longest copy of each line, in elements.
     tile_lengths: set[int] = field(default_factory=set)
@@ -58,6 +62,8 @@ class Behaviour:
     features: set[Any] = field(default_factory=set)
     #: If the cores between stored as much as the first, the outputs would not add up.
     uneven: bool = False
+    #: If they loaded as much as the first, part of an input would still be unread.
+    unread: bool = False
     #: Of the launch that moved the most bytes: its cores, its highest UB address, and its busiest core
     #: against the mean (0 where not every core ran).
     moved: int = -1
@@ -121,6 +127,11 @@ class Watch(Observer):
             first, last = traces[0], traces[cores - 1]
             outputs = sum(item.size for item in device.allocations if item.role == "output")
             seen.uneven |= first.stored * (cores - 1) + last.stored != outputs
+            seen.unread |= any(
+                first.loaded[item.name] * (cores - 1) + last.loaded[item.name] < item.size
+                for item in device.allocations
+                if item.role == "input"
+            )
             seen.features.add((self._launches, "even", first.moved == last.moved))
         moved = [trace.moved for trace in traces.values()]
         total = sum(moved) * cores // max(1, len(moved))
@@ -138,6 +149,8 @@ class Watch(Observer):
         trace.moved += size
         if operand.writing and operand.holder.role == "output":
             trace.stored += size
+        if not operand.writing:
+            trace.loaded[operand.holder.name] += size
         span = (operand.holder.name, operand.address)
         if span not in trace.spans:
             trace.spans.add(span)
@@ -157,5 +170,8 @@ class Watch(Observer):
         seen.tiles = max(seen.tiles, main.times)
         seen.features |= {(self._launches, role, min(main.times, 3)), (self._launches, role, tail)}
         # The loop within a loop, such as the tiles of each row.
-        inner = min(main.times // min(copy.times for copy in copies), 3)
+        outer = min(copy.times for copy in copies)
+        inner = min(main.times // outer, 3)
         seen.features.add((self._launches, "inner", inner, inner > 1 and main.last < main.longest))
+        # A reduction hides a wrong tile of a few elements.
+        seen.nested |= outer > 1 and inner > 1 and 4 * main.last >= main.longest
