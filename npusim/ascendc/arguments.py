@@ -23,6 +23,8 @@ def whole(value: Any, what: str) -> int:
 
 def fitted(value: Any, bits: int, what: str, advice: str = "", signed: bool = False) -> int:
     """`value` as a field of `bits` bits holds it. One that does not fit is a finding, and wraps."""
+    if type(value) is int and 0 <= value < 1 << bits - 1:
+        return value
     value = whole(value, what)
     low = -(1 << bits - 1) if signed else 0
     kept = (value - low) % (1 << bits) + low

@@ -17,6 +17,7 @@ from npusim.machine.gm import Allocation
 from npusim.machine.ub import Buffer
 from npusim.numerics.dtypes import INT4, as_dtype
 
+_new = object.__new__
 _SLICES = 256
 _UB_POSITIONS = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 
@@ -87,7 +88,7 @@ class LocalTensor(_Tensor):
     @staticmethod
     def over(buffer: Buffer, dtype: np.dtype, address: int, nbytes: int) -> LocalTensor:
         """A tensor within a buffer."""
-        tensor = object.__new__(LocalTensor)
+        tensor = _new(LocalTensor)
         tensor.buffer, tensor.dtype, tensor.address, tensor.nbytes = buffer, dtype, address, nbytes
         tensor._slices = {}
         return tensor
@@ -256,8 +257,9 @@ class GlobalTensor(_Tensor):
     def __getitem__(self, index: Any) -> GlobalTensor:
         """The tensor from element `index` on."""
         offset = index if type(index) is int else _offset(index)
-        tensor = object.__new__(GlobalTensor)
-        tensor.allocation, tensor.limit = self.allocation, self.limit
+        tensor = _new(GlobalTensor)
+        tensor.allocation = self.allocation
+        tensor.limit = self.limit
         tensor.dtype = dtype = self.dtype
         tensor.address = self.address + (offset // 2 if dtype is INT4 else offset * dtype.itemsize)
         return tensor

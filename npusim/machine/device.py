@@ -64,6 +64,7 @@ class Device:
         #: Worked out on one core and valid on all, such as the names of buffers.
         self.shared: dict[Any, Any] = {}
         self._idle: Core | None = None
+        self._unstarted = deque(self.cores)
         self._ready: deque[greenlet] = deque()
         self._waiting: list[_Waiter] = []
         self._stopped: set[int] = set()
@@ -75,15 +76,18 @@ class Device:
             observer.start_launch(self)
         if self.partial:
             ending.note_skipped_cores(self, site)
-        threads = [greenlet(partial(self._run_core, kernel, index)) for index in self.cores]
-        self._ready.extend(threads)
+        threads: list[greenlet] = []
         try:
-            while self._ready:
+            while self._unstarted or self._ready:
+                while self._unstarted:  # a thread comes back only when its block has to wait, or all have run
+                    threads.append(greenlet(self._run_blocks))
+                    threads[-1].switch(kernel)
                 while self._ready:
                     self._ready.popleft().switch()
                 self._end_epoch()
             ending.judge_outputs(self, site)
         finally:
+            self._unstarted.clear()
             for thread in threads:
                 if thread:  # started and not finished: unwind it
                     with suppress(Exception):
@@ -107,7 +111,7 @@ class Device:
 
     def give_way(self, core: Core) -> bool:
         """Let the other cores run before this one goes on. False if there is none that can."""
-        if not self._ready:
+        if not self._unstarted and not self._ready:
             return False
         self.epoch.claim(core)
         self._ready.append(getcurrent())
@@ -125,6 +129,10 @@ class Device:
                 core.stop()
         else:
             report()
+
+    def _run_blocks(self, kernel: Callable[[], object]) -> None:
+        while self._unstarted:
+            self._run_core(kernel, self._unstarted.popleft())
 
     def _run_core(self, kernel: Callable[[], object], index: int) -> None:
         core, self._idle = self._idle or Core(self), None

@@ -1,8 +1,8 @@
 """Places in the user's code. Taking one is cheap; its line is worked out only when it is shown."""
 
 import os
-import sys
 from collections.abc import Iterator
+from sys import _getframe
 from types import CodeType, FrameType
 
 import numpy as np
@@ -20,25 +20,29 @@ _KERNELS = _PACKAGE + "kernels" + os.sep
 class _Ownership(dict[str, bool]):
     def __missing__(self, filename: str) -> bool:
         ours = self[filename] = filename.startswith(_LIBRARIES) and not filename.startswith(_KERNELS)
+        if not ours:
+            _USERS.add(filename)
         return ours
 
 
 #: File name -> whether it is the simulator's own code. A built-in kernel counts as a user's.
 OURS = _Ownership()
+#: Those known not to be: a plain set is quicker to ask.
+_USERS: set[str] = set()
 
 
 def user_site(waivers: Waivers = (), skip: int = 1) -> Site:
     """The innermost call in the user's code. The first `skip` frames are known to be ours."""
-    frame = sys._getframe(skip)
-    code = frame.f_code
-    while OURS[code.co_filename] and (outer := frame.f_back):
-        frame, code = outer, outer.f_code
+    frame = _getframe(skip)
+    if (code := frame.f_code).co_filename not in _USERS:
+        while OURS[code.co_filename] and (outer := frame.f_back):
+            frame, code = outer, outer.f_code
     return code, frame.f_lasti, waivers
 
 
 def user_frames() -> Iterator[FrameType]:
     """The user's frames on the running core, innermost first."""
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = _getframe(1)
     while frame:
         if not OURS[frame.f_code.co_filename]:
             yield frame
