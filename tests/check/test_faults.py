@@ -199,6 +199,7 @@ def test_an_endless_loop_of_plain_python(where):
 
     failure = found(elementwise(tiling=tiling, tiles=lambda data: spin(data.total) or tiles(data)))
     assert (failure.finding.kind, failure.shape, failure.finding.file) == ("budget", (1,), __file__)
+    assert "until Ctrl-C" in failure.finding.message
 
 
 def test_a_warning_fails_only_when_strict():
@@ -231,6 +232,7 @@ def test_ctrl_c_keeps_what_was_found():
     result = search(elementwise(golden=lambda x: x), progress=interrupt)
     assert result.interrupted and not result.ok and result.failures[0].finding.kind == "mismatch"
     assert "interrupted" in result.summary
+    assert str(result).splitlines()[2].split()[4:8] == ["0"] * 4  # no dry case yet, so no largest one
 
 
 def test_assert_correct_is_a_whole_test():

@@ -127,7 +127,10 @@ def crash(error: BaseException, advice: str = "") -> Finding:
 
 def endless(loop: Endless, lines: int, what: str) -> Finding:
     file, line = locate(loop.site)
-    message = f"{what} has run {lines} lines of Python without an end\nlook for a loop that does not advance"
+    message = (
+        f"{what} has run {lines} lines of Python without an end\nlook for a loop that does not advance; "
+        "`npusim run` counts only instructions, so it stays in this loop until Ctrl-C"
+    )
     return Finding("budget", "error", message, None, file, line, source=linecache.getline(file, line).strip())
 
 

@@ -159,10 +159,11 @@ class CheckResult:
             ),
             [
                 (
-                    *(c.soc, c.dtype, c.with_data, c.largest_with_data, c.dry, c.largest_on_every_core),
+                    *(c.soc, c.dtype, c.with_data, c.largest_with_data, c.dry),
+                    c.largest_on_every_core if c.dry else 0,
                     *(
                         c.edge_cores_only,
-                        c.largest,
+                        c.largest if c.edge_cores_only else 0,
                         f"{c.tiles_per_core:,} ({c.tiles_with_data:,} with data)",
                     ),
                 )
