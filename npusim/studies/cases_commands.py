@@ -12,9 +12,8 @@ from npusim.formats.documents import FilePath
 from npusim.formats.tensors import save_tensor
 from npusim.host.interface import each
 from npusim.machine.options import Options
-from npusim.machine.soc import Soc, load_soc
 from npusim.studies.cases_binding import Bound
-from npusim.studies.check.case import literal, spelling
+from npusim.studies.spelling import flag, option_flags, pairs, soc_spelling, spelling
 
 MAX_ELEMENTS = 2**25
 
@@ -32,15 +31,15 @@ class Commands:
 
     def repeat(self, name: str) -> str:
         """The `npusim cases` that runs one case again, on the same data."""
-        words = [_path(self.file), *_flag("--case", name)]
-        words += [] if self.op is None else _flag("--op", spelling(self.op))
+        words = [_path(self.file), *flag("--case", name)]
+        words += [] if self.op is None else flag("--op", spelling(self.op))
         words += ["--seed", str(self.seed)]
         words += ["--max-elements", str(self.max_elements)] if self.max_elements > MAX_ELEMENTS else []
         return shlex.join(["npusim", "cases", *words, *self._shared_flags()])
 
     def save_inputs(self, bound: Bound, folder: FilePath) -> str:
         """Writes a case's inputs under `folder`, and returns the `npusim run` that reads them."""
-        words = [_path(spelling(bound.operator if self.op is None else self.op))]
+        words = [spelling(bound.operator if self.op is None else self.op)]
         arrays = bound.arrays(self.seed)
         own = make_folder(os.path.join(folder, _folder_name(bound.case.name)))
         for name, given in arrays.items():
@@ -50,25 +49,11 @@ class Commands:
                 words += ["--input", f"{name}={path}"]
                 if array.dtype.itemsize == 1 and array.dtype.kind not in "biu":  # .npy cannot name these
                     words += ["--dtype", f"{name}={array.dtype}"]
-        return shlex.join(["npusim", "run", *words, *_pairs("--attr", bound.attrs), *self._shared_flags()])
+        return shlex.join(["npusim", "run", *words, *pairs("--attr", bound.attrs), *self._shared_flags()])
 
     def _shared_flags(self) -> list[str]:
-        options, usual = self.options, Options()
-        order = options.core_order
-        cores = order if isinstance(order, str) else ",".join(map(str, order))
-        words = _flag("--soc", _soc_spelling(options.soc))
-        for differs, flags in (
-            (options.allow, ["--allow", ",".join(options.allow)]),
-            (options.on_fault != usual.on_fault, ["--keep-going"]),
-            (cores not in ("", usual.core_order), ["--core-order", cores]),
-            (options.poison != usual.poison, ["--poison", str(options.poison)]),
-            (options.saturate, ["--saturate"]),
-            (options.auto_sync is False, ["--no-auto-sync"]),
-            (options.budget, ["--budget", str(options.budget)]),
-            (self.strict, ["--strict"]),
-        ):
-            words += flags if differs else []
-        return words + _pairs("--set", options.overrides)
+        words = flag("--soc", soc_spelling(self.options.soc)) + option_flags(self.options)
+        return words + ["--strict"] * self.strict
 
 
 def make_folder(path: FilePath) -> str:
@@ -86,23 +71,5 @@ def _folder_name(case: str) -> str:
     return safe if safe == case != "" else f"{safe}-{zlib.crc32(case.encode()):08x}"
 
 
-def _soc_spelling(soc: Any) -> str:
-    """A Soc that was changed in Python has no spelling, and its name would bring another chip."""
-    if not isinstance(soc, Soc):
-        return os.fspath(soc)
-    try:
-        return soc.name if load_soc(soc.name) == soc else "YOUR_CHIP.yaml"
-    except InputError:
-        return "YOUR_CHIP.yaml"
-
-
 def _path(path: str) -> str:
     return os.path.join(os.curdir, path) if path.startswith("-") else path
-
-
-def _flag(name: str, value: str) -> list[str]:
-    return [f"{name}={value}"] if value.startswith("-") else [name, value]
-
-
-def _pairs(flag: str, values: Any) -> list[str]:
-    return [word for name, value in values.items() for word in (flag, f"{name}={literal(value)}")]

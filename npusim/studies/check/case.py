@@ -14,8 +14,6 @@ from npusim.machine.options import Options
 from npusim.machine.soc import Soc
 from npusim.studies.check.patterns import Extents, Pattern
 from npusim.studies.spelling import flag, option_flags, pairs
-from npusim.studies.spelling import literal as literal
-from npusim.studies.spelling import spelling as spelling
 
 Ranges = dict[str, tuple[float, float]]
 
