@@ -19,8 +19,6 @@ from npusim.machine.options import Options
 from npusim.studies.cases import MAX_ELEMENTS, list_cases, run_cases
 from npusim.studies.cases_results import CaseResult, CaseResults, case_to_dict, described
 
-_count = flags.count
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="ATK JSON, TTK CSV or msOpST JSON")

@@ -66,7 +66,7 @@ def main(args: argparse.Namespace) -> int:
         operator = load_subject(args.op)
         names, files = [item.name for item in operator.inputs], _files(args.input, operator)
         _check_targets(args, files)
-        shapes = flags.per_input("--shape", args.shape, names, _shapes)
+        shapes = flags.per_input("--shape", args.shape, names, flags.shapes)
         dtypes = _dtypes(args.dtype, names)
         inputs = {
             item.name: _loaded(item, files[item.name], dtypes, shapes.get(item.name))
@@ -144,13 +144,6 @@ def _varied(given: list[str]) -> dict[str, list[Any] | None]:
         ]
         varied[name] = [*(varied.get(name) or ()), *found] if equals else None
     return varied
-
-
-def _shapes(text: str) -> Any:
-    """A shape, `none` for an input that is left out, or `4,8;16` for a tensor list."""
-    if text.lower() == "none":
-        return None
-    return [flags.shape(part) for part in text.split(";") if part] if ";" in text else flags.shape(text)
 
 
 def _dtypes(given: list[str], names: list[str]) -> list[Any] | None:
