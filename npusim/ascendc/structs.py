@@ -48,8 +48,7 @@ class Struct:
         cls._fitting = {}
 
     def _store(self, given: tuple[Any, ...]) -> None:
-        values = self._fitting.get(given)
-        self.values = self._fit(given) if values is None else values
+        self.values = self._fitting.get(given) or self._fit(given)
 
     def _fit(self, given: tuple[Any, ...]) -> tuple[int, ...]:
         values = tuple(field.fit(value) for field, value in zip(self.fields, given, strict=True))

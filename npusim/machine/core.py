@@ -109,7 +109,7 @@ class Core:
             self.over_budget()
         stamp = (number, instruction.name, site)
         done = self.clocks.done[instruction.pipe]
-        for operand, track in instruction.accesses:
+        for operand, track in instruction.in_ub:
             if operand.holder.state is FREE:
                 self._use_after_free(instruction, operand.holder)
             for rival in track.rivals:
@@ -117,9 +117,17 @@ class Core:
                     races.check(self, stamp, operand, track, rival)
             track.latest = number
             track.recent[operand.span] = stamp
-        for track in instruction.moving:
-            if len(track.recent) > RECENT_SPANS:
-                track.settle()
+        for operand, track in instruction.in_gm:
+            if span := operand.span:
+                for rival in track.rivals:
+                    if rival.end > span[0] and rival.latest > done[rival.pipe]:
+                        races.check(self, stamp, operand, track, rival)
+                track.latest = number
+                track.recent[span] = stamp
+                if span[-1] > track.end:
+                    track.end = span[-1]
+                if len(track.recent) > RECENT_SPANS:
+                    track.settle()
         if not self.observers:
             return instruction.run(self.ub, scalars, site)
         for observer in self.observers:

@@ -1,5 +1,7 @@
 """Who last touched which bytes. It grows with the bytes touched, not with the instructions run."""
 
+from operator import itemgetter
+
 from npusim.machine.ranges import RangeMap, Span, runs
 from npusim.machine.sites import Site
 
@@ -11,9 +13,7 @@ READ, WRITE = "read", "write"
 #: How many distinct spans a track collects before it sorts them into its map.
 RECENT_SPANS = 64
 
-
-def _number(access: tuple[Span, Stamp]) -> int:
-    return access[1][0]
+_STAMP = itemgetter(1)
 
 
 class Track:
@@ -23,7 +23,7 @@ class Track:
     for the earlier ones too. Whoever has waited for instruction `latest` need not look at all.
     """
 
-    __slots__ = ("latest", "mode", "pipe", "recent", "rivals", "settled")
+    __slots__ = ("end", "latest", "mode", "pipe", "recent", "rivals", "settled")
 
     def __init__(self, pipe: int, mode: str) -> None:
         self.pipe = pipe
@@ -31,11 +31,13 @@ class Track:
         #: The tracks that an access on this one must be ordered against.
         self.rivals: list[Track] = []
         self.latest = 0
+        #: In GM: no access so far has reached past this byte. Tiles move on, so most need no closer look.
+        self.end = 0
         self.recent: dict[Span, Stamp] = {}
         self.settled: RangeMap[Stamp] = RangeMap()
 
     def clear(self) -> None:
-        self.latest = 0
+        self.latest = self.end = 0
         self.recent.clear()
         if self.settled.starts:
             self.settled = RangeMap()
@@ -43,7 +45,7 @@ class Track:
     def settle(self) -> RangeMap[Stamp]:
         """The last access to each byte."""
         recent = self.recent
-        for span, stamp in sorted(recent.items(), key=_number) if len(recent) > 1 else recent.items():
+        for span, stamp in sorted(recent.items(), key=_STAMP):
             for start, end in (span,) if len(span) == 2 else runs(span):
                 self.settled.assign(start, end, stamp)
         recent.clear()

@@ -41,8 +41,8 @@ class Instruction:
     """
 
     __slots__ = (
-        *("accesses", "clean_at", "clobbers", "compute", "cost", "exact", "flow", "moves"),
-        *("moving", "name", "parts", "pipe", "reads", "staged", "steady", "views", "writes"),
+        *("clean_at", "clobbers", "compute", "cost", "exact", "flow", "in_gm", "in_ub", "moves"),
+        *("name", "parts", "pipe", "reads", "staged", "steady", "views", "writes"),
     )
 
     def __init__(
@@ -88,19 +88,19 @@ class Instruction:
         if views and any(views) and not staged and all(view is not None for view in views[0] + views[1]):
             self.views = views
         # Writes come first: a write's check covers a read of the same bytes.
-        self.accesses = [
-            (operand, operand.history.track(pipe, write_mode)) for operand in (*writes, *clobbers)
-        ]
+        accesses = [(operand, operand.history.track(pipe, write_mode)) for operand in (*writes, *clobbers)]
         for operand in reads:
-            if operand.history and not any(_covers(earlier, operand) for earlier, _ in self.accesses):
-                self.accesses.append((operand, operand.history.track(pipe, READ)))
-        #: The tracks of operands in GM, which get a new span with every call.
-        self.moving = [track for operand, track in self.accesses if type(operand) is not UbOperand]
+            if operand.history and not any(_covers(earlier, operand) for earlier, _ in accesses):
+                accesses.append((operand, operand.history.track(pipe, READ)))
+        #: Each operand with its track. One in GM gets a new span with every call.
+        self.in_ub = [access for access in accesses if type(access[0]) is UbOperand]
+        self.in_gm = [access for access in accesses if type(access[0]) is not UbOperand]
 
     def run(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> Any:
         """Pass on what is undefined, and compute the values unless the run is dry."""
-        unknown = scalars and Unknown in map(type, scalars)
-        if unknown or (self.clean_at != ub.version and not (self.steady and self._define_all(ub))):
+        if (scalars and Unknown in map(type, scalars)) or (
+            self.clean_at != ub.version and not (self.steady and self._define_all(ub))
+        ):
             value = self._run_tracking(ub, scalars, site)
         elif self.views:
             sources, results = self.views
