@@ -2,7 +2,8 @@
 
     pip install -e ".[bench]" && python benchmarks/speed.py [JOB ...]
 
-The sides of a job take turns, every result is checked, and the ratios are of median times.
+The sides of a job take turns, every result is checked, and a target is judged on median times.
+The ratio of the best times, which a busy machine moves less, stands beside that.
 """
 
 import argparse
@@ -23,7 +24,7 @@ import speed_rivals as rivals
 
 import npusim
 
-ROUNDS = 7
+ROUNDS = 15
 #: A side that takes longer than this many seconds runs three times only.
 SLOW = 2.0
 #: The largest power of two that AtanGrad's buffers allow; Triton takes only powers of two.
@@ -44,10 +45,16 @@ class Row(NamedTuple):
     figure: str
     target: str = ""
     met: bool | None = None
+    best: str = ""
 
 
-def race(*sides: Side) -> list[float]:
-    """Each side's median seconds. The first round warms up, and is not counted."""
+class Seconds(NamedTuple):
+    median: float
+    best: float
+
+
+def race(*sides: Side) -> list[Seconds]:
+    """Each side's times. The first round warms up, and is not counted."""
     times: list[list[float]] = [[] for _ in sides]
     for _ in range(1 + ROUNDS):
         for side, taken in zip(sides, times, strict=True):
@@ -58,7 +65,7 @@ def race(*sides: Side) -> list[float]:
             taken.append(time.perf_counter() - start)
             if side.expected is not None:
                 verify(np.asarray(result), side)
-    return [statistics.median(taken[1:]) for taken in times]
+    return [Seconds(statistics.median(taken[1:]), min(taken[1:])) for taken in times]
 
 
 def verify(result: np.ndarray, side: Side) -> None:
@@ -69,14 +76,21 @@ def verify(result: np.ndarray, side: Side) -> None:
         raise AssertionError("the result has the wrong bits")
 
 
-def at_most(job: str, ours: float, theirs: float, what: str, limit: float) -> Row:
-    figure = f"{ours / theirs:.2f} x {what} ({ours * 1e3:.0f} ms, {theirs * 1e3:.0f} ms)"
-    return Row(job, figure, f"at most {limit}", ours / theirs <= limit)
+def at_most(job: str, ours: Seconds, theirs: Seconds, what: str, limit: float) -> Row:
+    ratio = ours.median / theirs.median
+    figure = f"{ratio:.2f} x {what} {_medians(ours, theirs)}"
+    return Row(job, figure, f"at most {limit}", ratio <= limit, f"{ours.best / theirs.best:.2f} x")
 
 
-def faster(job: str, ours: float, theirs: float, what: str, limit: float | None = None) -> Row:
-    figure = f"{theirs / ours:.1f} x faster than {what} ({ours * 1e3:.0f} ms, {theirs * 1e3:.0f} ms)"
-    return Row(job, figure, f"at least {limit}", theirs / ours >= limit) if limit else Row(job, figure)
+def faster(job: str, ours: Seconds, theirs: Seconds, what: str, limit: float | None = None) -> Row:
+    ratio = theirs.median / ours.median
+    figure = f"{ratio:.1f} x faster than {what} {_medians(ours, theirs)}"
+    target, met = (f"at least {limit}", ratio >= limit) if limit else ("", None)
+    return Row(job, figure, target, met, f"{theirs.best / ours.best:.1f} x")
+
+
+def _medians(ours: Seconds, theirs: Seconds) -> str:
+    return f"({ours.median * 1e3:.0f} ms, {theirs.median * 1e3:.0f} ms)"
 
 
 def uniform(shape: Any, dtype: Any = np.float32, seed: int = 0) -> np.ndarray:
@@ -199,12 +213,13 @@ def main() -> int:
     chosen = parser.parse_args().jobs or list(JOBS)
     if unknown := [name for name in chosen if name not in JOBS]:
         parser.error(f"there is no job {unknown[0]!r}")
-    print("| Job | Measured | Target |\n|---|---|---|")
+    print("| Job | Medians | Best times | Target |\n|---|---|---|---|")
     missed = False
     for name in chosen:
         for row in JOBS[name]():
             missed |= row.met is False
-            print(f"| {row.job} | {row.figure} | {row.target}{': missed' * (row.met is False)} |", flush=True)
+            target = row.target + ": missed" * (row.met is False)
+            print(f"| {row.job} | {row.figure} | {row.best} | {target} |", flush=True)
     return int(missed)
 
 
