@@ -76,17 +76,13 @@ class Instruction:
         self.parts = parts
         #: The version of UB's undefined bytes at which every operand was last known to be defined.
         self.clean_at = -1
+        operands = (*reads, *writes)
         #: Whether that version alone tells that they still are.
-        self.steady = not parts and all(type(operand) is UbOperand for operand in (*reads, *writes))
+        self.steady = not parts and all(type(operand) is UbOperand for operand in operands)
         #: The arrays of the sources and of the destinations, where they never move and need no copy.
         self.views: tuple[tuple[Any, ...], tuple[Any, ...]] | None = None
-        views = (
-            (tuple(operand.view for operand in reads), tuple(operand.view for operand in writes))
-            if self.steady
-            else None
-        )
-        if views and any(views) and not staged and all(view is not None for view in views[0] + views[1]):
-            self.views = views
+        if self.steady and operands and not staged and all(operand.view is not None for operand in operands):
+            self.views = (tuple(operand.view for operand in reads), tuple(operand.view for operand in writes))
         # Writes come first: a write's check covers a read of the same bytes.
         accesses = [(operand, operand.history.track(pipe, write_mode)) for operand in (*writes, *clobbers)]
         for operand in reads:

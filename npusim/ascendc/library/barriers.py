@@ -8,6 +8,7 @@ from npusim.machine.core import Core
 from npusim.machine.history import READ
 from npusim.machine.instruction import Instruction
 from npusim.machine.pipes import V
+from npusim.machine.sites import Site
 
 
 class First(Enum):
@@ -24,10 +25,12 @@ class Barriers(NamedTuple):
     at_the_end: bool = True
 
 
-def execute(core: Core, instruction: Instruction, barriers: Barriers, *scalars: Any) -> None:
+def execute(
+    core: Core, instruction: Instruction, barriers: Barriers, *scalars: Any, site: Site | None = None
+) -> None:
     """Run a library function as one instruction, with the order that its own barriers give."""
     if core.device.auto_sync or core.soc.vector_in_order:
-        core.execute(instruction, *scalars)
+        core.execute_at(site or core.site(), instruction, scalars)
         return
     if barriers.first is First.AFTER_READING:
         _check_sources(core, instruction)

@@ -22,6 +22,7 @@ from npusim.machine.core import Core
 from npusim.machine.instruction import Instruction
 from npusim.machine.pipes import V
 from npusim.machine.registers import FULL_MASK
+from npusim.machine.sites import user_site
 from npusim.machine.ub import UbOperand
 from npusim.numerics.dtypes import F32, is_float
 from npusim.numerics.library import FUNCTIONS, Function, Program, Scratch
@@ -98,11 +99,12 @@ def run(
     if plan is None:
         no_work(core, name, "a count of 0", vector=False)
         return
+    site = user_site(core.waivers, 3)  # only the library's own functions call this one
     if plan.note:
-        core.report("portability", plan.note)
+        core.report("portability", plan.note, site=site)
     if plan.base_in_place and not core.dry:
         _check_signs(core, plan.base_in_place)
-    barriers.execute(core, plan.instruction, plan.barriers, *scalars)
+    barriers.execute(core, plan.instruction, plan.barriers, *scalars, site=site)
 
 
 def _algorithm(core: Core, name: str, config: Any) -> str:
