@@ -92,6 +92,16 @@ def test_cores_that_store_the_same_bytes_are_judged_with_data(factor):
     assert [item.finding.kind for item in result.failures + result.warnings] == ["core-race"]
 
 
+def test_equal_stores_do_not_keep_the_search_to_small_shapes():
+    def overlapping(data):
+        yield from [(0, 1)] if ac.GetBlockIdx() else []
+        yield from tiles(data)
+
+    result = search(elementwise(tiles=overlapping), effort=0.02)
+    assert result.ok and [item.finding.kind for item in result.warnings] == ["core-race"]
+    assert "only small shapes" not in str(result)
+
+
 def row_maximum(dropped=0, stale=False, tile=4096):
     def infer(ctx):
         if ctx.inputs["x"].ndim != 2 or not ctx.inputs["x"].size:

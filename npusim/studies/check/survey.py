@@ -254,7 +254,10 @@ class _Surveyor:
         case = outcome.case
         if not outcome.ran or outcome.hung:
             return
-        if outcome.passed and case.mode.has_data and attempt(self.subject, case.but(mode=Mode.DRY)).errors:
+        dry = (
+            attempt(self.subject, case.but(mode=Mode.DRY)) if outcome.passed and case.mode.has_data else None
+        )
+        if dry and dry.errors and not dry.needs_values:
             case = case.but(family=replace(case.family, needs_data=True))
             self.result.remarks.append("the kernel cannot run without data, so only small shapes were tried")
         self.result.starts.append(Start(case, outcome.seen.longest, weight))
