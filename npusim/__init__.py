@@ -8,10 +8,10 @@ __version__ = "0.1.0"
 # ruff: noqa: F401
 if TYPE_CHECKING:
     from npusim.errors import InputError
-    from npusim.host.catalog import catalog
+    from npusim.host.catalog import catalog, list_operators
     from npusim.host.chain import Chain, ChainContext
     from npusim.host.launch import launch
-    from npusim.host.loading import list_operators, load_operator
+    from npusim.host.loading import load_operator
     from npusim.host.operator import Operator
     from npusim.host.parameters import Attr, Input, Output
     from npusim.host.run import Run
@@ -28,10 +28,10 @@ if TYPE_CHECKING:
 _MODULES = {
     "errors": "InputError",
     "formats.tensors": "load_tensor save_tensor",
-    "host.catalog": "catalog",
+    "host.catalog": "catalog list_operators",
     "host.chain": "Chain ChainContext",
     "host.launch": "launch",
-    "host.loading": "list_operators load_operator",
+    "host.loading": "load_operator",
     "host.operator": "Operator",
     "host.parameters": "Attr Input Output",
     "host.run": "Run",

@@ -7,15 +7,21 @@ from typing import Any
 
 from npusim.machine.soc import list_socs, load_soc
 
+KERNELS = "npusim.kernels"
+
 _FIGURES = ("vector_cores", "clock_mhz", "ub_size")
+
+
+def list_operators() -> list[str]:
+    """The names of the built-in operators."""
+    return sorted(path.parent.name for path in Path(str(files(KERNELS))).glob("[a-z]*/__init__.py"))
 
 
 def operator_summaries() -> dict[str, str]:
     """The built-in operators' names, each with the first line of its package's docstring."""
-    packages = sorted(Path(str(files("npusim.kernels"))).glob("[a-z]*/__init__.py"))
+    sources = {name: (files(KERNELS) / name / "__init__.py").read_bytes() for name in list_operators()}
     return {
-        path.parent.name: (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0]
-        for path in packages
+        name: (ast.get_docstring(ast.parse(text)) or "").partition("\n")[0] for name, text in sources.items()
     }
 
 

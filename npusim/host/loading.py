@@ -9,21 +9,13 @@ import os
 import sys
 import tokenize
 from difflib import get_close_matches
-from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from npusim.errors import InputError
+from npusim.host.catalog import KERNELS, list_operators
 from npusim.host.interface import Interface
-
-_KERNELS = "npusim.kernels"
-
-
-def list_operators() -> list[str]:
-    """The names of the built-in operators."""
-    folders = Path(str(files(_KERNELS))).glob("[a-z]*/__init__.py")
-    return sorted(path.parent.name for path in folders)
 
 
 def load_operator(name: str | os.PathLike[str] | Interface) -> Any:
@@ -35,7 +27,7 @@ def load_operator(name: str | os.PathLike[str] | Interface) -> Any:
     text = os.fspath(name)
     built_ins = {built_in.replace("_", ""): built_in for built_in in list_operators()}
     if built_in := built_ins.get(text.lower().replace("_", "").replace("-", "")):
-        operator = getattr(importlib.import_module(f"{_KERNELS}.{built_in}"), built_in)
+        operator = getattr(importlib.import_module(f"{KERNELS}.{built_in}"), built_in)
         operator.loaded_from = (built_in,)
         return operator
     path, colon, wanted = text.rpartition(":")

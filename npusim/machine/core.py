@@ -117,11 +117,11 @@ class Core:
                     races.check(self, stamp, operand, track, rival)
             track.latest = number
             track.recent[operand.span] = stamp
-        for operand, track in instruction.in_gm:
-            if span := operand.span:
+        for moving, track in instruction.in_gm:
+            if span := moving.span:
                 for rival in track.rivals:
                     if rival.end > span[0] and rival.latest > done[rival.pipe]:
-                        races.check(self, stamp, operand, track, rival)
+                        races.check(self, stamp, moving, track, rival)
                 track.latest = number
                 track.recent[span] = stamp
                 if span[-1] > track.end:
@@ -214,8 +214,7 @@ class Core:
             "look for a loop that does not advance, such as one with a tile length of 0",
         )
 
-    def _use_after_free(self, instruction: Instruction, buffer: Any) -> None:
-        assert isinstance(buffer, Buffer)
+    def _use_after_free(self, instruction: Instruction, buffer: Buffer) -> None:
         self.report(
             "queue-misuse",
             f"{instruction.name} uses {buffer.label} after FreeTensor ({show(buffer.changed_at)})\n"

@@ -109,14 +109,12 @@ class Device:
         self._waiting.append(_Waiter(getcurrent(), core, core.site(), expected))
         getcurrent().parent.switch()
 
-    def give_way(self, core: Core) -> bool:
-        """Let the other cores run before this one goes on. False if there is none that can."""
-        if not self._unstarted and not self._ready:
-            return False
-        self.epoch.claim(core)
-        self._ready.append(getcurrent())
-        getcurrent().parent.switch()
-        return True
+    def give_way(self, core: Core) -> None:
+        """Let the other cores run, if any can, before this one goes on."""
+        if self._unstarted or self._ready:
+            self.epoch.claim(core)
+            self._ready.append(getcurrent())
+            getcurrent().parent.switch()
 
     def report_undefined_use(self, core: Core, message: str, origin: Origin) -> None:
         """Report it now, unless a race between cores may be the cause: that is known at the epoch's end."""

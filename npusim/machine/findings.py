@@ -109,8 +109,8 @@ class Log:
         self.raising = raising
         self._allow = tuple((kind, "allowed for the whole run") for kind in allow)
         self._by_line: dict[tuple[Any, ...], Finding] = {}
-        self._harmless: dict[tuple[Any, ...] | None, Finding] = {}
-        self._places: dict[tuple[int, int], tuple[Site, tuple[str, int]]] = {}
+        #: The findings that did not raise. Each keeps its site, so that the id in its key stays unique.
+        self._harmless: dict[tuple[Any, ...] | None, tuple[Finding, Site | None]] = {}
 
     def report(
         self,
@@ -131,13 +131,14 @@ class Log:
             else None
         )
         if repeat in self._harmless:
-            self._harmless[repeat].count += 1
-            return self._harmless[repeat]
+            seen, _ = self._harmless[repeat]
+            seen.count += 1
+            return seen
         self.complete &= kind != "unchecked"
         waivers = self._allow + (other[2] if other else ()) + (site[2] if site else ())
         waived = dict(waivers).get(kind)
         severity = "note" if waived is not None else severity or SEVERITY[kind]
-        file, line = self._locate(site) if site else (None, None)
+        file, line = locate(site) if site else (None, None)
         # What no single call causes has no line to be told apart by.
         key = (kind, severity, file, line, None if site and site[1] >= 0 else message)
         finding = self._by_line.get(key)
@@ -155,11 +156,5 @@ class Log:
         if severity == "error" and self.raising and kind != "mismatch":
             raise KernelFault(finding)
         if repeat:
-            self._harmless[repeat] = finding
+            self._harmless[repeat] = (finding, site)
         return finding
-
-    def _locate(self, site: Site) -> tuple[str, int]:
-        key = (id(site[0]), site[1])  # the entry keeps the code object alive, and so its id unique
-        if key not in self._places:
-            self._places[key] = (site, locate(site))
-        return self._places[key][1]

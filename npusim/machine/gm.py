@@ -14,7 +14,6 @@ from npusim.machine.pipes import MTE3, S
 from npusim.machine.ranges import RangeMap, burst_span, runs
 from npusim.machine.sites import Site
 from npusim.machine.strided import Strided
-from npusim.machine.ub import PLAIN
 from npusim.numerics.dtypes import U8
 
 if TYPE_CHECKING:
@@ -35,7 +34,6 @@ class Allocation:
     to `launch`, whose written bytes count as output. `blank` says that its contents start undefined.
     """
 
-    state = PLAIN
     #: Set by the kernel, for the time model.
     bypasses_l2 = False
 

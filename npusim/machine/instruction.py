@@ -89,8 +89,8 @@ class Instruction:
             if operand.history and not any(_covers(earlier, operand) for earlier, _ in accesses):
                 accesses.append((operand, operand.history.track(pipe, READ)))
         #: Each operand with its track. One in GM gets a new span with every call.
-        self.in_ub = [access for access in accesses if type(access[0]) is UbOperand]
-        self.in_gm = [access for access in accesses if type(access[0]) is not UbOperand]
+        self.in_ub = [(operand, track) for operand, track in accesses if isinstance(operand, UbOperand)]
+        self.in_gm = [(operand, track) for operand, track in accesses if not isinstance(operand, UbOperand)]
 
     def run(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> Any:
         """Pass on what is undefined, and compute the values unless the run is dry."""

@@ -13,8 +13,9 @@ from npusim.formats.cases import Case, CaseFile, read_cases
 from npusim.formats.cases.fields import label
 from npusim.formats.cases.model import CannotRun
 from npusim.formats.documents import FilePath
+from npusim.host.catalog import list_operators
 from npusim.host.interface import Interface
-from npusim.host.loading import list_operators, load_operator
+from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.host.simulate import options_from
 from npusim.host.tracebacks import user_traceback

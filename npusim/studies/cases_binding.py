@@ -13,8 +13,9 @@ from npusim.errors import InputError
 from npusim.formats.cases.data import make_tensor, make_value
 from npusim.formats.cases.fields import plain
 from npusim.formats.cases.model import Argument, CannotRun, Case, Tensor, Values
+from npusim.host.catalog import list_operators
 from npusim.host.interface import Interface, each, mapped
-from npusim.host.loading import list_operators, load_operator
+from npusim.host.loading import load_operator
 from npusim.host.parameters import Input
 from npusim.host.spec import Spec, require_memory
 from npusim.machine.soc import Soc, load_soc

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
+from npusim.host.catalog import list_operators
 from npusim.host.interface import Interface
-from npusim.host.loading import list_operators, load_operator
+from npusim.host.loading import load_operator
 from npusim.machine.options import Options
 from npusim.machine.soc import Soc, load_soc
 

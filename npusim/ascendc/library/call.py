@@ -76,7 +76,9 @@ def run(
     # A plain call that was seen before costs one look-up.
     plain = type(count) is int and config is None and len(sources) == 1
     plan = (
-        core.decoded.get((name, dst, sources, scratch, scratch.nbytes, count, reuse, "")) if plain else None
+        core.decoded.get(Call(name, dst, sources, scratch, scratch.nbytes, count, reuse, ""))
+        if plain
+        else None
     )
     if plan is None:
         dst = local(dst, f"{name}'s dst")

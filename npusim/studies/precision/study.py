@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
+from npusim.host.catalog import list_operators
 from npusim.host.interface import Interface, Row, each, mapped
-from npusim.host.loading import list_operators
 from npusim.host.simulate import options_from
 from npusim.host.spec import as_tensor
 from npusim.machine.options import Options
