@@ -10,11 +10,11 @@ from npusim.acl import constants as c
 from npusim.acl.state import STATE
 from npusim.acl.status import Refusal, host_code
 from npusim.acl.tensors import Handle, aclIntArray, aclTensor, aclTensorList, check_alive
+from npusim.chips.soc import Soc
 from npusim.errors import InputError
-from npusim.host.interface import Call, Interface, mapped
+from npusim.host.interface import Call, OperatorBase, mapped
 from npusim.host.parameters import Input
 from npusim.host.spec import Spec
-from npusim.machine.soc import Soc
 
 _PRIVATE_FORMATS = (
     *(c.ACL_FORMAT_NC1HWC0, c.ACL_FORMAT_NC1HWC0_C04, c.ACL_FORMAT_NDC1HWC0),
@@ -29,7 +29,7 @@ class Arguments:
     A check refuses with an InputError, which becomes ACLNN_ERR_PARAM_INVALID.
     """
 
-    def __init__(self, operator: Interface, given: Mapping[str, Any]) -> None:
+    def __init__(self, operator: OperatorBase, given: Mapping[str, Any]) -> None:
         self.operator = operator
         optional = {item.name for item in operator.inputs if item.optional} | set(operator.attrs)
         for name, value in given.items():

@@ -12,13 +12,13 @@ from npusim.acl.status import Refusal, byte_count, rejecting, returns_status, wa
 from npusim.acl.task import Task
 from npusim.acl.tensors import Handle, aclTensor, check_alive
 from npusim.errors import InputError
-from npusim.host.interface import Interface
+from npusim.host.interface import OperatorBase
 
 
 @dataclass(eq=False, repr=False)
 class aclOpExecutor(Handle):
     name: str
-    operator: Interface
+    operator: OperatorBase
     arguments: Arguments
     workspace_size: int
     repeatable: bool = False

@@ -9,13 +9,13 @@ from npusim.acl import constants as c
 from npusim.acl.arguments import Arguments
 from npusim.acl.executor import aclOpExecutor, enqueue
 from npusim.acl.status import Refusal, host_code, returns_status, warn
-from npusim.host.chain import Chain, plan
-from npusim.host.chain_moves import Move
-from npusim.host.interface import Interface
+from npusim.findings.log import KernelFault
+from npusim.host.chain.chain import Chain, plan
+from npusim.host.chain.moves import Move
+from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.host.tiling import ceil_align
-from npusim.machine.findings import KernelFault
 
 #: Each piece of the workspace starts on a multiple of this.
 _ALIGNMENT = 512
@@ -26,7 +26,7 @@ def aclnn_pair(
     name: str | None = None,
     *,
     check: Callable[[Arguments], None] = Arguments.check_all,
-    convert: Interface | None = None,
+    convert: OperatorBase | None = None,
 ) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """`aclnnXxxGetWorkspaceSize, aclnnXxx = aclnn_pair(op)`, for an Operator or a Chain.
 
@@ -34,7 +34,7 @@ def aclnn_pair(
     also be given by keyword or left out. `check` replaces the usual argument checks. If it lets an output
     have another dtype than its result, `convert(result, to=dtype)` is run on that result.
     """
-    op: Interface = load_operator(operator)
+    op: OperatorBase = load_operator(operator)
     name = name or "aclnn" + "".join(word[:1].upper() + word[1:] for word in op.name.split("_"))
     tensors = [item.name for item in op.inputs] + [item.name for item in op.outputs]
     parameters = [*tensors[: len(op.inputs)], *op.attrs, *tensors[len(op.inputs) :]]
@@ -85,7 +85,7 @@ def _bound(
     return dict.fromkeys(parameters) | given | keywords
 
 
-def _converting(arguments: Arguments, convert: Interface) -> Chain:
+def _converting(arguments: Arguments, convert: OperatorBase) -> Chain:
     """The operator, followed by a conversion of each result to its output's dtype."""
     op, dtypes = arguments.operator, [tensor.dtype for tensor in arguments.outputs.values()]
 

@@ -7,9 +7,9 @@ from typing import Any
 from npusim.acl import constants as c
 from npusim.acl.state import STATE, aclrtStream
 from npusim.acl.status import Refusal, rejecting, remember, returns_status, warn
+from npusim.chips.soc import load_soc
 from npusim.host.simulate import options_from
 from npusim.machine.options import KEYWORDS, Options
-from npusim.machine.soc import load_soc
 
 
 @returns_status()

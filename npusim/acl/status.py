@@ -10,9 +10,9 @@ from typing import Any, ParamSpec
 
 from npusim.acl.constants import ACL_SUCCESS, ACLNN_ERR_INNER_CREATE_EXECUTOR, ACLNN_ERR_PARAM_INVALID
 from npusim.errors import InputError
-from npusim.host.tracebacks import user_traceback
-from npusim.machine.findings import KernelFault
-from npusim.machine.sites import locate, user_site
+from npusim.findings.log import KernelFault
+from npusim.findings.sites import locate, user_site
+from npusim.findings.tracebacks import user_traceback
 
 P = ParamSpec("P")
 

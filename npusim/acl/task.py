@@ -11,11 +11,11 @@ from npusim.acl.memory import Region
 from npusim.acl.status import Refusal, warn
 from npusim.acl.tensors import aclTensor
 from npusim.errors import InputError
-from npusim.host.interface import Interface
+from npusim.findings.log import Finding, KernelFault
+from npusim.findings.tracebacks import user_traceback
+from npusim.host.interface import OperatorBase
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
-from npusim.host.tracebacks import user_traceback
-from npusim.machine.findings import Finding, KernelFault
 
 #: The faults that are no vector core exception. With the first two a core on the device would never finish.
 _STATUSES = {
@@ -28,7 +28,7 @@ _STATUSES = {
 @dataclass(eq=False)
 class Task:
     name: str
-    operator: Interface
+    operator: OperatorBase
     arguments: Arguments
     #: The memory of each tensor that has elements.
     regions: dict[str, Region]

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from npusim.findings.sites import Site, locate, user_frames
 from npusim.machine.core import Core
-from npusim.machine.sites import Site, locate, user_frames
 
 _DEPTH = 2
 

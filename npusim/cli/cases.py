@@ -16,8 +16,8 @@ from npusim.errors import InputError
 from npusim.formats.atomic import check_writable
 from npusim.formats.cases import CaseFile
 from npusim.machine.options import Options
-from npusim.studies.cases import MAX_ELEMENTS, list_cases, run_cases
-from npusim.studies.cases_results import CaseResult, CaseResults, case_to_dict, described
+from npusim.studies.cases.results import CaseResult, CaseResults, case_to_dict, described
+from npusim.studies.cases.runner import MAX_ELEMENTS, list_cases, run_cases
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -91,7 +91,7 @@ def _drop_standard_output() -> None:
 
 def _show_exception(error: BaseException, args: argparse.Namespace) -> int:
     from npusim.cli.output import print_json
-    from npusim.host.tracebacks import exception_finding, user_frames_of, user_traceback
+    from npusim.findings.tracebacks import exception_finding, user_frames_of, user_traceback
 
     if isinstance(error, OSError) and error.errno == errno.ENOSPC and not user_frames_of(error):
         print(

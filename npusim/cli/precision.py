@@ -14,7 +14,7 @@ from npusim.cli.main import FAILED
 from npusim.errors import InputError
 from npusim.formats.atomic import check_writable
 from npusim.formats.tensors import load_tensor
-from npusim.host.interface import Interface
+from npusim.host.interface import OperatorBase
 from npusim.host.parameters import Input
 from npusim.machine.options import Options
 from npusim.studies.precision import precision
@@ -159,7 +159,7 @@ def _dtypes(given: list[str], names: list[str]) -> list[Any] | None:
     ]
 
 
-def _files(given: list[str], operator: Interface) -> dict[str, list[str]]:
+def _files(given: list[str], operator: OperatorBase) -> dict[str, list[str]]:
     """`INPUT=FILE` arguments. A lone input needs no name, and a tensor list takes one for each tensor."""
     lone = f"{operator.inputs[0].name}=" if len(operator.inputs) == 1 else ""
     files: dict[str, list[str]] = {}

@@ -8,9 +8,9 @@ from typing import Any
 
 from npusim.cli import flags, output
 from npusim.errors import InputError
+from npusim.findings.log import Finding, KernelFault
+from npusim.findings.tracebacks import user_traceback
 from npusim.formats.atomic import check_writable
-from npusim.host.tracebacks import user_traceback
-from npusim.machine.findings import Finding, KernelFault
 from npusim.machine.options import Options
 from npusim.pyasc import Session, install, run_script
 

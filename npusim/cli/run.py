@@ -8,11 +8,11 @@ from contextlib import ExitStack, contextmanager
 
 from npusim.cli import flags, output
 from npusim.errors import InputError
+from npusim.findings.tracebacks import user_traceback
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
-from npusim.host.running import run_operator
-from npusim.host.tracebacks import user_traceback
 from npusim.machine.options import Options
+from npusim.studies.run import run_operator
 
 _QUIET_SECONDS = 2
 

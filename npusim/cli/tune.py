@@ -10,8 +10,8 @@ from typing import Any
 from npusim.cli import flags, output
 from npusim.cli.main import FAILED, PASSED
 from npusim.errors import InputError
-from npusim.host.inputs import Inputs, Wishes, make_inputs
-from npusim.host.interface import Interface, each
+from npusim.host.inputs.request import InputRequest, Inputs, make_inputs
+from npusim.host.interface import OperatorBase, each
 from npusim.host.loading import load_operator
 from npusim.machine.options import Options
 from npusim.studies.tune import BUDGET, Candidate, Ranking, tune
@@ -79,7 +79,7 @@ def main(args: argparse.Namespace) -> int:
     return PASSED if ranking.ok else FAILED
 
 
-def _inputs(operator: Interface, args: argparse.Namespace, options: Options) -> Inputs:
+def _inputs(operator: OperatorBase, args: argparse.Namespace, options: Options) -> Inputs:
     names = [item.name for item in operator.inputs]
     attrs = flags.literals("--attr", args.attr)
     for name in attrs:
@@ -87,7 +87,7 @@ def _inputs(operator: Interface, args: argparse.Namespace, options: Options) -> 
             raise InputError(
                 f"{operator.name} has no attribute {name!r}; it has {', '.join(operator.attrs) or 'none'}"
             )
-    wishes = Wishes(
+    wishes = InputRequest(
         shapes=flags.by_input("--shape", args.shape, names, flags.shapes),
         dtypes=flags.by_input("--dtype", args.dtype, names, str),
         ranges=flags.by_input("--range", args.range, names, flags.value_range),

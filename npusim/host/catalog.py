@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from npusim.machine.soc import list_socs, load_soc
+from npusim.chips.soc import list_socs, load_soc
 
 KERNELS = "npusim.kernels"
 

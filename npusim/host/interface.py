@@ -13,16 +13,16 @@ from typing import Any
 
 import numpy as np
 
+from npusim.chips.soc import Soc, load_soc
 from npusim.errors import InputError
+from npusim.findings.log import KernelFault, Log
+from npusim.findings.sites import Site
 from npusim.host.parameters import Attr, Example, Input, Output
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
 from npusim.host.spec import Spec, as_tensor, require_memory, spec_of
 from npusim.host.tiling import TilingContext
-from npusim.machine.findings import KernelFault, Log
 from npusim.machine.options import KEYWORDS, Options
-from npusim.machine.sites import Site
-from npusim.machine.soc import Soc, load_soc
 from npusim.numerics.dtypes import as_dtype, is_float
 from npusim.numerics.measures import Tolerance, measure
 
@@ -55,7 +55,7 @@ def mapped(function: Callable[[Any], Any], tensor: Any) -> Any:
     )
 
 
-class Interface(ABC):
+class OperatorBase(ABC):
     def __init__(
         self,
         name: str,
@@ -219,13 +219,13 @@ class Interface(ABC):
         inputs, outputs = (", ".join(item.name for item in items) for items in (self.inputs, self.outputs))
         return f"<{type(self).__name__} {self.name}: {inputs} -> {outputs}>"
 
-    def __copy__(self) -> Interface:
+    def __copy__(self) -> OperatorBase:
         """Without this, `copy` would go through `__reduce_ex__` and hand back the loaded operator itself."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), loaded_from=None)
         return twin
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Interface:
+    def __deepcopy__(self, memo: dict[int, Any]) -> OperatorBase:
         twin = self.__copy__()
         vars(twin).update(copy.deepcopy(vars(twin), memo))
         return twin

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.system import ListTensorDesc
-from npusim.ascendc.tensors import GlobalTensor
+from npusim.ascendc.runtime.system import ListTensorDesc
+from npusim.ascendc.types.tensors import GlobalTensor
+from npusim.chips.soc import load_soc
 from npusim.errors import InputError
+from npusim.findings.sites import site_of_function
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from, simulate
 from npusim.host.spec import Spec, Tensor, as_tensor, is_torch_tensor, spec_of
 from npusim.host.tiling import Tiling
-from npusim.machine.gm import Allocation
+from npusim.machine.memory.gm import Allocation
 from npusim.machine.options import KEYWORDS
-from npusim.machine.sites import site_of_function
-from npusim.machine.soc import load_soc
 
 
 def launch(

@@ -15,12 +15,12 @@ from typing import Any
 
 from npusim.errors import InputError
 from npusim.host.catalog import KERNELS, list_operators
-from npusim.host.interface import Interface
+from npusim.host.interface import OperatorBase
 
 
-def load_operator(name: str | os.PathLike[str] | Interface) -> Any:
+def load_operator(name: str | os.PathLike[str] | OperatorBase) -> Any:
     """A built-in by name, or the operator in `path/to/file.py`; `file.py:name` picks one of several."""
-    if isinstance(name, Interface):
+    if isinstance(name, OperatorBase):
         return name
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"an operator is a built-in's name or a Python file, not {name!r}")
@@ -45,7 +45,7 @@ def load_operator(name: str | os.PathLike[str] | Interface) -> Any:
     return _from_source(os.path.abspath(path), wanted, source)
 
 
-def reference_to(operator: Interface) -> tuple[Any, ...] | None:
+def reference_to(operator: OperatorBase) -> tuple[Any, ...] | None:
     """How another process finds the same operator: by name, by its file's text, or as a module's variable."""
     if operator.loaded_from:
         return (load_operator if len(operator.loaded_from) == 1 else _from_source), operator.loaded_from
@@ -62,7 +62,7 @@ def _from_module(module: str, variable: str) -> Any:
 
 def _from_source(path: str, wanted: str, source: str) -> Any:
     found = {
-        name: value for name, value in vars(_module(path, source)).items() if isinstance(value, Interface)
+        name: value for name, value in vars(_module(path, source)).items() if isinstance(value, OperatorBase)
     }
     if wanted:
         matches = [name for name in found if name == wanted] or [

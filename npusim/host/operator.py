@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.system import ListTensorDesc
-from npusim.ascendc.tensors import GlobalTensor
+from npusim.ascendc.runtime.system import ListTensorDesc
+from npusim.ascendc.types.tensors import GlobalTensor
 from npusim.errors import InputError
-from npusim.host.interface import Call, Interface
+from npusim.findings.log import Log
+from npusim.findings.sites import Site, site_of_function
+from npusim.host.interface import Call, OperatorBase
 from npusim.host.parameters import Input, Output
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, simulate
 from npusim.host.spec import Spec, require_memory
 from npusim.host.tiling import Tiling, TilingContext
 from npusim.machine.context import on_host
-from npusim.machine.findings import Log
-from npusim.machine.gm import Allocation
-from npusim.machine.sites import Site, site_of_function
+from npusim.machine.memory.gm import Allocation
 from npusim.numerics.dtypes import U8
 from npusim.numerics.measures import Tolerance
 
 
-class Operator(Interface):
+class Operator(OperatorBase):
     """Call it for its outputs, `run` it for findings and accuracy too, or `tile` for the tiling alone.
 
     The kernel is called as `kernel(*inputs, *outputs, workspace, tiling.data, **tiling.template)`.

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from npusim.findings.tracebacks import exception_finding
 from npusim.host.run import Run
-from npusim.host.tracebacks import exception_finding
 from npusim.machine.core import Core
 from npusim.machine.observer import Observer
 
@@ -16,12 +16,12 @@ def recorders(run: Run) -> Iterator[list[Observer]]:
     """The observers for one launch. Their results reach `run` after a fault too."""
     observers: list[Observer] = []
     if run.options.record != "none":
-        from npusim.report.recorder import Recorder
+        from npusim.recording.summary import Recorder
 
         observers.append(recorder := Recorder())
         run.recording = recorder.recording
     if run.options.record == "steps":
-        from npusim.report.walker import Walker
+        from npusim.recording.walker import Walker
 
         observers = [_Exceptions(), *observers, Walker(run.recording)]
     clock = None

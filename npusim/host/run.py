@@ -6,10 +6,10 @@ import os
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from npusim.chips.soc import Soc
+from npusim.findings.log import Finding
 from npusim.host.tiling import Tiling
-from npusim.machine.findings import Finding
 from npusim.machine.options import Options
-from npusim.machine.soc import Soc
 from npusim.numerics.measures import Accuracy
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from typing import Any
 
 from npusim.ascendc.missing import explain_misspelling
 from npusim.errors import InputError
+from npusim.findings.log import KernelFault, Log
+from npusim.findings.sites import Site
 from npusim.host.recorders import recorders
 from npusim.host.run import Run
 from npusim.machine.device import Device
-from npusim.machine.findings import KernelFault, Log
-from npusim.machine.gm import Allocation
+from npusim.machine.memory.gm import Allocation
 from npusim.machine.options import Options
-from npusim.machine.sites import Site
 
 MOST_BLOCKS = 65535
 

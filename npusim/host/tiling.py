@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from npusim.ascendc import integers
+from npusim.ascendc.types import integers
+from npusim.chips.soc import Soc
 from npusim.errors import InputError
+from npusim.findings.sites import Site, user_site
 from npusim.machine.context import report
-from npusim.machine.sites import Site, user_site
-from npusim.machine.soc import Soc
 
 
 def ceil_div(a: int, b: int) -> int:

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NoReturn
 
+from npusim.chips.soc import Soc
 from npusim.errors import InputError
-from npusim.machine.findings import KernelFault, Log
-from npusim.machine.sites import user_site
-from npusim.machine.soc import Soc
+from npusim.findings.log import KernelFault, Log
+from npusim.findings.sites import user_site
 
 if TYPE_CHECKING:
     from npusim.machine.core import Core

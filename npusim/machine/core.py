@@ -6,18 +6,18 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from npusim.machine import races
-from npusim.machine.channels import Channel
-from npusim.machine.findings import StopCore
-from npusim.machine.gm import Allocation
-from npusim.machine.history import RECENT_SPANS, History, Stamp
+from npusim.findings.log import StopCore
+from npusim.findings.sites import Site, Waivers, show, user_site
 from npusim.machine.instruction import Instruction
-from npusim.machine.pipes import Clocks, S, Token, V
-from npusim.machine.polling import Polls
-from npusim.machine.ranges import RangeMap
+from npusim.machine.memory.gm import Allocation
+from npusim.machine.memory.local import FREE, Buffer, UnifiedBuffer
+from npusim.machine.memory.ranges import RangeMap
+from npusim.machine.ordering import races
+from npusim.machine.ordering.channels import Channel
+from npusim.machine.ordering.history import RECENT_SPANS, History, Stamp
+from npusim.machine.ordering.pipes import Clocks, S, Token, V
+from npusim.machine.ordering.polling import Polls
 from npusim.machine.registers import Registers
-from npusim.machine.sites import Site, Waivers, show, user_site
-from npusim.machine.ub import FREE, Buffer, UnifiedBuffer
 
 if TYPE_CHECKING:
     from npusim.machine.device import Device

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 from greenlet import getcurrent, greenlet
 
+from npusim.chips.soc import Soc
+from npusim.findings.log import KernelFault, Log, StopCore
+from npusim.findings.sites import Site
 from npusim.machine import ending
 from npusim.machine.context import CORE
 from npusim.machine.core import Core
-from npusim.machine.epochs import Epoch
-from npusim.machine.findings import KernelFault, Log, StopCore
-from npusim.machine.gm import Allocation
+from npusim.machine.memory.gm import Allocation
+from npusim.machine.memory.operand import Origin
 from npusim.machine.observer import Observer
-from npusim.machine.operand import Origin
 from npusim.machine.options import Options
-from npusim.machine.sites import Site
-from npusim.machine.soc import Soc
+from npusim.machine.ordering.epochs import Epoch
 
 
 @dataclasses.dataclass

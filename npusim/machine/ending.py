@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from npusim.machine.gm import NEVER_WRITTEN, Allocation
-from npusim.machine.pipes import event_name
-from npusim.machine.ranges import RangeMap
-from npusim.machine.sites import Site
-from npusim.machine.ub import FREE, PLAIN
-from npusim.machine.unknown import explain
+from npusim.findings.sites import Site
+from npusim.machine.memory.gm import NEVER_WRITTEN, Allocation
+from npusim.machine.memory.local import FREE, PLAIN
+from npusim.machine.memory.ranges import RangeMap
+from npusim.machine.memory.unknown import explain
+from npusim.machine.ordering.pipes import event_name
 
 if TYPE_CHECKING:
     from npusim.machine.core import Core

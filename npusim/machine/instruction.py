@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npusim.machine import taint
-from npusim.machine.history import READ, WRITE
-from npusim.machine.operand import Operand
-from npusim.machine.pipes import MTE2
-from npusim.machine.sites import Site
-from npusim.machine.ub import UbOperand, UnifiedBuffer
-from npusim.machine.unknown import Unknown
+from npusim.findings.sites import Site
+from npusim.machine.memory.local import UbOperand, UnifiedBuffer
+from npusim.machine.memory.operand import Operand
+from npusim.machine.memory.undefined import Flow, clobber, lanewise, moved, propagate
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.history import READ, WRITE
+from npusim.machine.ordering.pipes import MTE2
 
 
 class Cost(NamedTuple):
@@ -54,7 +54,7 @@ class Instruction:
         compute: Callable[..., Any],
         cost: Cost,
         *,
-        flow: taint.Flow = taint.lanewise,
+        flow: Flow = lanewise,
         exact: Callable[..., Any] | None = None,
         moves: bool = False,
         clobbers: Sequence[Operand] = (),
@@ -68,7 +68,7 @@ class Instruction:
         self.writes = writes
         self.compute = compute
         self.cost = cost
-        self.flow = taint.moved(compute) if moves else flow
+        self.flow = moved(compute) if moves else flow
         self.exact = exact
         self.moves = moves
         self.clobbers = clobbers
@@ -104,7 +104,7 @@ class Instruction:
         else:
             value = None if ub.data is None else self.evaluate(scalars)
         if self.clobbers:
-            taint.clobber(self, site)
+            clobber(self, site)
         return value
 
     def _define_all(self, ub: UnifiedBuffer) -> bool:
@@ -121,7 +121,7 @@ class Instruction:
     def _run_tracking(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> Any:
         dry, value = ub.data is None, None
         for part in self.parts or (self,):
-            taint.propagate(part, scalars, site, dry)
+            propagate(part, scalars, site, dry)
             if not dry:
                 value = part.evaluate([Unknown.peek(scalar) for scalar in scalars])
         return value

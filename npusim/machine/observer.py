@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from npusim.machine.core import Core
     from npusim.machine.device import Device
     from npusim.machine.instruction import Instruction
-    from npusim.machine.pipes import Token
-    from npusim.machine.ub import Buffer
+    from npusim.machine.memory.local import Buffer
+    from npusim.machine.ordering.pipes import Token
 
 
 class Observer:

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from npusim.errors import InputError
-from npusim.machine.findings import checked_kind
+from npusim.findings.log import checked_kind
 from npusim.machine.observer import Observer
 
 _ORDERS = {"forward": "forward", "reverse": "reverse", "reversed": "reverse", "random": "random"}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npusim.machine.sites import Site
+from npusim.findings.sites import Site
 
 
 class Mask(NamedTuple):

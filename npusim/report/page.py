@@ -18,8 +18,8 @@ from npusim.report.stepper import stepper_data
 from npusim.report.svg import asset, shortened
 
 if TYPE_CHECKING:
+    from npusim.findings.log import Finding
     from npusim.host.run import Run
-    from npusim.machine.findings import Finding
     from npusim.timing import Timeline
 
 #: The bytes that all drawn launches may take together. The launches past it get one line each.

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from npusim.errors import InputError
+from npusim.recording.data import Recording, Region, Share, Split
 from npusim.report import words
-from npusim.report.recording import Recording, Region, Share, Split
 from npusim.report.svg import Canvas, room_for, shortened
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import ml_dtypes
 import numpy as np
 
 from npusim.numerics.dtypes import is_float
+from npusim.recording.data import SAMPLED_FIRST, SAMPLED_LAST, Access, Recording, Sample, Step, Walk
 from npusim.report import words
-from npusim.report.recording import SAMPLED_FIRST, SAMPLED_LAST, Access, Recording, Sample, Step, Walk
 from npusim.report.svg import shortened
 
 _CONTEXT = 9

@@ -12,8 +12,8 @@ from rich.text import Text
 from npusim.report import words
 
 if TYPE_CHECKING:
+    from npusim.findings.log import Finding
     from npusim.host.run import Run
-    from npusim.machine.findings import Finding
 
 _MARGIN = 11
 _BAR = 24

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from npusim.report.recording import Region, Share, Split
+from npusim.recording.data import Region, Share, Split
 
 if TYPE_CHECKING:
     from npusim.host.run import Run

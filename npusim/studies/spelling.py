@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from npusim.chips.soc import Soc, load_soc
 from npusim.errors import InputError
 from npusim.host.catalog import list_operators
-from npusim.host.interface import Interface
+from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.machine.options import Options
-from npusim.machine.soc import Soc, load_soc
 
 
 def spelling(op: Any) -> str:
     """The name of an operator that was given as `op`. It holds in any directory."""
-    if not isinstance(op, Interface):
+    if not isinstance(op, OperatorBase):
         text = os.fspath(op)
         path, colon, name = text.rpartition(":")
         if path.lower().endswith(".py"):

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from npusim.chips.soc import Soc
 from npusim.errors import InputError
-from npusim.host.interface import Interface
+from npusim.findings.log import Finding, KernelFault
+from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.operator import Operator
 from npusim.host.run import Run
-from npusim.machine.findings import Finding, KernelFault
 from npusim.machine.options import Options
-from npusim.machine.soc import Soc
 from npusim.studies.workers import Workers
 from npusim.timing.parameters import parameters_of
 
@@ -146,7 +146,7 @@ def _ranked(candidates: list[Candidate], resolution: float) -> tuple[Candidate, 
 class _Trial:
     """Runs candidates on one set of arguments."""
 
-    op: Interface
+    op: OperatorBase
     arguments: dict[str, Any]
     options: Options
 

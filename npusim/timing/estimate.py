@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from npusim.machine.pipes import MTE2, MTE3, NAMES, PIPES, S
-from npusim.machine.sites import locate
-from npusim.machine.soc import Soc
+from npusim.chips.soc import Soc
+from npusim.findings.sites import locate
+from npusim.machine.ordering.pipes import MTE2, MTE3, NAMES, PIPES, S
 from npusim.timing import explain
 from npusim.timing.memory import Memory, Traffic
 from npusim.timing.parameters import Parameters

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from npusim.machine.pipes import MTE2, MTE3, NAMES, S, V
-from npusim.machine.sites import show
-from npusim.machine.soc import Soc
+from npusim.chips.soc import Soc
+from npusim.findings.sites import show
+from npusim.machine.ordering.pipes import MTE2, MTE3, NAMES, S, V
 from npusim.timing.parameters import Parameters
 from npusim.timing.progress import Progress, Total
 

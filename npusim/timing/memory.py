@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from npusim.machine.gm import Allocation, GmOperand
-from npusim.machine.soc import Soc
+from npusim.chips.soc import Soc
+from npusim.machine.memory.gm import Allocation, GmOperand
 from npusim.timing.parameters import Parameters
 from npusim.timing.steps import Work
 

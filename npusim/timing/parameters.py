@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from npusim.chips.soc import Soc
 from npusim.errors import InputError
-from npusim.machine.soc import Soc
 
 _POSITIVE = (
     *("issue_depth", "vector_issue_width", "bank_groups", "bank_bytes", "line_bytes"),

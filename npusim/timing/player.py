@@ -6,7 +6,7 @@ import copy
 from collections import deque
 from collections.abc import Iterable
 
-from npusim.machine.pipes import PIPES, S
+from npusim.machine.ordering.pipes import PIPES, S
 from npusim.timing.parameters import Parameters
 from npusim.timing.steps import BARRIER, COPY, DRAIN, SCALAR, SIGNAL, VECTOR, WAIT, Step
 

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from npusim.machine.sites import Site
+from npusim.findings.sites import Site
 from npusim.timing.player import Player
 from npusim.timing.steps import MEET, VECTOR, Step
 

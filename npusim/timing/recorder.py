@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from npusim.machine.epochs import CACHE_LINE
-from npusim.machine.gm import GmOperand
+from npusim.findings.sites import Site, user_site
+from npusim.machine.memory.gm import GmOperand
 from npusim.machine.observer import Observer
-from npusim.machine.pipes import NAMES, S, Token, V
-from npusim.machine.sites import Site, user_site
+from npusim.machine.ordering.epochs import CACHE_LINE
+from npusim.machine.ordering.pipes import NAMES, S, Token, V
 from npusim.timing.estimate import Launch, estimate
 from npusim.timing.memory import CoreTraffic, Memory
 from npusim.timing.parameters import parameters_of
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from npusim.machine.core import Core
     from npusim.machine.device import Device
     from npusim.machine.instruction import Instruction
-    from npusim.machine.ub import Buffer
+    from npusim.machine.memory.local import Buffer
 
 _KNOWN_STEPS = 4096
 

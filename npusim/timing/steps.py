@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from npusim.machine.sites import Site
+from npusim.findings.sites import Site
 
 # The kinds of step. SCALAR is work of the scalar pipe itself; COPY and VECTOR are issued by it.
 SCALAR, COPY, VECTOR, SIGNAL, WAIT, BARRIER, DRAIN, MEET = range(8)

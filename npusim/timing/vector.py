@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.operand import Operand
-from npusim.machine.ub import BLOCK, UbOperand
+from npusim.machine.memory.local import BLOCK, UbOperand
+from npusim.machine.memory.operand import Operand
 from npusim.numerics.dtypes import is_float
 from npusim.timing.parameters import Parameters
 from npusim.timing.steps import Work

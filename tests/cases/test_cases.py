@@ -12,7 +12,7 @@ import npusim
 from npusim.cli.main import main
 from npusim.formats.cases import Attribute, Case, Tensor
 from npusim.formats.cases.model import CannotRun
-from npusim.studies.cases_binding import bind, built_in_for
+from npusim.studies.cases.binding import bind, built_in_for
 
 SCALE = str(Path(__file__).with_name("scale_op.py"))
 ROW = {"op_name": "scale", "input_shapes": "((5, 7),)", "input_dtypes": "('float32',)", "attributes": ""}

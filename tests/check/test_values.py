@@ -6,7 +6,7 @@ from check.parts import elementwise, search
 
 import npusim
 from npusim import ascendc as ac
-from npusim.host.edge_values import with_edge_values
+from npusim.host.inputs.edge_values import with_edge_values
 
 
 def verdict(compute, golden, inputs=("x",), dtype=np.float16, **keywords):

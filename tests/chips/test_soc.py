@@ -5,9 +5,9 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
+from npusim.chips.soc import list_socs, load_soc
+from npusim.chips.values import Table
 from npusim.errors import InputError
-from npusim.machine.soc import list_socs, load_soc
-from npusim.machine.soc_values import Table
 
 FIVE = {"RINT", "FLOOR", "CEIL", "ROUND", "TRUNC"}
 

@@ -10,7 +10,7 @@ from findings.harness import F32, assert_clean
 
 import npusim
 from npusim import ascendc as ac
-from npusim.machine.findings import SEVERITY
+from npusim.findings.log import SEVERITY
 
 PAGE = (Path(__file__).parents[2] / "docs" / "findings.md").read_text(encoding="utf-8")
 EXAMPLES = {

@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from npusim.ascendc.integers import (
+from npusim.ascendc.types.integers import (
     WideIndex,
     int8_t,
     int16_t,
@@ -21,9 +21,9 @@ from npusim.ascendc.integers import (
     uint32_t,
     uint64_t,
 )
+from npusim.findings.log import KernelFault
 from npusim.machine import context
-from npusim.machine.findings import KernelFault
-from npusim.machine.unknown import Unknown
+from npusim.machine.memory.unknown import Unknown
 
 TYPES = [int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t]
 EXACT = {

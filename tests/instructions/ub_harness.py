@@ -4,7 +4,7 @@ import numpy as np
 
 import npusim
 from npusim import ascendc as ac
-from npusim.machine.unknown import Unknown
+from npusim.machine.memory.unknown import Unknown
 
 A2, A5 = "ascend910b", "ascend950"
 F16, F32 = np.dtype(np.float16), np.dtype(np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from library.harness import assert_same_bits, compute
 
-from npusim.machine.soc import load_soc
+from npusim.chips.soc import load_soc
 from npusim.numerics.library import FUNCTIONS
 from npusim.numerics.library.accuracy import measure_library
 

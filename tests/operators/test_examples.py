@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import npusim
-from npusim.host.data import random_inputs
+from npusim.host.inputs.data import random_inputs
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NAMES = ["add", "add_by_hand", "sum_all_cores", "sum_atomic", "softmax", "gelu", "where"]

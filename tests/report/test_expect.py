@@ -3,7 +3,7 @@ import pytest
 
 import npusim
 from npusim.host.expected import compare_output
-from npusim.report import recorder
+from npusim.recording import summary as recorder
 
 X = np.arange(250, dtype=np.float32)
 LINE = "run TWICE --input x=x.npy --expect y=dump.bin"

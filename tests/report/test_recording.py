@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import npusim
 from npusim import ascendc as ac
-from npusim.report import walker
-from npusim.report.recording import Tiles
+from npusim.recording import walker
+from npusim.recording.data import Tiles
 
 X = np.arange(350, dtype=np.float32)
 

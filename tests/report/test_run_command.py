@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import npusim
-from npusim.host.data import random_inputs
-from npusim.host.edge_values import with_edge_values
+from npusim.host.inputs.data import random_inputs
+from npusim.host.inputs.edge_values import with_edge_values
 
 X = np.arange(250, dtype=np.float32)
 

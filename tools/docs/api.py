@@ -13,10 +13,10 @@ CHIPS = {family: npusim.load_soc(family) for family in ("ascend910b", "ascend950
 QUERIES, OTHER = "Sizes and results of earlier calls", "Scalars, the launch and debugging"
 #: The sections of the instructions that make or move data, by the modules that define them.
 DATA_SECTIONS = {
-    "Copies": ("copies",),
-    "Arithmetic": ("unary", "binary", "with_scalar"),
-    "Bits": ("bitwise",),
-    "Conversion and fills": ("convert", "vector.fill"),
+    "Copies": ("movement.copies",),
+    "Arithmetic": ("vector.unary", "vector.binary", "vector.with_scalar"),
+    "Bits": ("vector.bitwise",),
+    "Conversion and fills": ("vector.convert", "vector.fill"),
     "Compare and select": ("vector.compare", "vector.select"),
     "Reductions": ("vector.reduce", "vector.groups"),
     "Rearranging and sorting": ("vector",),
@@ -24,9 +24,9 @@ DATA_SECTIONS = {
 }
 SECTIONS = {
     **DATA_SECTIONS,
-    "Modes and synchronisation": ("modes", "sync"),
+    "Modes and synchronisation": ("runtime.modes", "runtime.sync"),
     QUERIES: (),
-    OTHER: ("scalars", "system", "debug", "macros", "tpipe"),
+    OTHER: ("movement.scalars", "runtime"),
 }
 _SECTION_OF = {module: section for section, modules in SECTIONS.items() for module in modules}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from npusim.machine.soc import Soc
+from npusim.chips.soc import Soc
 from npusim.numerics.grades import GUESSES, UNGRADED, Grade, Level, grade
 from npusim.numerics.library.accuracy import measure_library
 from tools.docs import published

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npusim import ascendc as ac
-from npusim.machine.soc import Soc
+from npusim.chips.soc import Soc
 from npusim.numerics.library.catalog import FUNCTIONS, OTHER_DTYPES
 from tools.docs.api import CHIPS, SECTIONS, Entry, entries
 from tools.docs.markdown import document, names, table

@@ -3,12 +3,12 @@
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from npusim.machine import races
+from npusim.findings.sites import Site
 from npusim.machine.core import Core
-from npusim.machine.history import READ
 from npusim.machine.instruction import Instruction
-from npusim.machine.pipes import V
-from npusim.machine.sites import Site
+from npusim.machine.ordering import races
+from npusim.machine.ordering.history import READ
+from npusim.machine.ordering.pipes import V
 
 
 class First(Enum):

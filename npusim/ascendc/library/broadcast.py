@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.arguments import fitted, no_work, whole, within
+from npusim.ascendc.decode.arguments import as_int, fitted, no_work, within
 from npusim.ascendc.library import barriers, workspace
 from npusim.ascendc.library.barriers import Barriers, First
 from npusim.ascendc.library.call import require_dtype
 from npusim.ascendc.library.cost import repeats
-from npusim.ascendc.tensors import GlobalTensor, LocalTensor, local
+from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.pipes import S, V
+from npusim.machine.memory.local import BLOCK, UbOperand
+from npusim.machine.ordering.pipes import S, V
 from npusim.machine.registers import FULL_MASK
-from npusim.machine.ub import BLOCK, UbOperand
 from npusim.numerics.dtypes import F16, as_dtype
 from npusim.numerics.library.advice import broadcast_advice
 from npusim.numerics.library.catalog import OTHER_DTYPES
@@ -52,7 +52,7 @@ def GetBroadcastTilingInfo(
     tiling: BroadcastTiling,
 ) -> None:
     """Fill `tiling` for shapes of 1 to 9 dimensions. Ascend 950 only."""
-    core, rank = current_core(), whole(rank, "rank")
+    core, rank = current_core(), as_int(rank, "rank")
     if core.rules.library == "memory":
         core.fail("unsupported", f"{core.soc.name} has no Broadcast of any rank\n{_USAGE}")
     if srcInnerPad:
@@ -88,7 +88,7 @@ def Broadcast(*arguments: Any, isReuseSource: bool = False, **named: Any) -> Non
             )
         axis, last = 0, None
     elif len(template) in (2, 3):
-        dim, axis = whole(template[-2], "dim"), whole(template[-1], "axis")
+        dim, axis = as_int(template[-2], "dim"), as_int(template[-1], "axis")
         dtypes |= set(map(as_dtype, template[:-2]))
         if not (within(core, dim, 1, 2, "Broadcast's dim") and within(core, axis, 0, 1, "Broadcast's axis")):
             core.stop()

@@ -11,19 +11,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npusim.ascendc.arguments import element, no_work, whole, within
+from npusim.ascendc.decode.arguments import as_int, element, no_work, within
 from npusim.ascendc.library import barriers, workspace
 from npusim.ascendc.library.barriers import Barriers, First
 from npusim.ascendc.library.configs import algorithm_of
 from npusim.ascendc.library.cost import chunked_cost
-from npusim.ascendc.tensors import GlobalTensor, LocalTensor, local
+from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
+from npusim.findings.sites import user_site
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Instruction
-from npusim.machine.pipes import V
+from npusim.machine.memory.local import UbOperand
+from npusim.machine.ordering.pipes import V
 from npusim.machine.registers import FULL_MASK
-from npusim.machine.sites import user_site
-from npusim.machine.ub import UbOperand
 from npusim.numerics.dtypes import F32, is_float
 from npusim.numerics.library import FUNCTIONS, Function, Program, Scratch
 from npusim.numerics.library.advice import advice, power_advice
@@ -89,7 +89,7 @@ def run(
             sources = (first, None) if place else (None, first)
         else:
             first, *_ = [local(source, f"{name}'s src") for source in sources]
-        count = first.GetSize() if count is None else whole(count, f"{name}'s calCount")
+        count = first.GetSize() if count is None else as_int(count, f"{name}'s calCount")
         if not within(core, count, 0, 2**32 - 1, f"{name}'s calCount"):
             core.stop()
         if count:

@@ -5,7 +5,7 @@ Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a cou
 
 from npusim.ascendc.library.call import ScratchOrCount, run
 from npusim.ascendc.library.configs import AtanConfig, CosConfig, SinConfig
-from npusim.ascendc.tensors import LocalTensor
+from npusim.ascendc.types.tensors import LocalTensor
 
 
 def Sin(

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from npusim.ascendc.lanes import REPEAT
+from npusim.ascendc.decode.lanes import REPEAT
 from npusim.machine.instruction import Cost
 from npusim.numerics.dtypes import UNSIGNED
 from npusim.numerics.library import Program

@@ -7,7 +7,7 @@ from typing import Any
 
 from npusim.ascendc.library.call import ScratchOrCount, run
 from npusim.ascendc.library.configs import ErfConfig, PowerConfig, TanhConfig
-from npusim.ascendc.tensors import LocalTensor
+from npusim.ascendc.types.tensors import LocalTensor
 
 
 def Power(

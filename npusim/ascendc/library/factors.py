@@ -9,8 +9,8 @@ from typing import Any
 
 from npusim.ascendc.library.configs import algorithm_of
 from npusim.ascendc.library.sizes import Sizes, chip_for, type_size
-from npusim.machine.soc import Soc, load_soc
-from npusim.machine.ub import BLOCK
+from npusim.chips.soc import Soc, load_soc
+from npusim.machine.memory.local import BLOCK
 from npusim.numerics.library.advice import live_tensors, power_live_tensors
 
 

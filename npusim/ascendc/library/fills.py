@@ -4,25 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.arguments import element, fitted, no_work, whole, within
-from npusim.ascendc.convert import Duplicate
-from npusim.ascendc.copies import DataCopyPad
-from npusim.ascendc.lanes import REPEAT
+from npusim.ascendc.decode.arguments import as_int, element, fitted, no_work, within
+from npusim.ascendc.decode.lanes import REPEAT
 from npusim.ascendc.library import barriers
 from npusim.ascendc.library.barriers import Barriers, First
 from npusim.ascendc.library.call import require_dtype
 from npusim.ascendc.library.cost import repeats
-from npusim.ascendc.system import MAX_REPEAT_TIMES
-from npusim.ascendc.tensors import GlobalTensor, LocalTensor, local
-from npusim.ascendc.tpipe import stack_buffer
-from npusim.machine import taint
+from npusim.ascendc.movement.copies import DataCopyPad
+from npusim.ascendc.runtime.system import MAX_REPEAT_TIMES
+from npusim.ascendc.runtime.tpipe import stack_buffer
+from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
+from npusim.ascendc.vector.convert import Duplicate
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.pipes import MTE3, S, V
+from npusim.machine.memory.local import BLOCK, UbOperand
+from npusim.machine.memory.undefined import all_to_all
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.pipes import MTE3, S, V
 from npusim.machine.registers import FULL_MASK, Mask
-from npusim.machine.ub import BLOCK, UbOperand
-from npusim.machine.unknown import Unknown
 from npusim.numerics.dtypes import is_float
 from npusim.numerics.library.catalog import OTHER_DTYPES
 from npusim.numerics.library.progression import progression
@@ -35,7 +35,7 @@ def Arange(dst: LocalTensor, firstValue: Any, diffValue: Any, count: int) -> Non
     """
     core, dtype = current_core(), local(dst, "Arange's dst").dtype
     require_dtype(core, "Arange", dtype, OTHER_DTYPES["Arange"][core.rules.library])
-    count = whole(count, "Arange's count")
+    count = as_int(count, "Arange's count")
     if not within(core, count, 0, 2**31 - 1, "Arange's count"):
         core.stop()
     if not count:
@@ -83,7 +83,7 @@ def _sequence(
         [UbOperand(core, "Arange's dst", dst.buffer, dst.address, dtype, count)],
         lambda first, difference, out: progression(first, difference, rules, out),
         Cost("library", dtype, repeats(count, dtype), tuple(steps)) if pipe == V else Cost("scalar"),
-        flow=taint.whole,
+        flow=all_to_all,
         exact=_exact_sequence if is_float(dtype) else None,
     )
 

@@ -8,11 +8,11 @@ import math
 from collections.abc import Iterable
 from typing import Any, Protocol
 
-from npusim.ascendc.arguments import whole
+from npusim.ascendc.decode.arguments import as_int
 from npusim.ascendc.library.configs import algorithm_of
+from npusim.chips.soc import Soc, load_soc
 from npusim.errors import InputError
 from npusim.machine.context import current_soc
-from npusim.machine.soc import Soc, load_soc
 from npusim.numerics.library.advice import advice, broadcast_advice, power_advice
 
 Shape = Iterable[int] | int
@@ -24,14 +24,14 @@ class Query(Protocol):
 
 
 def _lengths(shape: Shape) -> tuple[int, ...]:
-    lengths = tuple(whole(n, "a length") for n in (shape if isinstance(shape, Iterable) else [shape]))
+    lengths = tuple(as_int(n, "a length") for n in (shape if isinstance(shape, Iterable) else [shape]))
     if min(lengths, default=0) < 0:
         raise InputError(f"a shape has no negative lengths, but this one is {lengths}")
     return lengths
 
 
 def type_size(typeSize: int, legal: tuple[int, ...]) -> int:
-    size = whole(typeSize, "typeSize")
+    size = as_int(typeSize, "typeSize")
     if size not in legal:
         raise InputError(
             f"typeSize is the bytes of one element, here {' or '.join(map(str, legal))}, not {size}"

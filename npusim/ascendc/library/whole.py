@@ -5,9 +5,9 @@ Each takes `(dst, src)`, then optionally a scratch tensor, then optionally a cou
 
 from typing import Any
 
-from npusim.ascendc.integers import uint32_t
 from npusim.ascendc.library.call import ScratchOrCount, run
-from npusim.ascendc.tensors import GlobalTensor, LocalTensor
+from npusim.ascendc.types.integers import uint32_t
+from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor
 
 
 def Floor(

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from npusim.ascendc.tensors import LocalTensor, local
-from npusim.ascendc.tpipe import stack_buffer
+from npusim.ascendc.runtime.tpipe import stack_buffer
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.machine.core import Core
-from npusim.machine.ub import UbOperand
+from npusim.machine.memory.local import UbOperand
 from npusim.numerics.dtypes import U8
 
 

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from npusim.ascendc.arguments import require, whole
-from npusim.ascendc.lanes import Lanes
-from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.decode.arguments import as_int, require
+from npusim.ascendc.decode.lanes import Lanes
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.machine.core import Core
-from npusim.machine.pipes import S, V
-from npusim.machine.ub import BLOCK, UbOperand
+from npusim.machine.memory.local import BLOCK, UbOperand
+from npusim.machine.ordering.pipes import S, V
 from npusim.numerics.dtypes import is_float
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ def elements(
 
 def tensor_at(core: Core, what: str, address: Any, dtype: np.dtype) -> LocalTensor:
     """The tensor at a UB address, as GetPhyAddr gives it."""
-    address = whole(address, f"the address of {what}")
+    address = as_int(address, f"the address of {what}")
     buffer = core.ub.buffer_at(address)
     if buffer is None:
         core.fail("out-of-bounds", f"{what} is at UB address {address}, where no buffer lies")

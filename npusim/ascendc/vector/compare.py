@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npusim.ascendc.arguments import element, fitted, no_work, whole, within
-from npusim.ascendc.engine import Binary, Unary
-from npusim.ascendc.lanes import REPEAT, Extent, Lanes, operand, select_lanes
-from npusim.ascendc.structs import BinaryRepeatParams, UnaryRepeatParams
-from npusim.ascendc.tensors import LocalTensor, local
-from npusim.ascendc.transfers import move
+from npusim.ascendc.decode.arguments import as_int, element, fitted, no_work, within
+from npusim.ascendc.decode.lanes import REPEAT, Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.lanewise import Binary, Unary
+from npusim.ascendc.movement.transfers import move
+from npusim.ascendc.types.structs import BinaryRepeatParams, UnaryRepeatParams
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, decoded, elements, spread
 from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
 from npusim.ascendc.vector.params import CMPMODE
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.operand import Origin
-from npusim.machine.pipes import V
-from npusim.machine.unknown import Unknown
+from npusim.machine.memory.operand import Origin
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.pipes import V
 from npusim.numerics.arithmetic import compare_function
 from npusim.numerics.dtypes import U8
 
@@ -152,7 +152,7 @@ def _compare(
     local(dst, f"{name}'s dst")
     size = local(sources[0], f"{name}'s src0").dtype.itemsize
     if repeatTime is None:
-        lanes = _counted(core, name, size, whole(extent, f"{name}'s count"))
+        lanes = _counted(core, name, size, as_int(extent, f"{name}'s count"))
     elif core.soc.register_based:
         lanes = select_lanes(core, name, size, extent, repeatTime, isSetMask)
     else:  # the instruction has no mask

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.arguments import element, fitted, no_work
-from npusim.ascendc.lanes import REPEAT, Extent, Lanes, operand, select_lanes
-from npusim.ascendc.structs import DuplicateStrides
-from npusim.ascendc.tensors import LocalTensor, local
-from npusim.ascendc.transfers import move
+from npusim.ascendc.decode.arguments import element, fitted, no_work
+from npusim.ascendc.decode.lanes import REPEAT, Extent, Lanes, operand, select_lanes
+from npusim.ascendc.movement.transfers import move
+from npusim.ascendc.types.structs import DuplicateStrides
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import check_order, common_type, decoded, elements, row_offsets
 from npusim.ascendc.vector.params import BrcbRepeatParams, CopyRepeatParams
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.pipes import V
+from npusim.machine.memory.local import BLOCK, UbOperand
+from npusim.machine.ordering.pipes import V
 from npusim.machine.registers import FULL_MASK, Mask
-from npusim.machine.ub import BLOCK, UbOperand
 from npusim.numerics.bitwise import saturate
 from npusim.numerics.dtypes import F16, is_float
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import decoded, elements
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.pipes import V
-from npusim.machine.unknown import Unknown
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.pipes import V
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.arguments import fitted, no_work, whole, within
-from npusim.ascendc.lanes import REPEAT, Extent, Lanes, operand, select_lanes
-from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.decode.arguments import as_int, fitted, no_work, within
+from npusim.ascendc.decode.lanes import REPEAT, Extent, Lanes, operand, select_lanes
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, elements, row_offsets
 from npusim.ascendc.vector.params import GatherMaskParams
-from npusim.machine import taint
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.pipes import V
+from npusim.machine.memory.local import UbOperand
+from npusim.machine.memory.undefined import mark
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.pipes import V
 from npusim.machine.registers import Mask
-from npusim.machine.ub import UbOperand
-from npusim.machine.unknown import Unknown
 from npusim.numerics.dtypes import U8, is_float
 
 #: The built-in patterns of GatherMask, as (period, the element kept of each period).
@@ -62,7 +62,7 @@ def Gather(
     def flow(taints: Arrays, values: Values, results: Arrays) -> None:
         if values is not None:
             results[0][...] = taints[0]
-        taint.mark(results[0], taints[1] != 0)
+        mark(results[0], taints[1] != 0)
 
     cost = Cost("Gather", dtype, lanes.repeats)
     core.execute(
@@ -116,7 +116,7 @@ def GatherMask(
     cost = Cost("GatherMask", dtype, repeats * Lanes.counted(REPEAT // dtype.itemsize, shape[1]).repeats)
     if isinstance(src1Pattern, LocalTensor):
         return _by_tensor(core, dst, src0, src1Pattern, offsets, pattern_stride, cost)
-    if not within(core, whole(src1Pattern, "src1Pattern"), 1, 7, "GatherMask's src1Pattern"):
+    if not within(core, as_int(src1Pattern, "src1Pattern"), 1, 7, "GatherMask's src1Pattern"):
         core.stop()
     period, first = _PATTERNS[src1Pattern]
     keep = np.broadcast_to(np.arange(shape[1]) % period == first, shape)
@@ -184,7 +184,7 @@ def _pack(
     def flow(taints: Arrays, values: Values, results: Arrays) -> None:
         results[0][...] = taints[0][chosen]
         if unsure is not None:
-            taint.mark(results[0], unsure[chosen])
+            mark(results[0], unsure[chosen])
 
     exact = compute if is_float(dst.dtype) else None
     core.execute(Instruction("GatherMask", V, reads, writes, compute, cost, flow=flow, exact=exact))

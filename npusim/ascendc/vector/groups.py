@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from npusim.ascendc.arguments import fitted, require
-from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
-from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.decode.arguments import fitted, require
+from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
     Arrays,
     Values,
@@ -23,12 +23,12 @@ from npusim.ascendc.vector.common import (
 )
 from npusim.ascendc.vector.params import ReduceOrder, ReduceType
 from npusim.ascendc.vector.reduce import extremes
-from npusim.machine import taint
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.pipes import V
-from npusim.machine.ub import BLOCK, UbOperand
+from npusim.machine.memory.local import BLOCK, UbOperand
+from npusim.machine.memory.undefined import mark
+from npusim.machine.ordering.pipes import V
 from npusim.numerics.dtypes import UNSIGNED, is_float
 from npusim.numerics.sums import tree_sum
 
@@ -176,7 +176,7 @@ def _decode(
     def flow(taints: Arrays, values: Values, results: Arrays) -> None:
         undefined = any_in_rows(spread(taints[0], lanes, 0).reshape(-1, width))[written]
         for result in results:
-            taint.mark(result, undefined)
+            mark(result, undefined)
 
     cost = Cost(name, src.dtype, lanes.repeats)
     return Instruction(

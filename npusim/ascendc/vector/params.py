@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.structs import Field, Struct
+from npusim.ascendc.types.structs import Field, Struct
 
 
 class CMPMODE(IntEnum):

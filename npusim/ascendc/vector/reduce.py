@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.arguments import fitted, whole, within
-from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.arguments import as_int, fitted, within
+from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
 from npusim.ascendc.missing import Unmodelled, not_modelled
-from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
     apart,
     check_order,
@@ -25,15 +25,15 @@ from npusim.ascendc.vector.common import (
     spread,
     wait_for_vector,
 )
-from npusim.machine import taint
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.operand import Origin
-from npusim.machine.pipes import V
+from npusim.machine.memory.local import BLOCK, UbOperand
+from npusim.machine.memory.operand import Origin
+from npusim.machine.memory.undefined import all_to_all
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.pipes import V
 from npusim.machine.registers import FULL_MASK
-from npusim.machine.ub import BLOCK, UbOperand
-from npusim.machine.unknown import Unknown
 from npusim.numerics.bitwise import saturate
 from npusim.numerics.dtypes import F16, UNSIGNED, is_float
 from npusim.numerics.rules import Rules
@@ -180,7 +180,7 @@ def _lanes(
     size = local(src, f"{name}'s src").dtype.itemsize
     if repeatTime is None:
         return select_lanes(core, name, size, extent, None, isSetMask), None
-    repeats = whole(repeatTime, "repeatTime")
+    repeats = as_int(repeatTime, "repeatTime")
     if not within(core, repeats, 0, 2**31 - 1, f"{name}'s repeatTime"):
         core.stop()
     lanes = select_lanes(core, name, size, extent, min(repeats, 1))
@@ -219,7 +219,15 @@ def _decode_sum(
     cost = Cost("ReduceSum", dtype, lanes.repeats)
     twin = exact if is_float(dtype) else None
     return Instruction(
-        "ReduceSum", V, [source], [out], compute, cost, flow=taint.whole, exact=twin, clobbers=clobbers
+        "ReduceSum",
+        V,
+        [source],
+        [out],
+        compute,
+        cost,
+        flow=all_to_all,
+        exact=twin,
+        clobbers=clobbers,
     )
 
 
@@ -277,7 +285,7 @@ def _decode_extreme(
     cost = Cost(name, dtype, lanes.repeats)
     twin = compute if is_float(dtype) else None
     return Instruction(
-        name, V, [source], writes, compute, cost, flow=taint.whole, exact=twin, clobbers=clobbers
+        name, V, [source], writes, compute, cost, flow=all_to_all, exact=twin, clobbers=clobbers
     )
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc import overlap
-from npusim.ascendc.arguments import element
-from npusim.ascendc.engine import Binary
-from npusim.ascendc.lanes import Extent, Lanes, operand, select_lanes
-from npusim.ascendc.structs import BinaryRepeatParams
-from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.decode import overlap
+from npusim.ascendc.decode.arguments import element
+from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.lanewise import Binary
+from npusim.ascendc.types.structs import BinaryRepeatParams
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
     Arrays,
     Values,
@@ -24,13 +24,13 @@ from npusim.ascendc.vector.common import (
 from npusim.ascendc.vector.compare import CmpMask, SetCmpMask
 from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
 from npusim.ascendc.vector.params import SELMODE
-from npusim.machine import taint
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.pipes import V
-from npusim.machine.ub import Buffer, UbOperand
-from npusim.machine.unknown import Unknown
+from npusim.machine.memory.local import Buffer, UbOperand
+from npusim.machine.memory.undefined import mark
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.pipes import V
 from npusim.numerics.dtypes import U8, is_float
 
 SAME_BITS, TENSOR_SCALAR, TENSOR_TENSOR = SELMODE
@@ -218,7 +218,7 @@ def _decode(
         src0, src1 = src0.astype(results[0].dtype), src1.astype(results[0].dtype)
         # A dry run cannot tell which source is taken, so it holds only what both lack against the kernel.
         results[0][...] = src0 & src1 if values is None else np.where(bits(values[places[2]]), src0, src1)
-        taint.mark(results[0], bits(mask if selMask else CmpMask.of(core).undefined))
+        mark(results[0], bits(mask if selMask else CmpMask.of(core).undefined))
 
     cost = Cost("Select", dtype, lanes.repeats)
     return Instruction(

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.arguments import fitted, no_work, whole
+from npusim.ascendc.decode.arguments import as_int, fitted, no_work
 from npusim.ascendc.missing import not_modelled
-from npusim.ascendc.tensors import LocalTensor, local
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
     Arrays,
     Values,
@@ -25,14 +25,14 @@ from npusim.ascendc.vector.common import (
     ranks,
 )
 from npusim.ascendc.vector.params import MrgSort4Info, MrgSortSrcList
-from npusim.machine import taint
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.operand import Origin
-from npusim.machine.pipes import V
-from npusim.machine.ub import UbOperand
-from npusim.machine.unknown import Unknown
+from npusim.machine.memory.local import UbOperand
+from npusim.machine.memory.operand import Origin
+from npusim.machine.memory.undefined import mark
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.pipes import V
 from npusim.numerics.dtypes import UNSIGNED, as_dtype, bits_of
 
 _RUN = 32
@@ -134,7 +134,7 @@ def _permuted(result: np.ndarray, undefined: np.ndarray, order: np.ndarray | Non
         rows = np.bitwise_and.reduce(undefined, axis=1, keepdims=True).repeat(undefined.shape[1], axis=1)
     else:
         rows = np.take_along_axis(undefined, order, axis=1)
-    taint.mark(rows, any_in_rows(_score_bits(undefined, dtype))[:, None])
+    mark(rows, any_in_rows(_score_bits(undefined, dtype))[:, None])
     result[...] = rows.ravel()[: result.size]
 
 
@@ -238,7 +238,7 @@ def MrgSort(
         params = MrgSort4Info(params, isExhaustedSuspension, validBit, repeatTime)
     info = params if isinstance(params, MrgSort4Info) else MrgSort4Info(*params)
     src = src if isinstance(src, MrgSortSrcList) else MrgSortSrcList(*src)
-    if whole(info.validBit, "validBit") not in _LISTS:
+    if as_int(info.validBit, "validBit") not in _LISTS:
         core.fail("out-of-range", f"MrgSort's validBit is {info.validBit}, not 3, 7 or 15")
     lists = (src.src1, src.src2, src.src3, src.src4)[: _LISTS[info.validBit]]
     lengths = [fitted(length, 12, "a length of MrgSort") for length in info.elementLengths[: len(lists)]]

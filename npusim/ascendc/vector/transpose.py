@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.arguments import no_work, within
-from npusim.ascendc.tensors import LocalTensor
+from npusim.ascendc.decode.arguments import no_work, within
+from npusim.ascendc.types.tensors import LocalTensor
 from npusim.ascendc.vector.common import check_apart, check_order, common_type, decoded, elements, tensor_at
 from npusim.ascendc.vector.params import TransDataTo5HDParams, TransposeParamsExt, TransposeType
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.pipes import V
-from npusim.machine.ub import BLOCK, UbOperand
-from npusim.machine.unknown import Unknown
+from npusim.machine.memory.local import BLOCK, UbOperand
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.pipes import V
 from npusim.numerics.dtypes import U8, as_dtype
 
 #: The addresses in each list of TransDataTo5HD, and the side of the square that Transpose turns.

@@ -34,7 +34,7 @@ class Step:
 class Value:
     """A vector that a sequence works on. Every operator is one instruction, rounded on its own."""
 
-    alu: Alu
+    alu: Tracer
     number: int
     dtype: np.dtype
 
@@ -97,7 +97,7 @@ class Value:
         """The value converted to `dtype`. Costs nothing if it has that type already."""
         return self if dtype == self.dtype else self.alu.apply("Cast", self, dtype=dtype, mode=mode)
 
-    def whole(self, mode: str) -> Value:
+    def round_to_integer(self, mode: str) -> Value:
         """The float rounded to a whole number: a Cast from float to float."""
         return self.alu.apply("Cast", self, mode=mode)
 
@@ -112,7 +112,7 @@ class Value:
 Operand = Value | float
 
 
-class Alu:
+class Tracer:
     """Records the instructions of one library function for one chip."""
 
     def __init__(self, rules: Rules) -> None:

@@ -1,7 +1,7 @@
 """Sin, Cos and Tan: subtract the nearest multiple of pi, then approximate on [-pi/2, pi/2]."""
 
 from npusim.numerics.dtypes import F32
-from npusim.numerics.library.alu import Alu, Value, horner
+from npusim.numerics.library.alu import Tracer, Value, horner
 
 ONE_OVER_PI = 0.31830987
 
@@ -18,18 +18,18 @@ TAN_NUMERATOR = (0.06985208315519988, -6.87115736516342, 61.203625728110894)
 TAN_FAR_POLE = -24.804892886112677
 
 
-def sin(alu: Alu, source: Value) -> Value:
+def sin(alu: Tracer, source: Value) -> Value:
     """The result is not clamped: 1.0000001 occurs."""
     x = source.cast(F32)
-    k = (x * ONE_OVER_PI).whole("RINT" if alu.registers else "ROUND")
+    k = (x * ONE_OVER_PI).round_to_integer("RINT" if alu.registers else "ROUND")
     r = x - k * PI[0] - k * PI[1] - k * PI[2] - k * PI[3]
     return _signed_sine(r, k).cast(source.dtype)
 
 
-def cos(alu: Alu, source: Value) -> Value:
+def cos(alu: Tracer, source: Value) -> Value:
     """cos(x) = sin(x + pi/2), with pi/2 added in two parts during the reduction."""
     x = source.cast(F32)
-    k = (x * ONE_OVER_PI + 0.5).whole("RINT")
+    k = (x * ONE_OVER_PI + 0.5).round_to_integer("RINT")
     r = x - k * PI[0] - k * PI[1] + HALF_PI - k * PI[2] - k * PI[3] - k * COS_PI_REST + HALF_PI_REST
     return alu.clamp(_signed_sine(r, k), 1.0).cast(source.dtype)
 
@@ -37,16 +37,16 @@ def cos(alu: Alu, source: Value) -> Value:
 def _signed_sine(r: Value, k: Value) -> Value:
     """sin(r + k * pi)."""
     z = r * r
-    sign = (k * 0.5).whole("FLOOR") * 4.0 + k * -2.0 + 1.0
+    sign = (k * 0.5).round_to_integer("FLOOR") * 4.0 + k * -2.0 + 1.0
     return horner(z * SINE[0], z, SINE[1:]) * r * sign
 
 
-def tan(alu: Alu, source: Value) -> Value:
+def tan(alu: Tracer, source: Value) -> Value:
     """A rational function. The distances to the poles at -pi/2 and pi/2 get reductions of their own."""
     x = source.cast(F32)
     if source.dtype == F32 and not alu.registers:
         x = x + 0.0  # a working copy
-    k = (x * ONE_OVER_PI).whole("RINT")
+    k = (x * ONE_OVER_PI).round_to_integer("RINT")
     r = x - k * PI[0] - k * PI[1]
     above, below = r + HALF_PI, r + -HALF_PI
     part = k * PI[2]

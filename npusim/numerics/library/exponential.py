@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from npusim.numerics.dtypes import F32
-from npusim.numerics.library.alu import Alu, Value, from_bits, horner, soft_sign, with_sign_of
+from npusim.numerics.library.alu import Tracer, Value, from_bits, horner, soft_sign, with_sign_of
 
 TANH_FIT = (0.0157296831, -0.0523029624, 0.133152977, -0.333327681)
 
@@ -19,12 +19,12 @@ ERF_FAR = from_bits(0x38EB4C3A, 0xBAAE005B, 0x3C09919F, 0xBD24D99A, 0x3E235519, 
 ERF_NEAR = from_bits(0x38B1E96A, 0xBA574D20, 0x3BAAD5EA, 0xBCDC1BE7, 0x3DE718AF, 0xBEC093AC, 0x3E0375D3)
 
 
-def tanh(alu: Alu, x: Value) -> Value:
+def tanh(alu: Tracer, x: Value) -> Value:
     """(e^2x - 1) / (e^2x + 1). The subtraction cancels near 0, where few bits are right."""
     return _tanh_by_exp(alu, alu.clamp(x.cast(F32), 8.8)).cast(x.dtype)
 
 
-def tanh_compensated(alu: Alu, source: Value) -> Value:
+def tanh_compensated(alu: Tracer, source: Value) -> Value:
     """A polynomial takes over below 0.55."""
     x = source.cast(F32)
     z = x * x
@@ -36,26 +36,26 @@ def tanh_compensated(alu: Alu, source: Value) -> Value:
     return alu.select(abs(x) < 0.55, near, far).cast(source.dtype)
 
 
-def _tanh_by_exp(alu: Alu, x: Value) -> Value:
+def _tanh_by_exp(alu: Tracer, x: Value) -> Value:
     growth = alu.exp(x * 2.0)
     return (growth + -1.0) / (growth + 1.0)
 
 
-def sigmoid(alu: Alu, source: Value) -> Value:
+def sigmoid(alu: Tracer, source: Value) -> Value:
     """1 / (1 + e^-x). Only the register form widens half."""
     x = source.cast(F32) if alu.registers else source
     denominator = alu.exp(-x) + 1.0
     return (alu.duplicate(1.0, x.dtype) / denominator).cast(source.dtype)
 
 
-def erf(alu: Alu, source: Value) -> Value:
+def erf(alu: Tracer, source: Value) -> Value:
     x = alu.clamp(source.cast(F32), 3.92)
     z = x * x
     numerator = horner(z * ERF_P[0], z, ERF_P[1:]) * x
     return (numerator / horner(z, z, ERF_Q)).cast(source.dtype, "RINT" if alu.registers else "ROUND")
 
 
-def erf_piecewise(alu: Alu, source: Value) -> Value:
+def erf_piecewise(alu: Tracer, source: Value) -> Value:
     """x + x * P(x^2) near 0, and 1 - 2^-(|x| + |x| * Q(|x|)) beyond."""
     x = source.cast(F32)
     size = abs(x)
@@ -70,7 +70,7 @@ def erf_piecewise(alu: Alu, source: Value) -> Value:
     return alu.select(size < ERF_SPLIT, total, with_sign_of(tail, x)).cast(source.dtype)
 
 
-def asinh(alu: Alu, source: Value) -> Value:
+def asinh(alu: Tracer, source: Value) -> Value:
     """ln(|x| + sqrt(x^2 + 1)), with the sign of x. As in Tanh, few bits are right near 0."""
     x = source.cast(F32)
     size = abs(x)
@@ -79,7 +79,7 @@ def asinh(alu: Alu, source: Value) -> Value:
     return signed.cast(source.dtype)
 
 
-def acosh(alu: Alu, source: Value) -> Value:
+def acosh(alu: Tracer, source: Value) -> Value:
     """ln(x + sqrt(x^2 - 1))."""
     x = source.cast(F32)
     total = x + alu.sqrt(x * x + -1.0)
@@ -88,15 +88,15 @@ def acosh(alu: Alu, source: Value) -> Value:
     return alu.ln(total).cast(source.dtype)
 
 
-def log(alu: Alu, x: Value) -> Value:
+def log(alu: Tracer, x: Value) -> Value:
     return alu.ln(x)
 
 
-def log2(alu: Alu, x: Value) -> Value:
+def log2(alu: Tracer, x: Value) -> Value:
     return (alu.ln(x.cast(F32)) * (1 / math.log(2))).cast(x.dtype)
 
 
-def log10(alu: Alu, source: Value) -> Value:
+def log10(alu: Tracer, source: Value) -> Value:
     """Only the register form widens half, and even there the factor is rounded to half."""
     factor = float(np.array(1 / math.log(10), source.dtype))
     x = source.cast(F32) if alu.registers else source

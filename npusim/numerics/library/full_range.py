@@ -3,7 +3,7 @@
 import numpy as np
 
 from npusim.numerics.dtypes import F32
-from npusim.numerics.library.alu import I32, Alu, Value
+from npusim.numerics.library.alu import I32, Tracer, Value
 
 U64 = np.dtype(np.uint64)
 
@@ -22,17 +22,17 @@ SINE = (2.86567956e-6, -1.98559923e-4, 8.33338592e-3, -1.66666672e-1)
 COSINE = (2.44677067e-5, -1.38877297e-3, 4.16666567e-2, -0.5, 1.0)
 
 
-def sin(alu: Alu, x: Value) -> Value:
+def sin(alu: Tracer, x: Value) -> Value:
     is_odd, sine, cosine = _parts(alu, x)
     return alu.select(is_odd, cosine, sine).cast(x.dtype)
 
 
-def cos(alu: Alu, x: Value) -> Value:
+def cos(alu: Tracer, x: Value) -> Value:
     is_odd, sine, cosine = _parts(alu, x)
     return alu.select(is_odd, 0.0 - sine, cosine).cast(x.dtype)
 
 
-def _parts(alu: Alu, source: Value) -> tuple[Value, Value, Value]:
+def _parts(alu: Tracer, source: Value) -> tuple[Value, Value, Value]:
     """Whether the quadrant is odd, and the sine and cosine with that last quarter turn left out."""
     x = source.cast(F32)
     x = alu.multiply_add(x, 0.0, x)  # infinity becomes NaN
@@ -45,7 +45,7 @@ def _parts(alu: Alu, source: Value) -> tuple[Value, Value, Value]:
     return (quadrant & 1) > 0, sine, cosine
 
 
-def _reduce_half(alu: Alu, x: Value) -> tuple[Value, Value]:
+def _reduce_half(alu: Tracer, x: Value) -> tuple[Value, Value]:
     shifted = alu.multiply_add(x, 0.636619747, ROUNDER)
     quarters = shifted + -ROUNDER
     for part in HALF_PI:
@@ -53,7 +53,7 @@ def _reduce_half(alu: Alu, x: Value) -> tuple[Value, Value]:
     return x, shifted.view(I32)
 
 
-def _reduce_float(alu: Alu, x: Value) -> tuple[Value, Value]:
+def _reduce_float(alu: Tracer, x: Value) -> tuple[Value, Value]:
     """Payne and Hanek's method: the fraction of a turn as a 64-bit integer."""
     bits = x.bits().cast(U64)
     field, mantissa = (bits >> 23) & 0xFF, ((bits & 0x7FFFFF) | 0x800000) * 256

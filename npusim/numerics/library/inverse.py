@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from npusim.numerics.dtypes import F32
-from npusim.numerics.library.alu import Alu, Value, horner, soft_sign, with_sign_of
+from npusim.numerics.library.alu import Tracer, Value, horner, soft_sign, with_sign_of
 
 HALF_PI = math.pi / 2
 TAN_EIGHTH_PI = math.sqrt(2) - 1
@@ -23,15 +23,15 @@ ARCTANGENT_FIT = (
 HALF_PI_FACTORS = (1.68325555, 0.933189452)
 
 
-def asin(alu: Alu, x: Value) -> Value:
+def asin(alu: Tracer, x: Value) -> Value:
     return _arcsine(alu, x).cast(x.dtype)
 
 
-def acos(alu: Alu, x: Value) -> Value:
+def acos(alu: Tracer, x: Value) -> Value:
     return (-(_arcsine(alu, x) + -HALF_PI)).cast(x.dtype)
 
 
-def _arcsine(alu: Alu, x: Value) -> Value:
+def _arcsine(alu: Tracer, x: Value) -> Value:
     """In float32: the series below sqrt(1/2), and pi/2 - asin(sqrt(1 - x^2)) from there on."""
     if x.dtype == F32:
         far = -_series(alu.sqrt(-(x * x) + 1.0)) + HALF_PI
@@ -52,20 +52,20 @@ def _series(x: Value) -> Value:
     return horner(x * x * ARCSINE[0], x * x, ARCSINE[1:]) * x
 
 
-def _series_of_root(alu: Alu, square: Value, series: Sequence[float]) -> tuple[Value, Value]:
+def _series_of_root(alu: Tracer, square: Value, series: Sequence[float]) -> tuple[Value, Value]:
     """asin(sqrt(square)), and that root."""
     ratio = horner(square * 1.0 * series[0], square, series[1:])
     root = alu.sqrt(square)
     return ratio * root, root
 
 
-def _is_below(alu: Alu, x: Value, bound: float) -> Value:
+def _is_below(alu: Tracer, x: Value, bound: float) -> Value:
     """1 where 0 <= x < bound < 1 and 0 above, through a Cast to an integer and back."""
     integer = np.dtype(np.int32 if x.dtype == F32 else np.int8)
     return -(alu.minimum(x, bound) + -bound).cast(integer, "FLOOR").cast(x.dtype)
 
 
-def atan(alu: Alu, source: Value) -> Value:
+def atan(alu: Tracer, source: Value) -> Value:
     """The least of four series, about 0, pi/8, pi/4 and 3 pi/8: each is too high outside its own range."""
     x = alu.clamp(source.cast(F32), 10000.0)
     size = abs(x)
@@ -82,7 +82,7 @@ def _turn_back(x: Value) -> Value:
     return abs((x + -TAN_EIGHTH_PI) / (x * TAN_EIGHTH_PI + 1.0))
 
 
-def _taylor(alu: Alu, x: Value, degree: int) -> Value:
+def _taylor(alu: Tracer, x: Value, degree: int) -> Value:
     """atan(x), up to the power 2 * degree + 1."""
     z, series = x * x, ARCTANGENT[-degree - 1 :]
     top = x * x * series[0]
@@ -94,7 +94,7 @@ def _taylor(alu: Alu, x: Value, degree: int) -> Value:
     return horner(top, z, ARCTANGENT[-5:]) * x
 
 
-def atan_polynomial(alu: Alu, x: Value) -> Value:
+def atan_polynomial(alu: Tracer, x: Value) -> Value:
     """One polynomial on [0, 1], and pi/2 - atan(1 / x) beyond."""
     size = abs(x)
     is_large = size >= 1.0

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from npusim.numerics.dtypes import F32, is_float
-from npusim.numerics.library.alu import I32, Alu, Value
+from npusim.numerics.library.alu import I32, Tracer, Value
 
 INFINITY_BITS = 0x7F800000
 
@@ -14,7 +14,7 @@ ATANH_FIT = (0.129394531, 0.141957462, 0.200015724, 0.333333254)
 LN2, LN2_REST = 0.693147182, -1.90465421e-9
 
 
-def power(alu: Alu, base: Value, exponent: Value) -> Value:
+def power(alu: Tracer, base: Value, exponent: Value) -> Value:
     if not is_float(base.dtype):
         return _integer_power(alu, base, exponent)
     x, y = base.cast(F32), exponent.cast(F32)
@@ -23,12 +23,14 @@ def power(alu: Alu, base: Value, exponent: Value) -> Value:
     return special_cases(alu, size, x, y).cast(base.dtype, "RINT")
 
 
-def _memory_cases(alu: Alu, size: Value, x: Value, y: Value) -> Value:
+def _memory_cases(alu: Tracer, size: Value, x: Value, y: Value) -> Value:
     """NE is false for a NaN on this chip, so a NaN can take the branch that gives 1."""
-    nearest = abs(y).whole("RINT")
-    odd_sign = ((nearest - (nearest * 0.5).whole("FLOOR") * 2.0) * -2.0 + 1.0).whole("RINT")
+    nearest = abs(y).round_to_integer("RINT")
+    odd_sign = ((nearest - (nearest * 0.5).round_to_integer("FLOOR") * 2.0) * -2.0 + 1.0).round_to_integer(
+        "RINT"
+    )
     y_size = abs(y)
-    is_whole = abs(y_size - y_size.whole("RINT")) < 1e-8
+    is_whole = abs(y_size - y_size.round_to_integer("RINT")) < 1e-8
     is_negative = (x.bits() >> 31).equals(1)
     result = alu.select(is_negative & is_whole, odd_sign, 1.0) * size
     is_not_one = y_size.differs(0.0) & x.differs(1.0) & (x.differs(-1.0) | y_size.differs(math.inf))
@@ -37,10 +39,12 @@ def _memory_cases(alu: Alu, size: Value, x: Value, y: Value) -> Value:
     return alu.select(is_real, result, math.nan)
 
 
-def _register_cases(alu: Alu, size: Value, x: Value, y: Value) -> Value:
+def _register_cases(alu: Tracer, size: Value, x: Value, y: Value) -> Value:
     """The cases of C's pow. Each Select overrides those before it."""
-    is_odd = alu.multiply_add((y * 0.5).whole("FLOOR"), -2.0, y).equals(1.0)
-    negative_base = alu.select(y.differs(y.whole("FLOOR")), math.nan, alu.select(is_odd, -size, size))
+    is_odd = alu.multiply_add((y * 0.5).round_to_integer("FLOOR"), -2.0, y).equals(1.0)
+    negative_base = alu.select(
+        y.differs(y.round_to_integer("FLOOR")), math.nan, alu.select(is_odd, -size, size)
+    )
     result = alu.select(x < 0.0, negative_base, size)
     edge = alu.select(y < 0.0, (x.bits() ^ INFINITY_BITS).view(F32), x)  # 0 and infinity change places
     result = alu.select(abs(x).equals(math.inf) | x.equals(0.0), alu.select(is_odd, edge, abs(edge)), result)
@@ -49,7 +53,7 @@ def _register_cases(alu: Alu, size: Value, x: Value, y: Value) -> Value:
     return alu.select(is_one, 1.0, result)
 
 
-def power_double_float(alu: Alu, base: Value, exponent: Value) -> Value:
+def power_double_float(alu: Tracer, base: Value, exponent: Value) -> Value:
     """Carries ln|x| and its product with y as pairs of floats, so that a large y loses no bits."""
     x, y = base.cast(F32), exponent.cast(F32)
     high, low = _long_logarithm(alu, abs(x))
@@ -63,7 +67,7 @@ def power_double_float(alu: Alu, base: Value, exponent: Value) -> Value:
     return _register_cases(alu, size, x, y).cast(base.dtype, "RINT")
 
 
-def _split(alu: Alu, x: Value) -> tuple[Value, Value]:
+def _split(alu: Tracer, x: Value) -> tuple[Value, Value]:
     """(m, e) with x = m * 2^e and sqrt(1/2) <= m < sqrt(2)."""
     is_subnormal = x < 2.0**-126
     bits = alu.select(is_subnormal, x * 2.0**23, x).view(I32)
@@ -72,7 +76,7 @@ def _split(alu: Alu, x: Value) -> tuple[Value, Value]:
     return (bits - field).view(F32), e
 
 
-def _long_logarithm(alu: Alu, x: Value) -> tuple[Value, Value]:
+def _long_logarithm(alu: Tracer, x: Value) -> tuple[Value, Value]:
     """ln x = e ln 2 + 2 atanh((m - 1) / (m + 1)), as a float and the error of that float."""
     multiply_add = alu.multiply_add
     m, e = _split(alu, x)
@@ -88,7 +92,7 @@ def _long_logarithm(alu: Alu, x: Value) -> tuple[Value, Value]:
     return high, first - high + rest
 
 
-def _integer_power(alu: Alu, x: Value, y: Value) -> Value:
+def _integer_power(alu: Tracer, x: Value, y: Value) -> Value:
     """Products wrap, so their order does not matter: this is one round for each bit of the exponent."""
     dtype = x.dtype
     left = y if alu.registers else alu.select(y.cast(F32) < 0.0, -y, y, dtype)

@@ -8,7 +8,7 @@ import numpy as np
 from npusim.numerics.arithmetic import compare_function, value_function
 from npusim.numerics.bitwise import ValueFunction
 from npusim.numerics.casts import cast_function
-from npusim.numerics.library.alu import Alu, Step, Value
+from npusim.numerics.library.alu import Step, Tracer, Value
 from npusim.numerics.rules import Rules
 
 _HAVE_SCALAR_FORM = ("Add", "Mul", "Max", "Min", "Compare")
@@ -21,7 +21,7 @@ class Program:
     """
 
     def __init__(self, sequence: Callable[..., Value], inputs: int, dtype: np.dtype, rules: Rules) -> None:
-        alu = Alu(rules)
+        alu = Tracer(rules)
         result = sequence(alu, *[alu.value(dtype) for _ in range(inputs)])
         steps = [step for step in alu.steps if step.result <= result.number]
         #: The basic instructions of one pass, in order, each with the widest type that it touches.

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 
 from npusim.numerics.dtypes import F32
-from npusim.numerics.library.alu import Alu, Value
+from npusim.numerics.library.alu import Tracer, Value
 
 
-def rounding(mode: str) -> Callable[[Alu, Value], Value]:
+def rounding(mode: str) -> Callable[[Tracer, Value], Value]:
     """The sequence that rounds in `mode`. A zero result is +0. Only the memory form widens half."""
-    return lambda alu, x: x.whole(mode) if alu.registers else x.cast(F32).whole(mode).cast(x.dtype)
+    return lambda alu, x: (
+        x.round_to_integer(mode) if alu.registers else x.cast(F32).round_to_integer(mode).cast(x.dtype)
+    )
 
 
-def sign(alu: Alu, x: Value) -> Value:
+def sign(alu: Tracer, x: Value) -> Value:
     """-1, 0 or 1. NaN gives 0."""
     dtype = x.dtype
     if alu.registers:

@@ -8,10 +8,10 @@ from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from npusim.host.interface import Interface, Row, each, mapped
+from npusim.chips.soc import Soc
+from npusim.host.interface import OperatorBase, Row, each, mapped
 from npusim.host.spec import Spec
 from npusim.machine.options import Options
-from npusim.machine.soc import Soc
 from npusim.studies.check.patterns import Extents, Pattern
 from npusim.studies.spelling import flag, option_flags, pairs
 
@@ -41,7 +41,7 @@ class Target:
 class Subject:
     """An operator, and all that every job needs to know about the search."""
 
-    op: Interface
+    op: OperatorBase
     #: The operator as the command line spells it.
     spelling: str
     targets: tuple[Target, ...]

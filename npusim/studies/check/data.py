@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from npusim.host.data import DEFAULT_RANGE, random_inputs
-from npusim.host.edge_values import with_edge_values
-from npusim.host.interface import Interface, each, mapped
+from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs
+from npusim.host.inputs.edge_values import with_edge_values
+from npusim.host.interface import OperatorBase, each, mapped
 from npusim.studies.check.case import Case, Mode, Ranges, Subject
 from npusim.studies.check.wide import wide_ranges
 
@@ -49,7 +49,7 @@ def draw(subject: Subject, case: Case) -> Data:
     return data
 
 
-def attrs_of(op: Interface, case: Case) -> dict[str, Any]:
+def attrs_of(op: OperatorBase, case: Case) -> dict[str, Any]:
     return {name: attr.default for name, attr in op.attrs.items()} | case.family.attrs
 
 

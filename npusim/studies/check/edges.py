@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from npusim.machine.ub import BLOCK
+from npusim.machine.memory.local import BLOCK
 from npusim.studies.check.case import Case, Subject
 from npusim.studies.check.planning import SLOW_LINES, Plan, plan
 from npusim.studies.check.trial import PER_LINE

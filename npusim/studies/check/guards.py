@@ -10,7 +10,7 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
-from npusim.machine.sites import OURS, Site
+from npusim.findings.sites import OURS, Site
 
 #: What a call into npusim counts as, in lines.
 _CALL = 5

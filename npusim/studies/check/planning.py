@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
-from npusim.host import chain
-from npusim.host.data import random_inputs
+from npusim.findings.log import Finding, KernelFault
+from npusim.findings.sites import locate
+from npusim.findings.tracebacks import user_frames_of, user_traceback
+from npusim.host.chain import chain
+from npusim.host.inputs.data import random_inputs
 from npusim.host.interface import Call, each
 from npusim.host.tiling import Tiling
-from npusim.host.tracebacks import user_frames_of, user_traceback
-from npusim.machine.findings import Finding, KernelFault
-from npusim.machine.sites import locate
 from npusim.studies.check.case import Case, Subject
 from npusim.studies.check.data import attrs_of
 from npusim.studies.check.guards import Endless, LineLimit

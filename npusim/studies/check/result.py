@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from npusim.findings.log import Finding
 from npusim.host.interface import each, mapped
-from npusim.machine.findings import Finding
 from npusim.studies.check.coverage import Coverage, Waste
 from npusim.studies.spelling import literal
 

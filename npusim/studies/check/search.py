@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from npusim.machine.findings import Finding
+from npusim.findings.log import Finding
 from npusim.machine.options import Options
 from npusim.studies.check.case import Case, Mode, Ranges, Subject, command
 from npusim.studies.check.coverage import coverage_of, first_shape, waste_of

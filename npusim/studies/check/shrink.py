@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from npusim.machine.findings import Finding
+from npusim.findings.log import Finding
 from npusim.studies.check.case import Case, Family, Mode, Subject
 from npusim.studies.check.edges import Edges, Line
 from npusim.studies.check.patterns import Extents

@@ -7,12 +7,12 @@ from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
+from npusim.chips.soc import Soc, list_socs, load_soc
 from npusim.errors import InputError
-from npusim.host.interface import Interface
+from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.simulate import options_from
 from npusim.machine.options import KEYWORDS, Options
-from npusim.machine.soc import Soc, list_socs, load_soc
 from npusim.numerics.dtypes import as_dtype
 from npusim.studies.check.case import Ranges, Subject, Target
 from npusim.studies.spelling import soc_spelling, spelling
@@ -64,7 +64,7 @@ def subject_of(
     )
 
 
-def _targets(op: Interface, socs: Any, dtypes: Any, options: Options) -> tuple[Target, ...]:
+def _targets(op: OperatorBase, socs: Any, dtypes: Any, options: Options) -> tuple[Target, ...]:
     targets, offered = [], []
     chips = list(list_socs()) if socs is None else _several(socs)
     for chip in chips:
@@ -84,7 +84,7 @@ def _targets(op: Interface, socs: Any, dtypes: Any, options: Options) -> tuple[T
     return tuple(targets)
 
 
-def _wanted(op: Interface, target: Target, dtypes: Any) -> bool:
+def _wanted(op: OperatorBase, target: Target, dtypes: Any) -> bool:
     if isinstance(dtypes, Mapping):
         if unknown := [name for name in dtypes if name not in target.row]:
             raise InputError(f"{op.name} has no input {unknown[0]!r}")

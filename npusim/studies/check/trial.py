@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
-from npusim.host.interface import Call, Interface
+from npusim.findings.log import Finding, KernelFault, Log
+from npusim.host.interface import Call, OperatorBase
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
-from npusim.machine.findings import Finding, KernelFault, Log
 from npusim.numerics.dtypes import is_float
 from npusim.numerics.measures import measure
 from npusim.studies.check.case import Case, Mode, Ranges, Subject
@@ -202,7 +202,7 @@ def _compare(subject: Subject, outcome: Outcome, data: Data, run: Run) -> None:
 
 
 def _judge(
-    op: Interface, case: Case, data: Data, name: str, actual: np.ndarray, golden: np.ndarray
+    op: OperatorBase, case: Case, data: Data, name: str, actual: np.ndarray, golden: np.ndarray
 ) -> tuple[str, str | None] | None:
     """The message and the severity for an output that is not right. A severity of None is an error."""
     attrs, judged = attrs_of(op, case), np.ones(actual.shape, bool)

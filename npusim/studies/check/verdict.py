@@ -11,7 +11,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from npusim.host.interface import Interface, each, mapped
+from npusim.host.interface import OperatorBase, each, mapped
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import is_float
 from npusim.numerics.measures import THRESHOLDS, measure
@@ -25,7 +25,7 @@ _STEP = 1e-7
 
 
 def excuse(
-    op: Interface,
+    op: OperatorBase,
     tensors: Mapping[str, Any],
     attrs: Mapping[str, Any],
     name: str,
@@ -74,7 +74,7 @@ def excuse(
 
 
 def _size_of_terms(
-    op: Interface, tensors: Mapping[str, Any], attrs: Mapping[str, Any], name: str, golden: np.ndarray
+    op: OperatorBase, tensors: Mapping[str, Any], attrs: Mapping[str, Any], name: str, golden: np.ndarray
 ) -> np.ndarray:
     """How large the numbers behind each element are: how far it moves when every input moves a little."""
     finite = np.abs(golden[np.isfinite(golden)])

@@ -6,10 +6,10 @@ from typing import Any
 
 from npusim.machine.core import Core
 from npusim.machine.device import Device
-from npusim.machine.gm import GmOperand
 from npusim.machine.instruction import Instruction
+from npusim.machine.memory.gm import GmOperand
+from npusim.machine.memory.local import BLOCK
 from npusim.machine.observer import Observer
-from npusim.machine.ub import BLOCK
 
 FULL_TAIL, SHORT_TAIL, RAGGED_TAIL = "full", "whole blocks", "ends within a block"
 

@@ -6,7 +6,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from npusim.host.interface import Interface, mapped
+from npusim.host.interface import OperatorBase, mapped
 from npusim.numerics.dtypes import is_float
 from npusim.studies.check.case import Case, Mode, Ranges, Subject
 
@@ -45,7 +45,7 @@ def overflowed(actual: np.ndarray, golden: np.ndarray) -> np.ndarray:
 
 
 def defined_on_integers(
-    op: Interface, tensors: Mapping[str, Any], attrs: Mapping[str, Any], name: str, actual: np.ndarray
+    op: OperatorBase, tensors: Mapping[str, Any], attrs: Mapping[str, Any], name: str, actual: np.ndarray
 ) -> np.ndarray:
     """Where output `name` has one right value: not where the true result may wrap or saturate."""
     if is_float(actual.dtype):  # its accuracy on large arguments is no promise, as for floats

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from npusim.host.chain import Chain, ChainContext
-from npusim.host.interface import Call, Interface, each
+from npusim.findings.log import KernelFault
+from npusim.findings.sites import OURS
+from npusim.host.chain.chain import Chain, ChainContext
+from npusim.host.interface import Call, OperatorBase, each
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
 from npusim.machine.context import on_host
-from npusim.machine.findings import KernelFault
-from npusim.machine.sites import OURS
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import F64, is_float
 from npusim.studies.precision.isolation import Isolation, Line, same
@@ -105,7 +105,7 @@ class _ShadowedContext(ChainContext):
         self._look_at(outputs.values())
         return outputs
 
-    def call(self, operator: Interface, /, *tensors: Any, **attrs: Any) -> Any:
+    def call(self, operator: OperatorBase, /, *tensors: Any, **attrs: Any) -> Any:
         self._observer.step = operator.name
         self._look_at((*tensors, *attrs.values()))
         results = super().call(operator, *tensors, **attrs)

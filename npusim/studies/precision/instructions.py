@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from npusim import ascendc as ac
+from npusim.chips.soc import Soc
 from npusim.errors import InputError
-from npusim.host.interface import Interface, Row
+from npusim.host.interface import OperatorBase, Row
 from npusim.host.loading import load_operator
 from npusim.host.operator import Operator
 from npusim.host.parameters import Attr, Input
 from npusim.host.spec import Spec
 from npusim.host.tiling import Tiling, TilingContext, floor_align
-from npusim.machine.soc import Soc
 from npusim.numerics.dtypes import BF16, F16, F32, as_dtype, is_float
 from npusim.numerics.library.catalog import FUNCTIONS
 
@@ -62,7 +62,7 @@ _POSITIVE = ("Ln", "Sqrt", "Rsqrt", "Power", "ReduceSum")
 _UB_PER_ELEMENT = 24
 
 
-def load_subject(name: Any) -> Interface:
+def load_subject(name: Any) -> OperatorBase:
     """An operator, or an instruction. The vendor's spelling picks the instruction: `Tan`, not `tan`."""
     if isinstance(name, str) and name in NAMES:
         return _operator(name)
@@ -94,7 +94,7 @@ class _Wrapper(Operator):
             ) from None
 
 
-def is_instruction(operator: Interface) -> bool:
+def is_instruction(operator: OperatorBase) -> bool:
     return isinstance(operator, _Wrapper)
 
 

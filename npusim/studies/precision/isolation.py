@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from npusim.findings.sites import locate
 from npusim.machine.core import Core
 from npusim.machine.device import Device
 from npusim.machine.instruction import Instruction
+from npusim.machine.memory.operand import Operand
+from npusim.machine.memory.unknown import Unknown
 from npusim.machine.observer import Observer
-from npusim.machine.operand import Operand
-from npusim.machine.pipes import MTE3
-from npusim.machine.sites import locate
-from npusim.machine.unknown import Unknown
+from npusim.machine.ordering.pipes import MTE3
 from npusim.numerics.arithmetic import value_function
 from npusim.numerics.dtypes import F64, is_float
 from npusim.studies.precision.shadow import Shadow, real_values

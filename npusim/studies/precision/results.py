@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from npusim.findings.log import Finding
 from npusim.formats.atomic import whole_file
-from npusim.machine.findings import Finding
 from npusim.numerics.measures import Accuracy
 
 #: The verdicts of a variant that was measured; of one that broke; and of one that does not exist.

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
-from npusim.host.data import DEFAULT_RANGE, random_inputs
-from npusim.host.edge_values import with_edge_values
-from npusim.host.interface import Interface, each, mapped
+from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs
+from npusim.host.inputs.edge_values import with_edge_values
+from npusim.host.interface import OperatorBase, each, mapped
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import is_float
 from npusim.studies.precision.shapes import Shapes, specs_of
@@ -29,7 +29,7 @@ _LEAST_SHARE = 2.0**-15
 class Samples:
     """Random inputs, and those that the caller gave. They make one piece."""
 
-    operator: Interface
+    operator: OperatorBase
     shapes: Shapes
     given: Mapping[str, Any]
     ranges: Mapping[str, Range]

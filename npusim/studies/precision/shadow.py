@@ -11,11 +11,11 @@ import numpy as np
 
 from npusim.host.spec import require_memory
 from npusim.machine.core import Core
-from npusim.machine.gm import Allocation
 from npusim.machine.instruction import Instruction
-from npusim.machine.operand import Operand
-from npusim.machine.ub import UbOperand, UnifiedBuffer
-from npusim.machine.unknown import Unknown
+from npusim.machine.memory.gm import Allocation
+from npusim.machine.memory.local import UbOperand, UnifiedBuffer
+from npusim.machine.memory.operand import Operand
+from npusim.machine.memory.unknown import Unknown
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import F64, bits_of, is_float
 

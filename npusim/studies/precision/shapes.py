@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from npusim.errors import InputError
-from npusim.host.chain import plan
-from npusim.host.interface import Interface, each, mapped
+from npusim.findings.log import KernelFault
+from npusim.host.chain.chain import plan
+from npusim.host.interface import OperatorBase, each, mapped
 from npusim.host.parameters import Example
 from npusim.host.spec import Spec, spec_of
-from npusim.machine.findings import KernelFault
 from npusim.machine.options import Options
 from npusim.studies.precision.variants import Variant, require_inputs
 
@@ -21,7 +21,7 @@ SAMPLES = 1 << 16
 Shapes = dict[str, Any]
 
 
-def given_shapes(operator: Interface, shape: Any, tensors: Mapping[str, Any]) -> Shapes | None:
+def given_shapes(operator: OperatorBase, shape: Any, tensors: Mapping[str, Any]) -> Shapes | None:
     """The shapes that the caller chose. An input without one is shaped like the first that has one."""
     if isinstance(shape, Mapping):
         require_inputs(operator, shape, "shape")
@@ -37,12 +37,12 @@ def given_shapes(operator: Interface, shape: Any, tensors: Mapping[str, Any]) ->
     return _completed(operator, shapes, first)
 
 
-def example(operator: Interface) -> Example | None:
+def example(operator: OperatorBase) -> Example | None:
     """The operator's own case that a study starts from: the first, preferring one with default attributes."""
     return min(operator.cases, key=lambda case: bool(case.attrs), default=None)
 
 
-def default_shapes(operator: Interface, variants: Sequence[Variant], options: Options) -> Shapes:
+def default_shapes(operator: OperatorBase, variants: Sequence[Variant], options: Options) -> Shapes:
     """The first guess that the operator accepts."""
     refusals = []
     for shapes in _guesses(operator):
@@ -66,7 +66,7 @@ def specs_of(shapes: Shapes, variant: Variant) -> dict[str, Any]:
     return {name: mapped(partial(Spec, dtype=variant.row[name]), shape) for name, shape in shapes.items()}
 
 
-def _guesses(operator: Interface) -> Iterator[Shapes]:
+def _guesses(operator: OperatorBase) -> Iterator[Shapes]:
     """The example with its first axis stretched, then as it is; without one, a row, then a square."""
     case = example(operator)
     if case is None:
@@ -81,7 +81,7 @@ def _guesses(operator: Interface) -> Iterator[Shapes]:
     yield shapes
 
 
-def _completed(operator: Interface, shapes: Shapes, rest: tuple[int, ...] | None) -> Shapes:
+def _completed(operator: OperatorBase, shapes: Shapes, rest: tuple[int, ...] | None) -> Shapes:
     complete = {item.name: shapes.get(item.name, rest) for item in operator.inputs}
     for item in operator.inputs:
         if item.many and isinstance(complete[item.name], tuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.host.catalog import list_operators
-from npusim.host.interface import Interface, Row, each, mapped
+from npusim.host.interface import OperatorBase, Row, each, mapped
 from npusim.host.simulate import options_from
 from npusim.host.spec import as_tensor
 from npusim.machine.options import Options
@@ -91,7 +91,7 @@ def precision(
     )
 
 
-def _either(name: str, value: Any, vary: dict[str, Any], operator: Interface) -> Any:
+def _either(name: str, value: Any, vary: dict[str, Any], operator: OperatorBase) -> Any:
     """Chips and dtypes may also be listed in `vary`."""
     if name not in vary or name in operator.attrs:
         return value
@@ -100,7 +100,7 @@ def _either(name: str, value: Any, vary: dict[str, Any], operator: Interface) ->
     return vary.pop(name) or ("all" if name == "soc" else None)
 
 
-def _given(operator: Interface, inputs: Mapping[str, Any]) -> dict[str, Any]:
+def _given(operator: OperatorBase, inputs: Mapping[str, Any]) -> dict[str, Any]:
     variants.require_inputs(operator, inputs, "inputs")
     given = {}
     for item in (item for item in operator.inputs if item.name in inputs):
@@ -123,7 +123,7 @@ def _usual_rows(rows: list[Row], given: Mapping[str, Any], swept: str | None) ->
     return quick, [f"A sweep of {slow} takes minutes, so it runs only when that dtype is named."]
 
 
-def _ranges(operator: Interface, ranges: Any) -> dict[str, Range]:
+def _ranges(operator: OperatorBase, ranges: Any) -> dict[str, Range]:
     if not isinstance(ranges, Mapping):
         ranges = {} if ranges is None else {item.name: ranges for item in operator.inputs}
     variants.require_inputs(operator, ranges, "ranges")

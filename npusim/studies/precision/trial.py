@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
-from npusim.host.chain import Chain
-from npusim.host.interface import Call, Interface
+from npusim.findings.log import Finding, KernelFault
+from npusim.host.chain.chain import Chain
+from npusim.host.interface import Call, OperatorBase
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
-from npusim.machine.findings import Finding, KernelFault
 from npusim.machine.options import Options
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import F64, is_float
@@ -32,7 +32,7 @@ _POINTS = 1 << 16
 class Setup:
     """All that a worker needs."""
 
-    operator: Interface
+    operator: OperatorBase
     variants: list[Variant]
     source: Samples | Sweep
     options: Options
@@ -131,11 +131,11 @@ def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
     return trial
 
 
-def new_run(operator: Interface, call: Call) -> Run:
+def new_run(operator: OperatorBase, call: Call) -> Run:
     return Run(operator.name, call.soc, call.options, call.specs, call.attrs)
 
 
-def golden_for(operator: Interface, call: Call, outputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
+def golden_for(operator: OperatorBase, call: Call, outputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """The golden results, in the shapes of `outputs`."""
     with np.errstate(all="ignore"):
         results = operator.golden_outputs(call.tensors, call.attrs)

@@ -5,7 +5,7 @@ from typing import Any
 from npusim.machine.core import Core
 from npusim.machine.instruction import Instruction
 from npusim.machine.observer import Observer
-from npusim.machine.pipes import MTE3, S
+from npusim.machine.ordering.pipes import MTE3, S
 from npusim.numerics.dtypes import is_float
 from npusim.numerics.grades import Grade, Level, grade, sequence_grade
 from npusim.studies.precision.results import Caveat

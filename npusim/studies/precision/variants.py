@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from npusim.chips.soc import Soc, list_socs, load_soc
 from npusim.errors import InputError
-from npusim.host.interface import Call, Interface, Row
+from npusim.host.interface import Call, OperatorBase, Row
 from npusim.host.parameters import Attr
 from npusim.machine.options import Options
-from npusim.machine.soc import Soc, list_socs, load_soc
 from npusim.numerics.dtypes import as_dtype, is_float
 
 #: The one option that changes bits, and so can be varied like an attribute.
@@ -33,7 +33,9 @@ class Variant:
     #: Why the operator does not take this combination, if it does not.
     lacking: str = ""
 
-    def bind(self, operator: Interface, tensors: Mapping[str, Any], options: Options, **changes: Any) -> Call:
+    def bind(
+        self, operator: OperatorBase, tensors: Mapping[str, Any], options: Options, **changes: Any
+    ) -> Call:
         options = dataclasses.replace(options, soc=self.soc, record="none", **changes)
         return operator.bind((), {**tensors, **self.attrs, "options": options})
 
@@ -44,7 +46,7 @@ def several(value: Any) -> list[Any]:
     return [value] if single else list(value)
 
 
-def chips(operator: Interface, socs: Any, default: Any) -> dict[str, Soc]:
+def chips(operator: OperatorBase, socs: Any, default: Any) -> dict[str, Soc]:
     """The chips by the names to show. Without `socs`: the default, or else the first that the operator runs on."""
     if socs is None:
         socs = next((soc for soc in (default, *list_socs()) if operator.rows(load_soc(soc))), default)
@@ -60,7 +62,7 @@ def chips(operator: Interface, socs: Any, default: Any) -> dict[str, Soc]:
     return found
 
 
-def dtype_rows(operator: Interface, socs: Iterable[Soc], dtypes: Any) -> list[Row]:
+def dtype_rows(operator: OperatorBase, socs: Iterable[Soc], dtypes: Any) -> list[Row]:
     """The inputs' dtypes to try. Each of `dtypes` is one dtype, or a dict of them by input.
 
     Without any, they are the operator's own that have a float input, if there are such.
@@ -76,11 +78,11 @@ def dtype_rows(operator: Interface, socs: Iterable[Soc], dtypes: Any) -> list[Ro
     return _distinct(rows)
 
 
-def _rows_on(operator: Interface, soc: Soc) -> list[Row]:
+def _rows_on(operator: OperatorBase, soc: Soc) -> list[Row]:
     return [{item.name: row[item.name] for item in operator.inputs} for row in operator.rows(soc)]
 
 
-def _matching(operator: Interface, own: list[Row], wanted: Any) -> list[Row]:
+def _matching(operator: OperatorBase, own: list[Row], wanted: Any) -> list[Row]:
     """The operator's rows that `wanted` means; failing any, a row that it does not take."""
     names = [item.name for item in operator.inputs]
     if isinstance(wanted, Mapping):
@@ -96,14 +98,14 @@ def _leading(row: Row) -> np.dtype:
     return next((dtype for dtype in row.values() if is_float(dtype)), next(iter(row.values())))
 
 
-def require_inputs(operator: Interface, given: Iterable[str], what: str) -> None:
+def require_inputs(operator: OperatorBase, given: Iterable[str], what: str) -> None:
     names = [item.name for item in operator.inputs]
     if unknown := [name for name in given if name not in names]:
         raise InputError(f"{what}: {operator.name} has no input {unknown[0]!r}; it has {', '.join(names)}")
 
 
 def attribute_sets(
-    operator: Interface, attrs: Mapping[str, Any], vary: Mapping[str, Any]
+    operator: OperatorBase, attrs: Mapping[str, Any], vary: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     """All the attributes, once for each combination of those in `vary`. None there means every legal value."""
     declared = {**operator.attrs, _SATURATE: Attr(False)}
@@ -130,7 +132,7 @@ def attribute_sets(
 
 
 def combine(
-    operator: Interface, socs: Mapping[str, Soc], rows: Sequence[Row], attr_sets: Sequence[dict[str, Any]]
+    operator: OperatorBase, socs: Mapping[str, Soc], rows: Sequence[Row], attr_sets: Sequence[dict[str, Any]]
 ) -> list[Variant]:
     """Every combination. It is bad input if the operator takes none of them."""
     variants = [
@@ -151,7 +153,7 @@ def _name(row: Row, rows: Sequence[Row]) -> str:
     return ",".join(dtype.name for dtype in row.values())
 
 
-def _lacking(operator: Interface, soc: Soc, row: Row) -> str:
+def _lacking(operator: OperatorBase, soc: Soc, row: Row) -> str:
     try:
         operator.row_for({name: np.empty(0, dtype) for name, dtype in row.items()}, soc)
     except InputError as error:

@@ -1,0 +1,1 @@
+"""Copies, and reads and writes of single elements."""

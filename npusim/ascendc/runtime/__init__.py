@@ -1,0 +1,1 @@
+"""TPipe, queues, synchronisation, modes and system calls."""

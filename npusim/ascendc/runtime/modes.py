@@ -1,0 +1,114 @@
+"""Calls that set a core's control registers: the mask, atomic mode, saturation and the dequantisation scale."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from npusim.ascendc.decode.arguments import element, require
+from npusim.ascendc.decode.lanes import REPEAT, mask_bits
+from npusim.ascendc.missing import not_modelled
+from npusim.ascendc.types.enums import MaskMode, SaturationMode
+from npusim.machine.context import current_core
+from npusim.machine.memory.unknown import Unknown
+from npusim.machine.registers import FULL_MASK, Atomic, Mask
+from npusim.numerics.dtypes import F16, as_dtype
+
+#: What to pass as a mask with `isSetMask=False`.
+MASK_PLACEHOLDER = 0
+
+
+def SetMaskCount() -> None:
+    """Counter mode: the mask is the total number of elements, and `repeatTime` is ignored."""
+    core = current_core()
+    core.registers.mask = Mask(True, core.registers.mask.bits)
+    core.registers.set_at["counter"] = core.site()
+
+
+def SetMaskNorm() -> None:
+    """Normal mode: the mask picks the lanes of each repeat."""
+    registers = current_core().registers
+    registers.mask = Mask(False, registers.mask.bits)
+
+
+def SetVectorMask(*arguments: Any, mode: MaskMode | None = None, **named: int) -> None:
+    """`(dtype, [mode,] len)` or `(dtype, [mode,] maskHigh, maskLow)`: set the mask for calls with `isSetMask=False`.
+
+    The high word comes first, unlike in a call's own mask. In counter mode the value is a number of elements.
+    """
+    core = current_core()
+    words = [given for given in arguments if not isinstance(given, type | np.dtype | str | MaskMode)]
+    dtype = next((as_dtype(given) for given in arguments if isinstance(given, type | np.dtype | str)), F16)
+    mode = next((given for given in arguments if isinstance(given, MaskMode)), mode)
+    words += [named.pop(name) for name in ("len", "maskHigh", "maskLow") if name in named]
+    if named or len(words) not in (1, 2):
+        raise TypeError("write SetVectorMask(dtype, len) or SetVectorMask(dtype, maskHigh, maskLow)")
+    counter = core.registers.mask.counter
+    # The template's mode decides how the value is read; only SetMaskCount and SetMaskNorm change the core's.
+    core.registers.mask = Mask(counter or mode == MaskMode.COUNTER, 0)
+    per_repeat = max(REPEAT // dtype.itemsize, 128 if len(words) == 2 else 0)
+    core.registers.mask = Mask(
+        counter, mask_bits(core, words[::-1] if len(words) == 2 else words[0], per_repeat)
+    )
+
+
+def ResetMask() -> None:
+    """Turn every lane on."""
+    registers = current_core().registers
+    registers.mask = Mask(registers.mask.counter, FULL_MASK.bits)
+
+
+def _set_atomic(operation: str, dtype: Any) -> None:
+    core, dtype = current_core(), as_dtype(dtype)
+    require(core, f"SetAtomic{operation}", dtype)
+    core.registers.atomic = Atomic(operation, dtype)
+    core.registers.set_at["atomic"] = core.site()
+
+
+def SetAtomicAdd(dtype: Any) -> None:
+    """Make every copy into GM add to what is there. GM is not cleared first."""
+    _set_atomic("Add", dtype)
+
+
+def SetAtomicMax(dtype: Any) -> None:
+    """Make every copy into GM keep the larger value."""
+    _set_atomic("Max", dtype)
+
+
+def SetAtomicMin(dtype: Any) -> None:
+    """Make every copy into GM keep the smaller value."""
+    _set_atomic("Min", dtype)
+
+
+def SetAtomicNone() -> None:
+    """Make copies into GM plain stores again."""
+    current_core().registers.atomic = None
+
+
+DisableDmaAtomic = SetAtomicNone
+
+
+def SetDeqScale(scale: Any, *more: Any) -> None:
+    """Set the float16 factor of a Cast from int32 to float16."""
+    if more:
+        not_modelled("SetDeqScale with an offset or a tensor")
+    core, value = current_core(), element(scale, F16)
+    if isinstance(value, Unknown):
+        value = value.use("becomes the dequantisation scale") if value.origin else F16.type(1)
+    core.registers.deq_scale = value
+
+
+def SetSaturationFlag(mode: SaturationMode, enableSat: bool) -> None:
+    """FLOAT: saturate 16-bit results, with no infinity or NaN. CAST: clamp integer results instead of wrapping."""
+    core = current_core()
+    change: dict[str, Any] = (
+        {"saturate": bool(enableSat)} if mode == SaturationMode.FLOAT else {"wrap_casts": not enableSat}
+    )
+    core.rules = dataclasses.replace(core.rules, **change)
+    core.decoded.clear()
+
+
+def GetSaturationFlag(mode: SaturationMode) -> bool:
+    """What SetSaturationFlag last set for `mode`."""
+    rules = current_core().rules
+    return rules.saturate if mode == SaturationMode.FLOAT else not rules.wrap_casts

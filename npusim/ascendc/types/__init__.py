@@ -1,0 +1,1 @@
+"""Tensors, fixed-width integers, parameter structs and enums."""

@@ -1,0 +1,162 @@
+"""Cast and Duplicate: the instructions that make elements of a given type."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from npusim.ascendc.decode.arguments import require
+from npusim.ascendc.decode.lanes import Extent, select_lanes
+from npusim.ascendc.decode.lanewise import Function, Lanewise, Unary, issue
+from npusim.ascendc.missing import not_modelled
+from npusim.ascendc.movement.scalars import fill
+from npusim.ascendc.movement.transfers import move
+from npusim.ascendc.types.enums import RoundMode
+from npusim.ascendc.types.tensors import LocalTensor, local
+from npusim.ascendc.vector.flexible import scalar_in
+from npusim.machine.context import current_core
+from npusim.machine.core import Core
+from npusim.machine.instruction import Cost, Instruction
+from npusim.machine.memory.local import UbOperand
+from npusim.machine.ordering.pipes import V
+from npusim.numerics.casts import cast_function, dequantize_function
+from npusim.numerics.dtypes import F16, INT4, U8, is_float
+
+_MODES = ("NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD")
+
+
+@dataclass(frozen=True, eq=False)
+class _Conversion(Lanewise):
+    mode: str = "NONE"
+
+    def functions(
+        self, core: Core, dst: np.dtype, sources: list[np.dtype], count_form: bool
+    ) -> tuple[Function, Function | None]:
+        soc, (src,) = core.soc, sources
+        modes = soc.cast_modes(src, dst)
+        if not modes:
+            core.fail(
+                "unsupported", f"{soc.name} has no Cast from {src} to {dst}\ngo through float32 or float16"
+            )
+        if not soc.cast_is_modelled(src, dst):
+            not_modelled(f"Cast from {src} to {dst}")
+        if (src, dst) == (np.int32, F16):
+            return _dequantize(core), None
+        if self.mode not in modes:
+            legal = ", ".join(f"CAST_{mode}" for mode in _MODES if mode in modes)
+            message = f"Cast from {src} to {dst} does not take CAST_{self.mode} on {soc.name}"
+            core.fail("unsupported", f"{message}\nit takes {legal}")
+        changes_only_precision = is_float(src) and is_float(dst) and src != dst
+        return cast_function(src, dst, self.mode, core.rules), move if changes_only_precision else None
+
+
+def _dequantize(core: Core) -> Function:
+    registers, dequantize = core.registers, dequantize_function(core.rules)
+    if registers.deq_scale is None:
+        core.fail(
+            "uninitialized",
+            "Cast from int32 to float16 multiplies by a scale that is not set\ncall SetDeqScale first",
+        )
+    return lambda source, out: dequantize(source, registers.deq_scale, out)
+
+
+class _Fill(Lanewise):
+    def functions(
+        self, core: Core, dst: np.dtype, sources: list[np.dtype], count_form: bool
+    ) -> tuple[Function, None]:
+        require(core, self.name, dst, count_form)
+        return fill, None
+
+
+_CASTS = {mode: _Conversion("Cast", mode=mode.name.removeprefix("CAST_")) for mode in RoundMode}
+_DUPLICATE = _Fill("Duplicate", moves=True)
+
+
+def Cast(
+    dst: LocalTensor,
+    src: LocalTensor,
+    roundMode: RoundMode,
+    count: Extent = None,
+    repeatTime: int | None = None,
+    repeatParams: Unary = None,
+    *,
+    mask: Extent = None,
+    isSetMask: bool = True,
+) -> None:
+    """Convert src to dst's type. A repeat holds 256 B of the wider type. Each pair of types has its legal modes."""
+    if not isinstance(roundMode, RoundMode):
+        raise TypeError(f"Cast's third argument is a RoundMode, not {roundMode!r}")
+    if getattr(dst, "dtype", None) is INT4 or getattr(src, "dtype", None) is INT4:
+        if repeatTime is not None or not isSetMask:
+            not_modelled("Cast of int4 with a mask")
+        _cast_int4(current_core(), dst, src, _CASTS[roundMode], count)
+    else:
+        issue(_CASTS[roundMode], dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def _cast_int4(core: Core, dst: LocalTensor, src: LocalTensor, op: Lanewise, count: Extent) -> None:
+    """int4 lies two to a byte, the first element in the low half."""
+    convert, _ = op.functions(core, dst.dtype, [src.dtype], True)
+    packing, wide = dst.dtype == INT4, max(dst.dtype, src.dtype, key=lambda dtype: dtype.itemsize)
+    lanes = select_lanes(core, "Cast", wide.itemsize, count, None)
+    if lanes is None:
+        return
+    if lanes.total % 2:
+        core.fail("out-of-range", f"Cast of int4 needs an even count, not {lanes.total}")
+
+    def pack(source: np.ndarray, out: np.ndarray) -> None:
+        halves = np.empty(len(source), U8)
+        convert(source, halves.view(INT4))
+        out[...] = halves[0::2] & 15 | halves[1::2] << 4
+
+    def unpack(source: np.ndarray, out: np.ndarray) -> None:
+        convert(np.stack([source & 15, source >> 4], axis=1).reshape(-1).view(INT4), out)
+
+    def flow(taints: list[np.ndarray], values: list[Any] | None, results: list[np.ndarray]) -> None:
+        undefined = taints[0] != 0
+        undefined.mark(results[0], undefined.reshape(-1, 2).any(axis=1) if packing else undefined.repeat(2))
+
+    out, source = (
+        UbOperand(
+            core,
+            f"Cast's {role}",
+            t.buffer,
+            t.address,
+            *((U8, lanes.total // 2) if t.dtype == INT4 else (wide, lanes.total)),
+        )
+        for role, t in (("dst", dst), ("src", src))
+    )
+    core.execute(
+        Instruction(
+            "Cast",
+            V,
+            [source],
+            [out],
+            pack if packing else unpack,
+            Cost("Cast", wide, lanes.repeats),
+            flow=flow,
+        )
+    )
+
+
+def Duplicate(
+    dst: LocalTensor,
+    scalarValue: Any,
+    count: Extent = None,
+    repeatTime: int | None = None,
+    dstBlockStride: int = 1,
+    dstRepeatStride: int = 8,
+    *,
+    mask: Extent = None,
+    isSetMask: bool = True,
+) -> None:
+    """Fill dst with one value: `count` elements, or with `repeatTime` the masked lanes of each repeat.
+
+    On ascend950 the value may be the first element of a tensor.
+    """
+    if type(scalarValue) is LocalTensor:
+        scalarValue = scalar_in(current_core(), "Duplicate", scalarValue, local(dst, "Duplicate's dst").dtype)
+    strides = None if repeatTime is None else (dstBlockStride, dstRepeatStride)
+    issue(_DUPLICATE, dst, (), (scalarValue,), count, repeatTime, strides, mask, isSetMask)

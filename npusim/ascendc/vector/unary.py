@@ -1,0 +1,80 @@
+"""Instructions on one tensor, lane by lane. Their forms are those of `binary`."""
+
+from npusim.ascendc.decode.lanes import Extent
+from npusim.ascendc.decode.lanewise import Lanewise, Unary, issue
+from npusim.ascendc.types.tensors import LocalTensor
+
+_Abs = Lanewise("Abs")
+_Neg = Lanewise("Neg")
+_Relu = Lanewise("Relu")
+_Exp = Lanewise("Exp")
+_Ln = Lanewise("Ln")
+_Sqrt = Lanewise("Sqrt")
+_Rsqrt = Lanewise("Rsqrt")
+_Reciprocal = Lanewise("Reciprocal")
+
+
+# fmt: off
+def Abs(
+    dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+) -> None:
+    """dst = |src|"""
+    issue(_Abs, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def Neg(
+    dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+) -> None:
+    """dst = -src"""
+    issue(_Neg, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def Relu(
+    dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+) -> None:
+    """dst = max(src, 0)"""
+    issue(_Relu, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def Exp(
+    dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+) -> None:
+    """dst = e to the power of src"""
+    issue(_Exp, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def Ln(
+    dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+) -> None:
+    """dst = the natural logarithm of src"""
+    issue(_Ln, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def Sqrt(
+    dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+) -> None:
+    """dst = the square root of src"""
+    issue(_Sqrt, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def Rsqrt(
+    dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+) -> None:
+    """dst = 1 / sqrt(src). On ascend910b it is an estimate, good to about 8 bits."""
+    issue(_Rsqrt, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def Reciprocal(
+    dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+) -> None:
+    """dst = 1 / src. On ascend910b it is an estimate, good to about 8 bits: Div is exact."""
+    issue(_Reciprocal, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+# fmt: on

@@ -1,0 +1,1 @@
+"""The chips: their figures, and the reader of their YAML."""

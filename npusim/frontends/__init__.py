@@ -1,0 +1,1 @@
+"""Other languages for kernels. Each only translates into the calls of `npusim.ascendc`."""

@@ -1,0 +1,1 @@
+"""The vendor's Python front end. `npusim.pyasc` is its public face."""

@@ -1,0 +1,213 @@
+"""An operator's inputs from what a user names: files, shapes and dtypes, with defaults for the rest."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from npusim.chips.soc import load_soc
+from npusim.errors import InputError
+from npusim.formats.tensors import RAW_SUFFIXES, load_tensor
+from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs
+from npusim.host.inputs.edge_values import with_edge_values
+from npusim.host.interface import OperatorBase, Row, each, mapped
+from npusim.host.parameters import Input
+from npusim.host.spec import Spec, spec_of
+from npusim.machine.options import Options
+from npusim.numerics.dtypes import as_dtype
+
+#: In a mapping by input name, the key for every input that has no entry of its own.
+EVERY = "*"
+#: For an operator without `cases`: the first of these that it accepts. All but the last leave tails.
+DEFAULT_SHAPES = ((501, 1003), (502_503,), (3, 37, 1003), (2, 3, 37, 131), (33, 67), (1003,), (64, 1024))
+
+
+@dataclass
+class InputRequest:
+    """What the user said about the inputs, each by input name."""
+
+    #: A path, or for a tensor list several.
+    files: Mapping[str, Any] = field(default_factory=dict)
+    #: A tuple; a list of them for a tensor list; None to leave an optional input out.
+    shapes: Mapping[str, Any] = field(default_factory=dict)
+    dtypes: Mapping[str, Any] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    edge_values: bool = False
+    dry: bool = False
+
+
+@dataclass
+class Inputs:
+    tensors: dict[str, Any]
+    attrs: dict[str, Any]
+    #: For each input that has values, where they came from.
+    origins: dict[str, str]
+
+
+def make_inputs(operator: OperatorBase, wishes: InputRequest, options: Options) -> Inputs:
+    names = [item.name for item in operator.inputs]
+    for name in (*wishes.files, *wishes.shapes, *wishes.dtypes, *wishes.ranges):
+        if name not in names and (name != EVERY or name in wishes.files):
+            raise InputError(f"{operator.name} has no input {name!r}; its inputs are {', '.join(names)}")
+    loaded, row = _load(operator, wishes, options)
+    known = {name: mapped(lambda array: array.shape, value) for name, value in loaded.items()}
+    for item in operator.inputs:
+        if item.name not in loaded and (item.name in wishes.shapes or EVERY in wishes.shapes):
+            known[item.name] = _shape_for(item, wishes.shapes.get(item.name, wishes.shapes.get(EVERY)))
+    refusals = []
+    choices = list(_choices(operator, known, from_files=bool(loaded)))
+    for shapes, example_attrs in choices:
+        specs = {
+            name: mapped(lambda shape: Spec(shape, row[name]), shapes[name])  # noqa: B023
+            for name in names
+            if name not in loaded and shapes[name] is not None
+        }
+        attrs = {**example_attrs, **wishes.attrs}
+        refusal = _refusal(operator, loaded, specs, attrs, wishes, options) if len(choices) > 1 else None
+        if refusal is None:
+            return _filled(operator, loaded, specs, attrs, wishes)
+        refusals.append(refusal)
+    raise InputError(f"{refusals[0]} (with a default shape; give one with --shape)")
+
+
+def _load(operator: OperatorBase, wishes: InputRequest, options: Options) -> tuple[dict[str, Any], Row]:
+    """The files' tensors, and the dtypes of all. A raw file follows the .npy files where nothing else is said."""
+    dtypes = {name: as_dtype(dtype) for name, dtype in wishes.dtypes.items()}
+    rows = _rows(operator, dtypes, options)
+    items = [item for item in operator.inputs if item.name in wishes.files]
+    loaded: dict[str, Any] = {}
+    for item in sorted(items, key=lambda item: any(map(_is_raw, _paths(wishes.files[item.name])))):
+        paths = _paths(wishes.files[item.name])
+        if len(paths) != 1 and not item.many:
+            raise InputError(f"'{item.name}' is one tensor, but has {len(paths)} files")
+        wanted = wishes.shapes.get(item.name, wishes.shapes.get(EVERY))
+        shapes = wanted if isinstance(wanted, list) else [wanted] * len(paths)
+        if len(shapes) != len(paths):
+            raise InputError(f"'{item.name}' has {len(paths)} files but {len(shapes)} shapes")
+        arrays = []
+        for path, shape in zip(paths, shapes, strict=True):
+            possible = {row[item.name] for row in rows}
+            settled = len(possible) == 1 and (_is_raw(path) or item.name in dtypes or EVERY in dtypes)
+            array = load_tensor(path, possible.pop() if settled else None, shape)
+            model = next((other for other in loaded.values() if np.size(other) == array.size), None)
+            if shape is None and _is_raw(path) and isinstance(model, np.ndarray):
+                array = array.reshape(model.shape)
+            arrays.append(array)
+            dtypes[item.name] = array.dtype
+            rows = _rows(operator, dtypes, options)
+        loaded[item.name] = arrays if item.many else arrays[0]
+    return loaded, rows[0]
+
+
+def _paths(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _is_raw(path: Any) -> bool:
+    return os.path.splitext(path)[1].lower() in (*RAW_SUFFIXES, "")
+
+
+def _rows(operator: OperatorBase, dtypes: Mapping[str, np.dtype], options: Options) -> list[Row]:
+    """The rows that fit. A dtype for every input goes to as many as can take it: a mask stays a mask."""
+    soc = load_soc(options.soc)
+    named = {name: dtype for name, dtype in dtypes.items() if name != EVERY}
+    operator.row_for({name: Spec((), dtype) for name, dtype in named.items()}, soc)
+    rows = [row for row in operator.rows(soc) if all(row[name] == dtype for name, dtype in named.items())]
+    if EVERY not in dtypes or all(item.name in named for item in operator.inputs):
+        return rows
+
+    def fits(row: Row) -> list[bool]:
+        return [row[item.name] == dtypes[EVERY] for item in operator.inputs]
+
+    best = max(map(fits, rows))
+    if not any(best):
+        operator.row_for(
+            {item.name: Spec((), dtypes.get(item.name, dtypes[EVERY])) for item in operator.inputs}, soc
+        )
+    return [row for row in rows if fits(row) == best]
+
+
+def _shape_for(item: Input, shape: Any) -> Any:
+    if isinstance(shape, list) and not item.many:
+        raise InputError(f"'{item.name}' is one tensor, not a list of {len(shape)}")
+    return [shape] if item.many and isinstance(shape, tuple) else shape
+
+
+def _choices(
+    operator: OperatorBase, known: Mapping[str, Any], from_files: bool
+) -> Iterator[tuple[dict[str, Any], Mapping[str, Any]]]:
+    """Shapes for all inputs, with attributes, best first."""
+
+    def completed(shapes: Mapping[str, Any], rest: Any, optional_too: bool) -> dict[str, Any]:
+        return {
+            item.name: _shape_for(
+                item, shapes.get(item.name, rest if optional_too or not item.optional else None)
+            )
+            for item in operator.inputs
+        }
+
+    given = [shape for value in known.values() for shape in each(value)]
+    if not given and len(known) < len(operator.inputs):
+        for example in operator.cases:
+            yield completed(example.shapes | dict(known), DEFAULT_SHAPES[0], False), example.attrs
+        for shape in DEFAULT_SHAPES:
+            yield completed(known, shape, True), {}
+    else:
+        yield completed(known, given[0] if given else None, not from_files), {}
+
+
+def _refusal(
+    operator: Any,
+    loaded: Mapping[str, Any],
+    specs: Mapping[str, Any],
+    attrs: Mapping[str, Any],
+    wishes: InputRequest,
+    options: Options,
+) -> InputError | None:
+    """Why the operator's host code rejects these shapes, if it does."""
+    tensors = _filled(
+        operator, loaded, specs, attrs, InputRequest(ranges=wishes.ranges, seed=wishes.seed, dry=True)
+    ).tensors
+    operator.bind((), {**tensors, **attrs, "options": options})  # what is wrong here is wrong for every shape
+    try:
+        operator.tile(**tensors, **attrs, options=Options(soc=options.soc))
+    except InputError as error:
+        return error
+    except Exception:  # a fault or a crash is no rejection: the run itself will show it
+        pass
+    return None
+
+
+def _filled(
+    operator: OperatorBase,
+    loaded: Mapping[str, Any],
+    specs: Mapping[str, Any],
+    attrs: Mapping[str, Any],
+    wishes: InputRequest,
+) -> Inputs:
+    """Random values for `specs`. A dry run keeps only those that the tiling reads."""
+    valued = [item for item in operator.inputs if item.value or not wishes.dry]
+    ranges = {
+        item.name: limits
+        for item in valued
+        if (limits := wishes.ranges.get(item.name, wishes.ranges.get(EVERY)))
+    }
+    drawn = {item.name: specs[item.name] for item in valued if item.name in specs}
+    values = random_inputs(operator, drawn, wishes.seed, ranges)
+    if wishes.edge_values:
+        values = with_edge_values(operator, values, wishes.seed, ranges)
+    origins = {}
+    for item in valued:
+        if item.name in loaded:
+            values[item.name] = loaded[item.name]
+            origins[item.name] = "from " + ", ".join(map(os.fspath, _paths(wishes.files.get(item.name, []))))
+        elif item.name in values:
+            low, high = ranges.get(item.name) or item.range or DEFAULT_RANGE
+            edges = " with edge values" if wishes.edge_values and not item.value else ""
+            origins[item.name] = f"random in [{low:g}, {high:g}]{edges}, seed {wishes.seed}"
+    stand_ins = {name: mapped(spec_of, value) for name, value in loaded.items()}
+    return Inputs({**specs, **stand_ins, **values}, dict(attrs), origins)

@@ -1,0 +1,245 @@
+"""Global memory: the tensors of a launch, and operands within them."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from npusim.findings.sites import Site
+from npusim.machine.memory.operand import Operand, Origin
+from npusim.machine.memory.ranges import RangeMap, burst_span, runs
+from npusim.machine.memory.strided import Strided
+from npusim.machine.ordering import polling
+from npusim.machine.ordering.history import History
+from npusim.machine.ordering.pipes import MTE3, S
+from npusim.numerics.dtypes import U8
+
+if TYPE_CHECKING:
+    from npusim.machine.core import Core
+
+#: Shipped kernels live with an overrun of less than this many bytes.
+STORE_SLACK, LOAD_SLACK = 32, 512
+
+#: Why some bytes of GM are undefined: their undefined bits, the cause, and the core and line that stored them.
+UndefinedRange = tuple[int, Origin | None, int | None, Site | None]
+NEVER_WRITTEN: UndefinedRange = (0xFF, None, None, None)
+
+
+class Allocation:
+    """One tensor in GM. Without `array` it has a size and no bytes, as in a dry run.
+
+    `role` is "input" (read-only, maybe strided), "output", "workspace", or "argument" for an array given
+    to `launch`, whose written bytes count as output. `blank` says that its contents start undefined.
+    """
+
+    #: Set by the kernel, for the time model.
+    bypasses_l2 = False
+
+    def __init__(
+        self,
+        name: str,
+        role: str,
+        dtype: np.dtype,
+        shape: tuple[int, ...],
+        array: np.ndarray | None,
+        blank: bool = False,
+    ) -> None:
+        self.name = name
+        self.role = role
+        self.dtype = dtype
+        self.shape = shape
+        self.size = int(np.prod(shape, dtype=object)) * dtype.itemsize
+        self.bytes: np.ndarray | None = None
+        self.strided: Strided | None = None
+        if array is not None and array.flags.c_contiguous:
+            self.bytes = array.reshape(-1).view(U8)
+        elif array is not None:
+            self.strided = Strided(array)
+        self.undefined: RangeMap[UndefinedRange] = RangeMap()
+        if blank and self.size:
+            self.undefined.assign(0, self.size, NEVER_WRITTEN)
+        #: Since the last SyncAll: the bytes that other cores wrote, and those that then got another value.
+        self.claimed: RangeMap[bool] = RangeMap()
+        self.changed: RangeMap[bool] = RangeMap()
+        self.flags: RangeMap[polling.Flag] = RangeMap()
+
+    @property
+    def label(self) -> str:
+        return "the workspace" if self.role == "workspace" else f"'{self.name}'"
+
+    def poison_unwritten(self, poison: int, start: int, end: int) -> None:
+        """Fill what was never written. It is done on demand, since most outputs are written whole."""
+        if self.bytes is not None:
+            for low, high, blemish in self.undefined.within((start, end)):
+                if blemish is NEVER_WRITTEN:
+                    self.bytes[low:high] = poison
+
+    def read(self, start: int, end: int) -> np.ndarray:
+        if self.strided:
+            return self.strided.read(start, end)
+        assert self.bytes is not None
+        return self.bytes[start:end]
+
+
+class GmOperand(Operand):
+    """`bursts` pieces of `length` bytes, `pitch` bytes apart. `seek` places it and checks its bounds."""
+
+    __slots__ = ("_room", "bursts", "core", "inside", "length", "pitch", "reach", "what", "writing")
+
+    holder: Allocation
+
+    def __init__(
+        self,
+        core: Core,
+        what: str,
+        allocation: Allocation,
+        writing: bool,
+        length: int,
+        bursts: int = 1,
+        pitch: int = 0,
+    ) -> None:
+        self.core = core
+        self.what = what
+        self.holder = allocation
+        self.writing = writing
+        # Nothing can race on an input.
+        self.history = core.gm_history(allocation) if writing or allocation.role != "input" else _UNWATCHED
+        #: Where an access must end. No store to an input does.
+        self._room = -1 if writing and allocation.role == "input" else allocation.size
+        self.dtype = U8
+        self.bursts, self.length, self.pitch = bursts, length, pitch
+        self.reach = (bursts - 1) * pitch + length
+        self.shape = (length,) if bursts == 1 else (bursts, length)
+
+    def seek(self, address: int) -> None:
+        end = address + self.reach
+        self.address = address
+        self.span = (
+            (address, end) if self.bursts == 1 else burst_span(address, self.bursts, self.length, self.pitch)
+        )
+        self.view = None
+        self.inside = address >= 0 and end <= self._room
+        if not self.inside:
+            self._out_of_bounds()
+            return
+        data = self.holder.bytes
+        if data is None:
+            return
+        if self.writing:
+            if self.length <= polling.FLAG_SIZE and self.bursts == 1:
+                polling.note_store(self.core, self, S if self.what == "SetValue" else MTE3)
+            if self.holder.claimed.touches(address, end):
+                return  # `store` compares with what the other core wrote
+        if self.bursts == 1:
+            self.view = data[address:end]
+        else:
+            self.view = np.ndarray(self.shape, U8, data, address, (self.pitch, 1))
+
+    def addresses(self) -> np.ndarray:
+        within = self.address + np.arange(self.length)
+        return within if self.bursts == 1 else within + np.arange(self.bursts)[:, None] * self.pitch
+
+    def load(self) -> np.ndarray:
+        if self.view is not None:
+            return self.view
+        if self.inside and self.bursts == 1 and not self.writing:
+            return self.holder.read(self.address, self.address + self.length)
+        values = np.full(self.shape, self.core.options.poison, U8)
+        for row, start, end in self._pieces(values):
+            row[:] = self.holder.read(start, end)
+        return values
+
+    def store(self, values: np.ndarray) -> None:
+        allocation = self.holder
+        assert allocation.bytes is not None or not self.span
+        for row, start, end in self._pieces(values):
+            assert allocation.bytes is not None
+            for low, high, _ in allocation.claimed.within((start, end)):
+                if not np.array_equal(allocation.bytes[low:high], row[low - start : high - start]):
+                    allocation.changed.assign(low, high, True)
+            allocation.bytes[start:end] = row
+
+    def is_defined(self) -> bool:
+        undefined = self.holder.undefined
+        if undefined.starts and self.span and any(undefined.within(self.span)):
+            self.holder.poison_unwritten(int(self.core.options.poison), self.span[0], self.span[-1])
+            return False
+        return self.inside
+
+    def define(self) -> None:
+        undefined = self.holder.undefined
+        if undefined.starts:
+            span = self.span
+            for start, end in (span,) if len(span) == 2 else runs(span):
+                undefined.assign(start, end, None)
+
+    def taint(self) -> np.ndarray:
+        bits = np.full(self.shape, 0xFF, U8)
+        for row, start, end in self._pieces(bits):
+            row[:] = 0
+            for low, high, blemish in self.holder.undefined.within((start, end)):
+                row[low - start : high - start] = blemish[0]
+        return bits
+
+    def set_taint(self, bits: np.ndarray, origin: Origin) -> None:
+        site = self.core.site()
+        for row, start, _ in self._pieces(bits):
+            edges = [0, *(np.flatnonzero(row[1:] != row[:-1]) + 1).tolist(), len(row)]
+            for low, high in pairwise(edges):
+                blemish = (int(row[low]), origin, self.core.index, site) if row[low] else None
+                self.holder.undefined.assign(start + low, start + high, blemish)
+
+    def origin(self, reader: str, site: Site) -> Origin:
+        allocation = self.holder
+        for start, _, blemish in allocation.undefined.within(self.span):
+            what = f"GM that {reader} read but nothing had written: {allocation.label} from byte {start}"
+            return blemish[1] or Origin(what, site, allocation)
+        return Origin(f"bytes that {reader} loaded from outside {allocation.label}", site)
+
+    def describe(self, start: int, end: int) -> str:
+        return f"bytes {start} to {end - 1} of {self.holder.label}"
+
+    def _pieces(self, values: np.ndarray) -> Any:
+        """For each burst, the part of `values` that lies within the tensor, with its start and end there."""
+        if not self.span:
+            return
+        for burst, row in enumerate(values.reshape(self.bursts, self.length)):
+            at = self.address + burst * self.pitch
+            start, end = max(at, 0), min(at + self.length, self.holder.size)
+            if start < end:
+                yield row[start - at : end - at], start, end
+
+    def _out_of_bounds(self) -> None:
+        allocation, start, end = self.holder, self.span[0], self.span[-1]
+        clipped = ((max(low, 0), min(high, allocation.size)) for low, high in runs(self.span))
+        self.span = tuple(bound for low, high in clipped if low < high for bound in (low, high))
+        access = f"{self.what} {'stores to' if self.writing else 'loads'} {self.describe(start, end)}"
+        if self.writing and allocation.role == "input":
+            self.span = ()
+            advice = "store to an output, or declare one as Output(name, alias=...) to overwrite an input"
+            self.core.report("out-of-bounds", f"{access}, which is a read-only input\n{advice}")
+            return
+        excess = end - allocation.size
+        where = f"{-start} B before its start" if start < 0 else f"{excess} B past its end"
+        message = f"{access}, which has {allocation.size} B: {where}"
+        if allocation.role == "workspace":
+            self.core.report(
+                "out-of-bounds", f"{message}\ncheck the offset, or raise the tiling's workspace_size"
+            )
+        elif start < 0 or excess >= (STORE_SLACK if self.writing else LOAD_SLACK):
+            self.core.report(
+                "out-of-bounds", f"{message}\ncheck the offset, and the length of the last core and tile"
+            )
+        else:
+            advice = "it works only while the allocation is padded; DataCopyPad moves an exact length"
+            self.core.report("gm-overrun", f"{message}\n{advice}")
+
+
+class _Unwatched(History):
+    def __bool__(self) -> bool:
+        return False
+
+
+_UNWATCHED = _Unwatched(())

@@ -1,0 +1,87 @@
+"""One operand of an instruction: which bytes of which memory, seen as which array."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from npusim.findings.sites import Site
+from npusim.machine.memory.ranges import Span
+from npusim.machine.ordering.history import History
+from npusim.numerics.dtypes import UNSIGNED
+
+if TYPE_CHECKING:
+    from npusim.machine.memory.gm import Allocation
+    from npusim.machine.memory.local import Buffer
+
+
+class Origin(NamedTuple):
+    """Where undefined bytes came from."""
+
+    #: Completes "they come from ...".
+    what: str
+    site: Site | None = None
+    #: The GM tensor that was read too early, if that is the cause; a race between cores may be behind it.
+    allocation: Allocation | None = None
+
+
+class Operand(ABC):
+    """Elements in UB or in GM."""
+
+    __slots__ = ("address", "dtype", "history", "holder", "shape", "span", "view")
+
+    holder: Buffer | Allocation
+    history: History
+    dtype: np.dtype
+    #: Of the first element, in bytes from the start of UB or of the GM tensor.
+    address: int
+    span: Span
+    shape: tuple[int, ...]
+    #: The elements in place. None in a dry run, and where no view can express them.
+    view: np.ndarray | None
+
+    @abstractmethod
+    def addresses(self) -> np.ndarray:
+        """The byte address of each element, in `shape`."""
+
+    @abstractmethod
+    def load(self) -> np.ndarray:
+        """The elements: `view`, or else a copy."""
+
+    @abstractmethod
+    def store(self, values: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def is_defined(self) -> bool: ...
+
+    @abstractmethod
+    def define(self) -> None:
+        """Mark every element as defined."""
+
+    def undefine(self, origin: Origin) -> None:
+        """Mark every element as undefined."""
+        self.set_taint(np.full(self.shape, -1).astype(UNSIGNED[self.dtype.itemsize]), origin)
+
+    @abstractmethod
+    def taint(self) -> np.ndarray:
+        """The undefined bits of each element, as unsigned integers of the element's size."""
+
+    @abstractmethod
+    def set_taint(self, bits: np.ndarray, origin: Origin) -> None: ...
+
+    @abstractmethod
+    def origin(self, reader: str, site: Site) -> Origin:
+        """Where the first undefined byte came from, now that instruction `reader` reads it at `site`."""
+
+    def causes(self, reader: str, site: Site) -> list[tuple[Origin, np.ndarray]]:
+        """The undefined bits, split up by where they came from."""
+        return [(self.origin(reader, site), self.taint())]
+
+    def blame(self, bits: np.ndarray, origin: Origin) -> None:  # noqa: B027
+        """Give some of the undefined elements another origin. In GM, those of one store share theirs."""
+
+    @abstractmethod
+    def describe(self, start: int, end: int) -> str:
+        """Some of its bytes, for a message: `bytes 0 to 63 of 'tmp'`."""

@@ -1,0 +1,240 @@
+"""Races between cores. Their GM accesses between two SyncAlls are judged together, so their order hides nothing."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+from npusim.findings.log import Finding, Log
+from npusim.findings.sites import show
+from npusim.machine.memory.gm import Allocation, GmOperand
+from npusim.machine.memory.ranges import RangeMap
+from npusim.machine.ordering.history import READ, WRITE, Stamp
+from npusim.machine.ordering.pipes import MTE2, MTE3, S, Token
+
+if TYPE_CHECKING:
+    from npusim.machine.core import Core
+
+CACHE_LINE = 64
+
+#: The mode of a scalar store from before the last SyncAll that its core has not flushed.
+_CACHED = "cached"
+_MOST_CONFLICTS = 2000
+_KEPT_APART = 256
+
+#: For a (core, pipe), the number of the last instruction that is known to have finished there.
+Seen = dict[tuple[int, int], int]
+
+
+class Access(NamedTuple):
+    start: int
+    end: int
+    core: int
+    mode: str
+    scalar: bool
+    #: The first instruction of the run, and the number of the last.
+    stamp: Stamp
+    last: int
+
+    @property
+    def pipe(self) -> int:
+        return S if self.scalar else MTE2 if self.mode == READ else MTE3
+
+
+class Epoch:
+    """What the cores did to GM since the last SyncAll."""
+
+    def __init__(self, log: Log, dry: bool) -> None:
+        self._log = log
+        self._dry = dry
+        self._accesses: dict[Allocation, list[Access]] = defaultdict(list)
+        #: The tensors on which a race was reported, in any epoch.
+        self.raced: set[Allocation] = set()
+        #: Those whose race was not waived. What else is wrong with their contents may follow from it.
+        self.spoiled: set[Allocation] = set()
+        #: For each core that waited on a flag in GM: from which of its instructions on it has seen what.
+        self.heard: dict[int, list[tuple[int, Seen]]] = {}
+        self.flags_raised = 0
+        #: The bytes that a core waited on, as (tensor, start, end). Accesses to them are the waiting itself.
+        self._polled: set[tuple[Allocation, int, int]] = set()
+
+    def collect(self, core: Core) -> None:
+        """Take over the accesses of a core that has ended or reached a SyncAll."""
+        for allocation, history in core.gm_histories.items():
+            for track in history.tracks.values():
+                accesses = self._add(allocation, track.settle(), core.index, track.mode, track.pipe == S)
+                _claim(allocation, accesses)
+                track.clear()
+
+    def claim(self, core: Core) -> None:
+        """Let the other cores know what this one wrote so far, so that they notice when they change it."""
+        for allocation, history in core.gm_histories.items():
+            for track in history.tracks.values():
+                _claim(allocation, _joined(track.settle(), core.index, track.mode, False, 0))
+
+    def carry_over(self, core: Core) -> None:
+        """A scalar store that is still in its core's cache goes on racing after a SyncAll."""
+        for allocation, stores in core.cached_stores.items():
+            self._add(allocation, stores, core.index, _CACHED, True)
+
+    def judge(self) -> None:
+        """Report the races, and start a new epoch."""
+        accesses, self._accesses = self._accesses, defaultdict(list)
+        for allocation, found in accesses.items():
+            if self._polled:
+                found = [
+                    a for a in found if a.mode != READ or (allocation, a.start, a.end) not in self._polled
+                ]
+            if any(access.mode != READ for access in found):
+                for first, second in islice(self._conflicts(found), _MOST_CONFLICTS):
+                    self._report(allocation, first, second)
+                self._judge_lines(allocation, [a for a in found if a.scalar and a.mode != READ])
+            allocation.claimed, allocation.changed, allocation.flags = RangeMap(), RangeMap(), RangeMap()
+        self.heard, self._polled = {}, set()
+
+    def hear(self, core: Core, writers: dict[int, Token], flag: GmOperand) -> None:
+        """`core` has waited for a flag, so what its writers had finished or heard when raising it comes first."""
+        seen = dict(self.seen(core.index, core.issued))
+        for writer, token in writers.items():
+            theirs = self.seen(writer, max(token)) | {(writer, pipe): last for pipe, last in enumerate(token)}
+            seen |= {key: max(last, seen.get(key, 0)) for key, last in theirs.items()}
+        self.heard.setdefault(core.index, []).append((core.issued, seen))
+        self._polled.add((flag.holder, flag.span[0], flag.span[1]))
+
+    def seen(self, core: int, at: int) -> Seen:
+        """What `core`, at its instruction `at`, had waited for."""
+        heard = self.heard.get(core, ())
+        known = bisect_right(heard, at, key=itemgetter(0))
+        return heard[known - 1][1] if known else {}
+
+    def _add(
+        self, allocation: Allocation, stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool
+    ) -> list[Access]:
+        # Which tile came before a flag matters only where there are flags.
+        keep = _KEPT_APART if self.flags_raised else 0
+        accesses = _joined(stamps, core, mode, scalar, keep)
+        self._accesses[allocation] += accesses
+        return accesses
+
+    def _judge_lines(self, allocation: Allocation, stores: list[Access]) -> None:
+        """Scalar stores go back to GM in whole lines, so those of two cores meet even where their bytes do not."""
+        stored: dict[int, RangeMap[bool]] = defaultdict(RangeMap)
+        for store in stores:
+            stored[store.core].assign(store.start, store.end, True)
+        for first, second in islice(self._conflicts(list(map(_whole_lines, stores))), _MOST_CONFLICTS):
+            start = max(first.start, second.start)
+            for line in range(start, min(first.end, second.end), CACHE_LINE):
+                # Stores to the very same bytes have been judged already, by their values.
+                if _bytes_in(stored[first.core], line) != _bytes_in(stored[second.core], line):
+                    self._report_line(allocation, first, second, line)
+                    break
+
+    def _conflicts(self, accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
+        readers: list[Access] = []
+        writers: list[Access] = []
+        for access in sorted(accesses, key=lambda access: (access.start, access.core)):
+            writers = [other for other in writers if other.end > access.start]
+            if access.mode != READ:
+                readers = [other for other in readers if other.end > access.start]
+            for other in writers if access.mode == READ else writers + readers:
+                commute = other.mode == access.mode != WRITE
+                if other.core != access.core and not commute and not self._ordered(other, access):
+                    yield other, access
+            (readers if access.mode == READ else writers).append(access)
+
+    def _ordered(self, one: Access, other: Access) -> bool:
+        pairs = ((one, other), (other, one))
+        return any(self.seen(b.core, b.stamp[0]).get((a.core, a.pipe), 0) >= a.last for a, b in pairs)
+
+    def _report(self, allocation: Allocation, first: Access, second: Access) -> None:
+        if first.mode == READ or second.mode == _CACHED:
+            first, second = second, first
+        start, end = max(first.start, second.start), min(first.end, second.end)
+        severity, advice = "error", "put a SyncAll between the two, or give each core its own bytes"
+        if self.heard:
+            advice += "\na flag in GM vouches only for copies that its core has waited for, as with MTE3_S"
+        if first.mode == _CACHED:
+            advice = (
+                "that store is still in its core's data cache: call DataCacheCleanAndInvalid before SyncAll"
+            )
+        elif first.mode == second.mode == WRITE:
+            advice = (
+                "give each core its own bytes (DataCopyPad stores an exact length), or use an atomic mode"
+            )
+            if self._dry:
+                advice += (
+                    "\nwith equal values this would be a warning, but a dry run has no values to compare"
+                )
+            elif not allocation.changed.touches(start, end):
+                severity, advice = "warning", f"both wrote the same values in this run; still, {advice}"
+        finding = self._log.report(
+            "core-race",
+            f"core {second.core} {_verb(second)} bytes {start} to {end - 1} of {allocation.label} with "
+            f"{second.stamp[1]}, and nothing orders that against core {first.core}\n"
+            f"core {first.core} {_verb(first)} them with {first.stamp[1]} ({show(first.stamp[2])})\n{advice}",
+            second.stamp[2],
+            second.core,
+            other=first.stamp[2],
+            severity=severity,
+        )
+        if severity == "error":
+            self._note_race(allocation, finding)
+
+    def _note_race(self, allocation: Allocation, finding: Finding) -> None:
+        self.raced.add(allocation)
+        if finding.waived is None:
+            self.spoiled.add(allocation)
+
+    def _report_line(self, allocation: Allocation, first: Access, second: Access, start: int) -> None:
+        finding = self._log.report(
+            "core-race",
+            f"cores {first.core} and {second.core} both store scalars to one {CACHE_LINE} B cache line: "
+            f"bytes {start} to {start + CACHE_LINE - 1} of {allocation.label}\n"
+            f"each writes the whole line back, and undoes the other's store ({show(first.stamp[2])})\n"
+            f"keep the cores {CACHE_LINE} B apart, or store from UB with DataCopyPad",
+            second.stamp[2],
+            second.core,
+            other=first.stamp[2],
+        )
+        self._note_race(allocation, finding)
+
+
+def _claim(allocation: Allocation, accesses: list[Access]) -> None:
+    for access in accesses:
+        if access.mode != READ:
+            allocation.claimed.assign(access.start, access.end, True)
+
+
+def _joined(stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool, keep: int) -> list[Access]:
+    """The ranges as accesses. After the first `keep`, neighbours from one line become one."""
+    accesses: list[Access] = []
+    start = end = last = 0
+    first: Stamp | None = None
+    for low, high, stamp in stamps:
+        if first and low == end and len(accesses) >= keep and stamp[2] == first[2]:
+            end, last = high, max(last, stamp[0])
+            continue
+        if first:
+            accesses.append(Access(start, end, core, mode, scalar, first, last))
+        start, end, first, last = low, high, stamp, stamp[0]
+    if first:
+        accesses.append(Access(start, end, core, mode, scalar, first, last))
+    return accesses
+
+
+def _whole_lines(access: Access) -> Access:
+    return access._replace(
+        start=access.start // CACHE_LINE * CACHE_LINE, end=-(-access.end // CACHE_LINE) * CACHE_LINE
+    )
+
+
+def _bytes_in(stored: RangeMap[bool], line: int) -> set[int]:
+    return {byte for start, end, _ in stored.within((line, line + CACHE_LINE)) for byte in range(start, end)}
+
+
+def _verb(access: Access) -> str:
+    return {READ: "reads", WRITE: "writes", _CACHED: "wrote"}.get(access.mode, f"applies an {access.mode} to")

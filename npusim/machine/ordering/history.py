@@ -1,0 +1,86 @@
+"""Who last touched which bytes. It grows with the bytes touched, not with the instructions run."""
+
+from operator import itemgetter
+
+from npusim.findings.sites import Site
+from npusim.machine.memory.ranges import RangeMap, Span, runs
+
+#: An instruction's number on its core, its name, and the user's line.
+Stamp = tuple[int, str, Site]
+
+READ, WRITE = "read", "write"
+
+#: How many distinct spans a track collects before it sorts them into its map.
+RECENT_SPANS = 64
+
+_STAMP = itemgetter(1)
+
+
+class Track:
+    """The latest accesses of one pipe in one mode: READ, WRITE, or the name of an atomic operation.
+
+    A pipe starts its work in order, so whoever has waited for the latest access to a byte has waited
+    for the earlier ones too. Whoever has waited for instruction `latest` need not look at all.
+    """
+
+    __slots__ = ("end", "latest", "mode", "pipe", "recent", "rivals", "settled")
+
+    def __init__(self, pipe: int, mode: str) -> None:
+        self.pipe = pipe
+        self.mode = mode
+        #: The tracks that an access on this one must be ordered against.
+        self.rivals: list[Track] = []
+        self.latest = 0
+        #: In GM: no access so far has reached past this byte. Tiles move on, so most need no closer look.
+        self.end = 0
+        self.recent: dict[Span, Stamp] = {}
+        self.settled: RangeMap[Stamp] = RangeMap()
+
+    def clear(self) -> None:
+        self.latest = self.end = 0
+        self.recent.clear()
+        if self.settled.starts:
+            self.settled = RangeMap()
+
+    def settle(self) -> RangeMap[Stamp]:
+        """The last access to each byte."""
+        recent = self.recent
+        for span, stamp in sorted(recent.items(), key=_STAMP):
+            for start, end in (span,) if len(span) == 2 else runs(span):
+                self.settled.assign(start, end, stamp)
+        recent.clear()
+        return self.settled
+
+
+class History:
+    """The tracks of one stretch of memory on one core. The pipes `in_order` never race with themselves."""
+
+    __slots__ = ("aliases", "in_order", "tracks")
+
+    def __init__(self, in_order: tuple[int, ...]) -> None:
+        self.in_order = in_order
+        self.tracks: dict[tuple[int, str], Track] = {}
+        self.aliases = [self]
+
+    def track(self, pipe: int, mode: str) -> Track:
+        track = self.tracks.get((pipe, mode))
+        if track is None:
+            track = self.tracks[pipe, mode] = Track(pipe, mode)
+            for history in self.aliases:
+                history._introduce(track)
+        elif len(track.recent) > RECENT_SPANS:
+            track.settle()
+        return track
+
+    def alias(self, other: "History") -> None:
+        """This new stretch shares bytes with `other`, so each must see the other's accesses."""
+        self.aliases.append(other)
+        other.aliases.append(self)
+
+    def _introduce(self, new: Track) -> None:
+        for track in self.tracks.values():
+            commute = track.mode == new.mode != WRITE  # two reads, or atomics of one kind
+            if not commute and not (track.pipe == new.pipe and new.pipe in self.in_order):
+                new.rivals.append(track)
+                if track is not new:
+                    track.rivals.append(new)

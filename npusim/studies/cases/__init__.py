@@ -1,0 +1,1 @@
+"""Case files, run against an operator."""

@@ -1,0 +1,208 @@
+"""One run from names to files: what `npusim run` does."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from npusim.errors import InputError
+from npusim.findings.log import Finding, KernelFault
+from npusim.findings.tracebacks import exception_finding, user_frames_of
+from npusim.formats.atomic import check_writable
+from npusim.formats.tensors import check_tensor_writable, load_tensor, save_tensor
+from npusim.host.expected import compare_output, describe
+from npusim.host.inputs.request import EVERY, InputRequest, Inputs, make_inputs
+from npusim.host.interface import OperatorBase
+from npusim.host.loading import load_operator
+from npusim.host.run import Run
+from npusim.host.simulate import logging_to, options_from
+from npusim.machine.core import Core
+from npusim.machine.device import Device
+from npusim.machine.observer import Observer
+from npusim.machine.options import Options
+
+FilePath = str | os.PathLike[str]
+
+
+def run_operator(
+    operator: Any,
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    shape: Any = None,
+    dtype: Any = None,
+    range: Any = None,
+    seed: int = 0,
+    edge_values: bool = False,
+    dry: bool = False,
+    attrs: Mapping[str, Any] | None = None,
+    expect: Mapping[str, FilePath] | None = None,
+    expect_ulp: int | None = None,
+    outputs: Mapping[str, FilePath] | None = None,
+    report: FilePath | None = None,
+    trace: FilePath | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    options: Options | None = None,
+    **keywords: Any,
+) -> Run:
+    """Run an operator on files or random data. A fault is not raised: it is in the Run's findings.
+
+    So is an exception in the kernel or the golden function, which is also kept as `exception`.
+    `inputs`, `expect` and `outputs` map tensor names to files. `shape`, `dtype` and `range` are one value for all
+    inputs, or dicts by input name in which "*" stands for the rest. The other keywords are those of Options.
+    `progress` is told how many cores of the launch have ended, and of how many.
+    Outputs are written only if the kernel ran to its end: after an error, only with `on_fault="report"`.
+    """
+    op = load_operator(operator)
+    settings = options_from(options, {**keywords, "timing": True} if trace is not None else keywords)
+    inputs, expect, outputs, attrs = (dict(given or {}) for given in (inputs, expect, outputs, attrs))
+    if expect and settings.record == "none":  # the core and tile of a difference come from the recording
+        settings = dataclasses.replace(settings, record="summary")
+    if progress:
+        settings = dataclasses.replace(settings, observers=(*settings.observers, _Progress(progress)))
+    for name in attrs:
+        if name not in op.attrs:
+            raise InputError(f"{op.name} has no attribute {name!r}; it has {', '.join(op.attrs) or 'none'}")
+    if expect_ulp is not None and (expect_ulp < 0 or not expect):
+        raise InputError("a distance in ULPs is 0 or more, and needs an expected file (--expect)")
+    wishes = InputRequest(
+        inputs, _by_input(shape), _by_input(dtype), _by_input(range), attrs, seed, edge_values, dry
+    )
+    _check_outputs(op, [*expect, *outputs], wishes, settings)
+    _check_files(op, wishes, expect, outputs, [path for path in (report, trace) if path is not None])
+    made = make_inputs(op, wishes, settings)
+    try:
+        dumps = _load_expected(op, made, settings, expect)
+        run = _run(op, made, settings)
+    except KernelFault as fault:
+        run, dumps = fault.run, {}
+    run.origins = made.origins
+    if run.complete and (not run.faulted or settings.on_fault == "report"):
+        _judge(op, run, dumps, expect, expect_ulp)
+        for name, path in outputs.items():
+            save_tensor(path, run.outputs[name])
+            run.written[name] = os.fspath(path)
+    elif run.ok and (expect or outputs):  # a waived error can stop a core too
+        message = "a core stopped before its end, so there is no output to write or compare"
+        run.findings.append(Finding("unwritten-output", "error", message))
+    if report is not None:
+        run.save_report(report)
+    if trace is not None:
+        run.save_trace(trace)
+    return run
+
+
+def _run(op: OperatorBase, made: Inputs, options: Options) -> Run:
+    """As `op.run`, but an exception in the user's code leaves the run so far."""
+    call = op.bind((), {**made.tensors, **made.attrs, "options": options})
+    run = Run(op.name, call.soc, call.options, call.specs, call.attrs, dry=call.dry)
+    try:
+        op.fill(call, run)
+    except (KernelFault, InputError, MemoryError, BrokenPipeError):
+        raise
+    except Exception as error:
+        if not user_frames_of(error):
+            raise
+        run.exception, finding = error, exception_finding(error)
+        for failed in (run, *(run.steps[-1:] if finding.core is not None else ())):
+            failed.complete = False
+            if not any(known.kind == finding.kind for known in failed.findings):
+                failed.findings.append(finding)
+    return run
+
+
+class _Progress(Observer):
+    def __init__(self, tell: Callable[[int, int], None]) -> None:
+        self._tell, self._ended = tell, 0
+
+    def start_launch(self, device: Device) -> None:
+        self._ended = 0
+
+    def end_core(self, core: Core) -> None:
+        self._ended += 1
+        self._tell(self._ended, len(core.device.cores))
+
+
+def _by_input(given: Any) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        return dict(given)
+    if isinstance(given, list) and not any(map(np.iterable, given)):
+        given = tuple(given)
+    return {} if given is None else {EVERY: given}
+
+
+def _check_outputs(op: OperatorBase, wanted: list[str], wishes: InputRequest, options: Options) -> None:
+    names = [item.name for item in op.outputs]
+    for name in wanted:
+        if name not in names:
+            raise InputError(f"{op.name} has no output {name!r}; its outputs are {', '.join(names)}")
+    if wanted and (wishes.dry or options.edge_cores_only):
+        kind = (
+            "a dry run computes no values" if wishes.dry else "the edge cores compute only part of an output"
+        )
+        raise InputError(f"{kind}, so there is nothing to write or compare for '{wanted[0]}'")
+    mentioned = (*wishes.files, *wishes.shapes, *wishes.ranges)
+    forgotten = [item.name for item in op.inputs if not item.optional and item.name not in mentioned]
+    if wanted and wishes.files and forgotten and EVERY not in wishes.ranges:
+        name = forgotten[0]
+        raise InputError(
+            f"the input '{name}' has no file; for random values, say so with --range {name}=-2:2"
+        )
+
+
+def _check_files(
+    op: OperatorBase,
+    wishes: InputRequest,
+    expect: Mapping[str, FilePath],
+    outputs: Mapping[str, FilePath],
+    documents: list[FilePath],
+) -> None:
+    """Before any work: every file can be written, and none takes the place of another."""
+    for path in outputs.values():
+        check_tensor_writable(path)
+    for path in documents:
+        check_writable(path)
+    read = [
+        path
+        for given in wishes.files.values()
+        for path in (given if isinstance(given, list | tuple) else [given])
+    ]
+    read += [*expect.values(), *([op.site[0].co_filename] if op.site else [])]
+    taken = {_identity(path): "which this run reads" for path in read if "\0" not in os.fspath(path)}
+    for path in (*outputs.values(), *documents):
+        if _identity(path) in taken and _identity(path) != os.devnull:
+            raise InputError(f"cannot write {path}, {taken[_identity(path)]}")
+        taken[_identity(path)] = "which is named twice"
+
+
+def _identity(path: FilePath) -> str:
+    return os.path.realpath(os.path.expanduser(path))
+
+
+def _load_expected(
+    op: OperatorBase, made: Inputs, options: Options, expect: Mapping[str, FilePath]
+) -> dict[str, Any]:
+    if not expect:
+        return {}
+    from npusim.host.chain.chain import plan
+
+    specs = plan(op, op.bind((), {**made.tensors, **made.attrs, "options": options})).outputs
+    return {name: load_tensor(path, specs[name].dtype, specs[name].shape) for name, path in expect.items()}
+
+
+def _judge(
+    op: OperatorBase,
+    run: Run,
+    dumps: Mapping[str, np.ndarray],
+    files: Mapping[str, FilePath],
+    max_ulp: int | None,
+) -> None:
+    with logging_to(run) as log:
+        for name, dump in dumps.items():
+            comparison = run.expected[name] = compare_output(run, name, dump, max_ulp)
+            if comparison.first and not comparison.ok:
+                message = (
+                    f"'{name}' is not as in {files[name]}: {comparison}\n{describe(name, comparison.first)}"
+                )
+                log.report("mismatch", message, op.site, comparison.first.core)
