@@ -20,6 +20,7 @@ from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
 from npusim.machine.memory.local import UbOperand
+from npusim.machine.memory.undefined import mark
 from npusim.machine.ordering.pipes import V
 from npusim.numerics.casts import cast_function, dequantize_function
 from npusim.numerics.dtypes import F16, INT4, U8, is_float
@@ -116,7 +117,7 @@ def _cast_int4(core: Core, dst: LocalTensor, src: LocalTensor, op: Lanewise, cou
 
     def flow(taints: list[np.ndarray], values: list[Any] | None, results: list[np.ndarray]) -> None:
         undefined = taints[0] != 0
-        undefined.mark(results[0], undefined.reshape(-1, 2).any(axis=1) if packing else undefined.repeat(2))
+        mark(results[0], undefined.reshape(-1, 2).any(axis=1) if packing else undefined.repeat(2))
 
     out, source = (
         UbOperand(
