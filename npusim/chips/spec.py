@@ -10,7 +10,7 @@ import numpy as np
 from npusim.chips import values as read
 from npusim.chips.values import Table
 from npusim.errors import InputError
-from npusim.numerics.dtypes import as_dtype
+from npusim.numerics.dtypes import as_dtype, dtype_name
 from npusim.numerics.rules import Rules
 
 #: The length of the area at `ub_scratch_offset`.
@@ -30,7 +30,7 @@ class Soc:
     """One chip. Get it from `load_soc`, and vary it with `replace`. Sizes are in bytes, per core."""
 
     rules: Rules
-    #: Instruction name to (the types of its count form, the types of its other forms).
+    #: Instruction name to (the types of its count form, the types of its other forms). Types go by name here.
     dtype_table: Table
     #: (source type, target type) to round modes.
     casts: Table
@@ -83,7 +83,7 @@ class Soc:
     #: And and Or on 32-bit types take `count` as a number of 16-bit halves.
     bitwise_counts_16_bit: bool = _key(read.flag)
     #: The types that compare with CMPMODE::EQ alone.
-    equality_only: tuple[np.dtype, ...] = _key(read.dtype_list)
+    equality_only: tuple[str, ...] = _key(read.dtype_list)
     #: Which kernels the vendor's library runs for a mean and standard deviation.
     statistics_path: Literal["two_kernels", "reduce_var"] = _key(read.choice("two_kernels", "reduce_var"))
 
@@ -104,24 +104,23 @@ class Soc:
 
     def dtypes(self, instruction: str, count_form: bool = True) -> tuple[np.dtype, ...]:
         """The element types that `instruction` takes; none if the chip lacks it."""
+        return tuple(map(as_dtype, self.dtype_names(instruction, count_form)))
+
+    def dtype_names(self, instruction: str, count_form: bool = True) -> tuple[str, ...]:
         return self.dtype_table.get(instruction, ((), ()))[0 if count_form else 1]
 
     def accepts(self, instruction: str, dtype: Any, count_form: bool = True) -> bool:
         """Whether `instruction` takes elements of `dtype`."""
-        return _dtype(dtype) in self.dtypes(instruction, count_form)
+        return dtype_name(dtype) in self.dtype_names(instruction, count_form)
 
     def cast_modes(self, src: Any, dst: Any) -> frozenset[str]:
         """The round modes in which the chip casts `src` to `dst`; none if it cannot."""
-        pair = (_dtype(src), _dtype(dst))
+        pair = (dtype_name(src), dtype_name(dst))
         return self.casts.get(pair) or self.casts_not_modelled.get(pair, frozenset())
 
     def cast_is_modelled(self, src: Any, dst: Any) -> bool:
         """Whether the chip has this cast and npusim can run it."""
-        return bool(self.casts.get((_dtype(src), _dtype(dst))))
-
-
-def _dtype(dtype: Any) -> np.dtype:
-    return dtype if isinstance(dtype, np.dtype) else as_dtype(dtype)
+        return bool(self.casts.get((dtype_name(src), dtype_name(dst))))
 
 
 _READERS = {each.name: each.metadata["read"] for each in dataclasses.fields(Soc) if each.metadata}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
-from npusim.numerics.dtypes import as_dtype
+from npusim.numerics.dtypes import dtype_name
 
 #: Takes the key, for its message, and the value as written.
 Reader = Callable[[str, Any], Any]
@@ -155,15 +155,16 @@ def words(key: str, value: Any) -> list[str]:
     return (value or "").replace(",", " ").split()
 
 
-def dtype_list(key: str, value: Any) -> tuple[np.dtype, ...]:
-    return tuple(as_dtype(word) for word in words(key, value))
+def dtype_list(key: str, value: Any) -> tuple[str, ...]:
+    """Element types by name. `dtype in names` works, as a dtype equals its name."""
+    return tuple(dtype_name(word) for word in words(key, value))
 
 
 def dtype_table(value: Any, base: Table) -> Table:
     """`base` with the rows of a `dtypes` section. A row has the types of the count form, then the rest's."""
     table = dict(base)
     for names, written in mapping("dtypes", value).items():
-        types = {as_dtype(word.rstrip("*")): word.endswith("*") for word in words(str(names), written)}
+        types = {dtype_name(word.rstrip("*")): word.endswith("*") for word in words(str(names), written)}
         row = (tuple(types), tuple(dtype for dtype, starred in types.items() if not starred))
         for name in words("a key of dtypes", names):
             table[match(name, base, "instruction") if base else name] = row

@@ -12,14 +12,13 @@ import numpy as np
 from npusim.errors import InputError
 from npusim.formats.atomic import check_writable, whole_file
 from npusim.formats.documents import FilePath, opened
-from npusim.numerics.dtypes import BF16, F64, FP8_E4M3, FP8_E5M2, INT4, as_dtype, is_float
+from npusim.numerics.dtypes import F64, NOT_IN_NUMPY, as_dtype, is_float
 
 RAW_SUFFIXES = (".bin", ".raw", ".dat")
 MAX_HEADER_BYTES = 10_000  # NumPy's own limit
 MAX_RANK = 32
 
 _MAGIC = b"\x93NUMPY"
-_NOT_IN_NUMPY = (BF16, FP8_E4M3, FP8_E5M2, INT4)
 
 
 def load_tensor(path: FilePath, dtype: Any = None, shape: Sequence[int] | None = None) -> np.ndarray:
@@ -55,12 +54,12 @@ def save_tensor(path: FilePath, array: np.ndarray) -> None:
     if data.dtype.byteorder == ">":
         data = data.astype(data.dtype.newbyteorder("<"))
     dtype, raw = as_dtype(data.dtype), _suffix(path) in RAW_SUFFIXES
-    if raw and dtype == INT4:
+    if raw and dtype == "int4":
         raise InputError(f"cannot write {path}: int4 has no raw form here; use .npy")
     with whole_file(path) as file:
         if not raw:
             # np.save would call float8_e5m2 '<f1', which np.load then refuses.
-            descr = f"<V{dtype.itemsize}" if dtype in _NOT_IN_NUMPY else dtype.str
+            descr = f"<V{dtype.itemsize}" if dtype in NOT_IN_NUMPY else dtype.str
             header = {"descr": descr, "fortran_order": False, "shape": data.shape}
             np.lib.format.write_array_header_1_0(file, header)
         file.write(data.reshape(-1).view(np.uint8).data)
@@ -121,7 +120,7 @@ def _read_values(file: BinaryIO, dtype: np.dtype, shape: tuple[int, ...]) -> np.
 def _read_raw(file: BinaryIO, dtype: np.dtype | None, shape: tuple[int, ...] | None) -> np.ndarray:
     if dtype is None:
         raise InputError("a raw file does not say what it holds; give its dtype (and its shape)")
-    if dtype == INT4:
+    if dtype == "int4":
         raise InputError("raw int4 is packed two to a byte; read the file as uint8")
     size = _bytes_left(file)
     count, rest = divmod(size, dtype.itemsize)
@@ -167,7 +166,7 @@ def _stored_dtype(descr: Any) -> np.dtype:
     if descr == "|O":
         raise InputError("holds pickled objects, which could run code and are never loaded; save numbers")
     if descr in ("<f1", "|f1"):
-        return FP8_E5M2
+        return as_dtype("float8_e5m2")
     kinds = ("b1", "V1", "V2", "f2", "f4", "f8", "c8", "c16", *(k + n for k in "iu" for n in "1248"))
     if not isinstance(descr, str) or descr[:1] not in "<>|=" or descr[1:] not in kinds:
         raise InputError(f"holds elements of type {str(descr)[:60]}, which are not plain numbers")
@@ -180,14 +179,14 @@ def _retyped(array: np.ndarray, wanted: np.dtype | None) -> np.ndarray:
     if wanted is None:
         if anonymous and stored.itemsize == 1:
             raise InputError("does not say which 8-bit type it holds; give the dtype, such as float8_e4m3fn")
-        return array.view(BF16) if anonymous else array
+        return array.view(as_dtype("bfloat16")) if anonymous else array
     if stored == wanted:
         return array
-    bits = (stored.kind == "u" and is_float(wanted)) or (stored.kind in "iV" and wanted in _NOT_IN_NUMPY)
+    bits = (stored.kind == "u" and is_float(wanted)) or (stored.kind in "iV" and wanted in NOT_IN_NUMPY)
     if bits and stored.itemsize == wanted.itemsize:
         return array.view(wanted)
     if anonymous and stored.itemsize == 2:
-        array, stored = array.view(BF16), BF16
+        array, stored = array.view(as_dtype("bfloat16")), as_dtype("bfloat16")
     if not (is_float(stored) and is_float(wanted)):
         raise InputError(f"holds {stored.name}, not {wanted.name}")
     with np.errstate(all="ignore"):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
-from npusim.numerics.dtypes import BF16, as_dtype
+from npusim.numerics.dtypes import as_dtype
 
 
 @dataclass(frozen=True, init=False)
@@ -70,7 +70,9 @@ def as_tensor(value: Any, name: str) -> Tensor:
         import torch
 
         value = value.detach()
-        return value.view(torch.int16).numpy().view(BF16) if value.dtype == torch.bfloat16 else value.numpy()
+        if value.dtype == torch.bfloat16:
+            return value.view(torch.int16).numpy().view(as_dtype("bfloat16"))
+        return value.numpy()
     try:
         array = np.asarray(value)
         if not array.dtype.isnative:

@@ -17,7 +17,13 @@ from npusim.errors import InputError
 from npusim.numerics import precise
 from npusim.numerics.bitwise import ValueFunction, flushing, saturating, tabulated
 from npusim.numerics.casts import cast_function
-from npusim.numerics.dtypes import BF16, F16, F32, F64, UNSIGNED, bits_of
+from npusim.numerics.dtypes import (
+    F16,
+    F32,
+    F64,
+    UNSIGNED,
+    bits_of,
+)
 from npusim.numerics.estimates import estimate_function
 from npusim.numerics.halves import NARROW, widen
 from npusim.numerics.integers import INTEGER_OPERATIONS
@@ -94,7 +100,7 @@ def value_function(
 
 def _float_function(name: str, dtype: np.dtype, rules: Rules, src_dtype: np.dtype) -> ValueFunction:
     """`name` on floats, before flushing and saturation."""
-    if dtype in (F16, BF16, F32, F64):
+    if dtype in (F16, "bfloat16", F32, F64):
         if name in _BASIC:
             return _BASIC[name] if dtype.itemsize >= 4 else _through_float(_BASIC[name], dtype)
         if name in _TRANSCENDENTAL:
@@ -118,7 +124,7 @@ def _on_bits(function: ValueFunction, unsigned: np.dtype, *operands: np.ndarray)
 
 def _through_float(function: ValueFunction, dtype: np.dtype) -> ValueFunction:
     """A float32 `function` on a 16-bit type."""
-    narrow = NARROW[dtype, "RINT"]
+    narrow = NARROW[dtype.name, "RINT"]
 
     def through_float(*operands: np.ndarray) -> None:
         sources = list(map(widen, operands[:-1]))
@@ -195,6 +201,6 @@ def compare_function(mode: str, dtype: np.dtype, rules: Rules) -> ValueFunction:
     compare = _COMPARISONS[mode]
     if mode == "NE" and not rules.nan_is_unequal and dtype.kind not in "iub":
         compare = _ordered_and_unequal
-    if dtype in (F16, BF16):
+    if dtype in (F16, "bfloat16"):
         return lambda a, b, out: compare(widen(a), widen(b), out)
     return compare

@@ -4,12 +4,11 @@ import math
 from functools import cache, lru_cache, partial
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from npusim.errors import InputError
 from npusim.numerics.bitwise import ValueFunction, saturating, tabulated
-from npusim.numerics.dtypes import BF16, F16, F32, F64, FLOATS, FP8_E4M3, INT4
+from npusim.numerics.dtypes import F16, F32, F64, iinfo, is_float
 from npusim.numerics.halves import NARROW, widen, widen_bfloat16
 from npusim.numerics.rounding import TO_INTEGRAL, format_of, odd_float32, odd_float64, round_float, ulp_of
 from npusim.numerics.rules import Rules
@@ -23,11 +22,11 @@ def cast_function(src: np.dtype, dst: np.dtype, mode: str, rules: Rules) -> Valu
     if mode not in TO_INTEGRAL:
         raise InputError(f"unknown round mode {mode!r}; the modes are {', '.join(TO_INTEGRAL)}")
     src, dst = np.dtype(src), np.dtype(dst)
-    if (src, dst) == (BF16, F32):
+    if (src, dst) == ("bfloat16", F32):
         return widen_bfloat16
-    if dst in FLOATS:
+    if is_float(dst):
         function = _to_float(src, dst, mode, rules.saturate)
-    elif src in FLOATS:
+    elif is_float(src):
         function = partial(_float_to_integer, mode, rules.wrap_casts)
     elif rules.wrap_casts and dst.itemsize <= src.itemsize:
         function = _wrap_integer
@@ -55,7 +54,7 @@ def round_to(values: Any, dtype: np.dtype) -> np.ndarray:
     """`values` as a new array of `dtype`: to a float type in one rounding, ties to even; else as `astype`."""
     values, dtype = np.asarray(values), np.dtype(dtype)
     with np.errstate(all="ignore"):
-        if dtype not in FLOATS or dtype in (F64, values.dtype) or (values.dtype, dtype) == (F64, F32):
+        if not is_float(dtype) or dtype in (F64, values.dtype) or (values.dtype, dtype) == (F64, F32):
             return values.astype(dtype)
         out = np.empty(values.shape, dtype)
         _to_float(values.dtype, dtype, "RINT", saturate=False)(values.reshape(-1), out.reshape(-1))
@@ -81,7 +80,7 @@ def scalar_of(value: Any, dtype: np.dtype) -> Any:
 
 @lru_cache(maxsize=1024, typed=True)
 def _scalar_of(value: int | float, dtype: np.dtype) -> Any:
-    if dtype in FLOATS:
+    if is_float(dtype):
         if isinstance(value, int) and dtype != F64:
             value = _odd_integer(value)
         if dtype in (F16, F32) and abs(value) <= format_of(dtype).largest:
@@ -107,7 +106,7 @@ def _odd_integer(value: int) -> int | float:
 def _range_of(dtype: np.dtype) -> tuple[int, int]:
     if dtype.kind == "b":
         return 0, 1
-    info = ml_dtypes.iinfo(dtype)
+    info = iinfo(dtype)
     return int(info.min), int(info.max)
 
 
@@ -124,9 +123,9 @@ def _to_float(src: np.dtype, dst: np.dtype, mode: str, saturate: bool) -> ValueF
         return partial(_long_to_float64, mode)
     if dst == F64 or (dst == F32 and mode == "RINT" and src.itemsize <= 4):
         return _convert
-    if saturate and dst == FP8_E4M3:
+    if saturate and dst == "float8_e4m3fn":
         return partial(_saturate_without_infinity, mode)
-    function = NARROW.get((dst, mode))
+    function = NARROW.get((dst.name, mode))
     if function is None:
         function = partial(_round, mode)
     elif src != F32:
@@ -182,13 +181,13 @@ def _float_to_integer(mode: str, wrap: bool, source: np.ndarray, out: np.ndarray
 
 
 def _wrap_integer(source: np.ndarray, out: np.ndarray) -> None:
-    if out.dtype == INT4:
+    if out.dtype == "int4":
         source = source.astype(np.int8) << 4 >> 4
     _convert(source, out)
 
 
 def _clamp_integer(source: np.ndarray, out: np.ndarray) -> None:
     (src_low, src_high), (low, high) = _range_of(source.dtype), _range_of(out.dtype)
-    if source.dtype == INT4:
+    if source.dtype == "int4":
         source = source.astype(np.int8)
     out[...] = np.minimum(np.maximum(source, max(low, src_low)), min(high, src_high))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npusim.numerics.dtypes import BF16, F16, F32, is_float
+from npusim.numerics.dtypes import F16, F32, is_float
 from npusim.numerics.library.catalog import FUNCTIONS
 from npusim.numerics.rules import Rules
 
@@ -128,7 +128,7 @@ def grade(name: str, rules: Rules, dtype: np.dtype = F32, source_dtype: np.dtype
     found = basic_grades(rules).get(name, UNGRADED)
     if name == "Cast" and (source_dtype, dtype) == (np.int32, F16) and rules.library == "memory":
         return Grade(Level.GUESSED, "int32 to float16 takes the steps of the 950's source", _SOURCE_950)
-    if name in _MULTIPLY_ADDS.split() and dtype == BF16:
+    if name in _MULTIPLY_ADDS.split() and dtype == "bfloat16":
         return Grade(Level.GUESSED, "bfloat16 is taken to round once, as the other types do", _BOUNDS)
     if name == "ShiftLeft" and dtype.kind != "u":
         return found

@@ -8,7 +8,7 @@ from math import isnan
 import numpy as np
 
 from npusim.numerics.bitwise import U16, U32, ValueFunction, every_value
-from npusim.numerics.dtypes import BF16, F16, F32
+from npusim.numerics.dtypes import F16, F32
 
 # NumPy takes a 0-d array faster than a Python number.
 _ONE, _SIXTEEN, _FRACTION_BITS, _HALF_A_BFLOAT16_ULP = (np.array(n, U32) for n in (1, 16, 23, 0x8000))
@@ -73,7 +73,7 @@ def _half_ties_away(source: np.ndarray, out: np.ndarray) -> None:
 
 
 def _bfloat16_ties_even(source: np.ndarray, out: np.ndarray) -> None:
-    out[...] = source.astype(BF16)
+    out[...] = source.astype(out.dtype)
 
 
 def _bfloat16_ties_away(source: np.ndarray, out: np.ndarray) -> None:
@@ -82,10 +82,10 @@ def _bfloat16_ties_away(source: np.ndarray, out: np.ndarray) -> None:
     _store(bits, source, source, out)
 
 
-#: The conversions from float32, by target and mode.
-NARROW: dict[tuple[np.dtype, str], ValueFunction] = {
-    (F16, "RINT"): _half_ties_even,
-    (F16, "ROUND"): _half_ties_away,
-    (BF16, "RINT"): _bfloat16_ties_even,
-    (BF16, "ROUND"): _bfloat16_ties_away,
+#: The conversions from float32, by the target's name and the mode.
+NARROW: dict[tuple[str, str], ValueFunction] = {
+    ("float16", "RINT"): _half_ties_even,
+    ("float16", "ROUND"): _half_ties_away,
+    ("bfloat16", "RINT"): _bfloat16_ties_even,
+    ("bfloat16", "ROUND"): _bfloat16_ties_away,
 }

@@ -8,21 +8,26 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.numerics.casts import round_to
-from npusim.numerics.dtypes import BF16, F16, F32, F64, FLOATS, FP8_E4M3, FP8_E5M2, INT4, UNSIGNED
+from npusim.numerics.dtypes import F64, UNSIGNED, is_float
 from npusim.numerics.rounding import format_of, ulp_of
 
 #: The vendor's limit on MERE. MARE may be ten times as much. It has none for float64, which gets float32's.
-THRESHOLDS = {
-    F64: 2.0**-13,
-    F32: 2.0**-13,
-    F16: 2.0**-10,
-    BF16: 2.0**-7,
-    FP8_E4M3: 2.0**-3,
-    FP8_E5M2: 2.0**-2,
+_THRESHOLDS = {
+    "float64": 2.0**-13,
+    "float32": 2.0**-13,
+    "float16": 2.0**-10,
+    "bfloat16": 2.0**-7,
+    "float8_e4m3fn": 2.0**-3,
+    "float8_e5m2": 2.0**-2,
 }
 _GUARD = 1e-7  # the vendor adds this to |golden| before it divides
 _CHUNK = 1 << 14  # elements at a time: the float64 temporaries stay in the cache
 _BUCKET_TOPS = np.array([0, *(1 << k for k in range(64)), 2**64 - 1], np.uint64)
+
+
+def threshold(dtype: np.dtype) -> float:
+    """The vendor's limit on MERE for a float type."""
+    return _THRESHOLDS[dtype.name]
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,7 @@ def ulp_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     unsigned = UNSIGNED[a.itemsize]
     with np.errstate(all="ignore"):
         steps = (np.maximum(x, y) - np.minimum(x, y)).view(unsigned)
-        if a.dtype in FLOATS:
+        if is_float(a.dtype):
             a_nan, b_nan = np.isnan(a), np.isnan(b)
             if a_nan.any() or b_nan.any():
                 steps = np.where(a_nan != b_nan, ~unsigned.type(0), steps * ~a_nan)
@@ -91,7 +96,7 @@ def ulp_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _rank(values: np.ndarray) -> np.ndarray:
     """Integers of the same size that go up by one from each value to the next."""
-    if values.dtype not in FLOATS:
+    if not is_float(values.dtype):
         return values if values.dtype.kind in "iu" else values.astype(np.int8)
     bits = values.view(f"i{values.itemsize}")
     negative = bits >> (8 * values.itemsize - 1)  # -1 or 0
@@ -117,7 +122,7 @@ class Meter:
 
     def __init__(self, dtype: np.dtype, tolerance: Tolerance | None = None) -> None:
         self.dtype = np.dtype(dtype)
-        if self.dtype not in FLOATS and self.dtype.kind not in "iub" and self.dtype != INT4:
+        if not is_float(self.dtype) and self.dtype.kind not in "iub" and self.dtype != "int4":
             raise InputError(f"cannot measure the accuracy of {self.dtype.name} values")
         self.tolerance = tolerance
         self.count = self.left_out = self.nan_mismatches = self.inf_mismatches = 0
@@ -133,9 +138,9 @@ class Meter:
             raise InputError(f"expected {self.dtype.name} values to measure, not {actual.dtype.name}")
         if actual.shape != golden.shape:
             raise InputError(f"the result has shape {actual.shape}, but the golden one has {golden.shape}")
-        if golden.dtype not in FLOATS and golden.dtype.kind not in "iubf" and golden.dtype != INT4:
+        if not is_float(golden.dtype) and golden.dtype.kind not in "iubf" and golden.dtype != "int4":
             raise InputError(f"the golden result must hold real numbers, not {golden.dtype.name}")
-        judge = self._judge_floats if self.dtype in FLOATS else self._judge_integers
+        judge = self._judge_floats if is_float(self.dtype) else self._judge_integers
         with np.errstate(all="ignore"):
             for got, wanted in zip(_chunks(actual), _chunks(golden), strict=True):
                 misplaced = self.nan_mismatches + self.inf_mismatches
@@ -249,11 +254,11 @@ class Meter:
         return errors
 
     def _standard(self) -> str:
-        if self.dtype not in FLOATS:
+        if not is_float(self.dtype):
             return "every element equal"
         if self.tolerance is not None:
             return f"|actual - golden| <= {self.tolerance.atol:g} + {self.tolerance.rtol:g} * |golden|"
-        limit = THRESHOLDS[self.dtype]
+        limit = threshold(self.dtype)
         return f"MERE < {limit:.3g} and MARE < {10 * limit:.3g}"
 
     def _reason(self) -> str:
@@ -262,13 +267,13 @@ class Meter:
         if self.inf_mismatches:
             return f"an infinity on one side only in {self.inf_mismatches} of {self.count} elements"
         if self._failures:
-            what = "outside the tolerance" if self.dtype in FLOATS else "different"
+            what = "outside the tolerance" if is_float(self.dtype) else "different"
             return (
                 f"{self._failures} of {self.count} elements {'is' if self._failures == 1 else 'are'} {what}"
             )
-        if self._worst is None or self.dtype not in FLOATS or self.tolerance is not None:
+        if self._worst is None or not is_float(self.dtype) or self.tolerance is not None:
             return ""
-        limit = THRESHOLDS[self.dtype]
+        limit = threshold(self.dtype)
         mere = self._judged_sum / max(self.count - self.left_out, 1)
         figures = (("MERE", mere, limit), ("MARE", self._worst.score, 10 * limit))
         failed = [

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-import ml_dtypes
 import numpy as np
 
-from npusim.numerics.dtypes import F32, F64, bits_of
+from npusim.numerics.dtypes import F32, F64, bits_of, finfo
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Format:
 @cache
 def format_of(dtype: np.dtype) -> Format:
     """The format of a floating-point dtype."""
-    info = ml_dtypes.finfo(dtype)
+    info = finfo(dtype)
     return Format(int(info.nmant), int(info.minexp), float(info.smallest_normal), float(info.max))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from npusim.numerics.arithmetic import value_function
-from npusim.numerics.dtypes import F32, F64, FLOATS
+from npusim.numerics.dtypes import F32, F64, is_float
 from npusim.numerics.rules import Rules
 
 REPEAT_BYTES = 256
@@ -32,7 +32,7 @@ def tree_sum(values: np.ndarray, rules: Rules) -> Any:
 
 def reduce_sum(values: np.ndarray, rules: Rules) -> Any:
     """ReduceSum in its count form, as a scalar. The order matters only to floats narrower than float64."""
-    if values.dtype == F64 or values.dtype not in FLOATS:
+    if values.dtype == F64 or not is_float(values.dtype):
         return values.sum(dtype=values.dtype)
     lanes = REPEAT_BYTES // values.itemsize
     repeats = -(-values.size // lanes)

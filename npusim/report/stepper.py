@@ -3,10 +3,9 @@
 import os
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from npusim.numerics.dtypes import is_float
+from npusim.numerics.dtypes import finfo, is_float
 from npusim.recording.data import SAMPLED_FIRST, SAMPLED_LAST, Access, Recording, Sample, Step, Walk
 from npusim.report import words
 from npusim.report.svg import shortened
@@ -129,5 +128,5 @@ def _with_gap(items: list[Any], access: Access, gap: Any) -> list[Any]:
 def _number(raw: bytes, dtype: np.dtype) -> str:
     value = np.frombuffer(raw, dtype)[0]
     if is_float(dtype):
-        return f"{float(value):.{min(ml_dtypes.finfo(dtype).precision + 1, 6)}g}"
+        return f"{float(value):.{min(finfo(dtype).precision + 1, 6)}g}"
     return str(value)

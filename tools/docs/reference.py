@@ -10,6 +10,7 @@ import numpy as np
 
 from npusim import ascendc as ac
 from npusim.chips.soc import Soc
+from npusim.numerics.dtypes import as_dtype
 from npusim.numerics.library.catalog import FUNCTIONS, OTHER_DTYPES
 from tools.docs.api import CHIPS, SECTIONS, Entry, entries
 from tools.docs.markdown import document, names, table
@@ -135,7 +136,9 @@ def _casts() -> str:
         legal = " ".join(mode for mode in ROUND_MODES if mode in soc.cast_modes(source, target))
         return (legal if soc.cast_is_modelled(source, target) else "not modelled") if legal else "absent"
 
-    pairs = {pair for soc in CHIPS.values() for pair in (*soc.casts, *soc.casts_not_modelled)}
+    pairs = {
+        tuple(map(as_dtype, pair)) for soc in CHIPS.values() for pair in (*soc.casts, *soc.casts_not_modelled)
+    }
     targets: dict[tuple[str, ...], list[str]] = {}
     for source, target in sorted(pairs, key=lambda pair: tuple(map(_order, pair))):
         row = (_short(source), *(modes(soc, source, target) for soc in CHIPS.values()))

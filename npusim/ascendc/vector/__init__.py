@@ -1,104 +1,52 @@
 """The vector instructions that are not lane by lane: reductions, masks, rearrangements and sorting."""
 
-from npusim.ascendc.vector.compare import Compare, Compares, CompareScalar, GetCmpMask, SetCmpMask
-from npusim.ascendc.vector.fill import Brcb, Copy, CreateVecIndex
-from npusim.ascendc.vector.flexible import BinaryConfig
-from npusim.ascendc.vector.gather import Gather, GatherMask
-from npusim.ascendc.vector.groups import (
-    BlockReduceMax,
-    BlockReduceMin,
-    BlockReduceSum,
-    PairReduceSum,
-    ReduceDataBlock,
-    ReducePairElem,
-    ReduceRepeat,
-    RepeatReduceSum,
-    WholeReduceMax,
-    WholeReduceMin,
-    WholeReduceSum,
-)
-from npusim.ascendc.vector.params import (
-    CMPMODE,
-    SELMODE,
-    BrcbRepeatParams,
-    CopyRepeatParams,
-    GatherMaskParams,
-    MrgSort4Info,
-    MrgSortSrcList,
-    ReduceOrder,
-    ReduceType,
-    TransDataTo5HDParams,
-    TransposeParamsExt,
-    TransposeType,
-)
-from npusim.ascendc.vector.reduce import GetAccVal, GetReduceRepeatSumSpr, ReduceMax, ReduceMin, ReduceSum
-from npusim.ascendc.vector.select import Select
-from npusim.ascendc.vector.sort import (
-    Concat,
-    Extract,
-    GetConcatTmpSize,
-    GetMrgSortResult,
-    GetSortLen,
-    GetSortOffset,
-    GetSortTmpSize,
-    MrgSort,
-    Sort,
-    Sort32,
-)
-from npusim.ascendc.vector.transpose import NCHW_CONV_ADDR_LIST_SIZE, TransDataTo5HD, Transpose
+# ruff: noqa: F401
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "CMPMODE",
-    "NCHW_CONV_ADDR_LIST_SIZE",
-    "SELMODE",
-    "BinaryConfig",
-    "BlockReduceMax",
-    "BlockReduceMin",
-    "BlockReduceSum",
-    "Brcb",
-    "BrcbRepeatParams",
-    "Compare",
-    "CompareScalar",
-    "Compares",
-    "Concat",
-    "Copy",
-    "CopyRepeatParams",
-    "CreateVecIndex",
-    "Extract",
-    "Gather",
-    "GatherMask",
-    "GatherMaskParams",
-    "GetAccVal",
-    "GetCmpMask",
-    "GetConcatTmpSize",
-    "GetMrgSortResult",
-    "GetReduceRepeatSumSpr",
-    "GetSortLen",
-    "GetSortOffset",
-    "GetSortTmpSize",
-    "MrgSort",
-    "MrgSort4Info",
-    "MrgSortSrcList",
-    "PairReduceSum",
-    "ReduceDataBlock",
-    "ReduceMax",
-    "ReduceMin",
-    "ReduceOrder",
-    "ReducePairElem",
-    "ReduceRepeat",
-    "ReduceSum",
-    "ReduceType",
-    "RepeatReduceSum",
-    "Select",
-    "SetCmpMask",
-    "Sort",
-    "Sort32",
-    "TransDataTo5HD",
-    "TransDataTo5HDParams",
-    "Transpose",
-    "TransposeParamsExt",
-    "TransposeType",
-    "WholeReduceMax",
-    "WholeReduceMin",
-    "WholeReduceSum",
-]
+if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
+    from npusim.ascendc.vector.compare import Compare, Compares, CompareScalar, GetCmpMask, SetCmpMask
+    from npusim.ascendc.vector.fill import Brcb, Copy, CreateVecIndex
+    from npusim.ascendc.vector.flexible import BinaryConfig
+    from npusim.ascendc.vector.gather import Gather, GatherMask
+    from npusim.ascendc.vector.groups import (
+        BlockReduceMax,
+        BlockReduceMin,
+        BlockReduceSum,
+        PairReduceSum,
+        ReduceDataBlock,
+        ReducePairElem,
+        ReduceRepeat,
+        RepeatReduceSum,
+        WholeReduceMax,
+        WholeReduceMin,
+        WholeReduceSum,
+    )
+    from npusim.ascendc.vector.params import (
+        CMPMODE,
+        SELMODE,
+        BrcbRepeatParams,
+        CopyRepeatParams,
+        GatherMaskParams,
+        MrgSort4Info,
+        MrgSortSrcList,
+        ReduceOrder,
+        ReduceType,
+        TransDataTo5HDParams,
+        TransposeParamsExt,
+        TransposeType,
+    )
+    from npusim.ascendc.vector.reduce import GetAccVal, GetReduceRepeatSumSpr, ReduceMax, ReduceMin, ReduceSum
+    from npusim.ascendc.vector.select import Select
+    from npusim.ascendc.vector.sort import (
+        Concat,
+        Extract,
+        GetConcatTmpSize,
+        GetMrgSortResult,
+        GetSortLen,
+        GetSortOffset,
+        GetSortTmpSize,
+        MrgSort,
+        Sort,
+        Sort32,
+    )
+    from npusim.ascendc.vector.transpose import NCHW_CONV_ADDR_LIST_SIZE, TransDataTo5HD, Transpose

@@ -110,3 +110,6 @@ def MulAddRelu(
     """dst = max(src0 * dst + src1, 0)"""
     issue(_MulAddRelu, dst, (src0, src1), (), count, repeatTime, repeatParams, mask, isSetMask)
 # fmt: on
+
+
+FusedMulAddRelu = MulAddRelu

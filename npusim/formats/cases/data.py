@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from npusim.errors import InputError
 from npusim.formats.cases.model import Tensor, Values
 from npusim.formats.tensors import load_tensor
 from npusim.numerics.casts import round_to
-from npusim.numerics.dtypes import as_dtype, is_float
+from npusim.numerics.dtypes import as_dtype, finfo, iinfo, is_float
 
 _CHUNK = 1 << 16  # elements drawn at a time, in float64
 _POSITIVE = 1e-4  # the least that a beta parameter can be
@@ -67,8 +66,8 @@ def _draw(values: Values, dtype: np.dtype, count: int, rng: np.random.Generator)
 
 def _limits(dtype: np.dtype) -> tuple[Any, Any]:
     if is_float(dtype):
-        return -float(ml_dtypes.finfo(dtype).max), float(ml_dtypes.finfo(dtype).max)
-    return (0, 1) if dtype == np.bool_ else (int(ml_dtypes.iinfo(dtype).min), int(ml_dtypes.iinfo(dtype).max))
+        return -float(finfo(dtype).max), float(finfo(dtype).max)
+    return (0, 1) if dtype == np.bool_ else (int(iinfo(dtype).min), int(iinfo(dtype).max))
 
 
 def _clipped(value: Any, dtype: np.dtype) -> Any:

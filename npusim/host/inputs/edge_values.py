@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from npusim.host.inputs.data import DEFAULT_RANGE
 from npusim.host.interface import OperatorBase, mapped
 from npusim.numerics.casts import round_to
-from npusim.numerics.dtypes import is_float
+from npusim.numerics.dtypes import finfo, is_float
 
 #: Where comparisons, signs and rounding to an integer turn.
 _ROUND_NUMBERS = (0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 1.5, -1.5)
@@ -49,7 +48,7 @@ def edge_values(dtype: np.dtype, limits: tuple[float, float] | None = None) -> n
     values = [value for value in (*_ROUND_NUMBERS, low, high) if low <= value <= high]
     if is_float(dtype):
         if limits is None:
-            info = ml_dtypes.finfo(dtype)
+            info = finfo(dtype)
             sizes = [float(info.max), float(info.smallest_normal), float(info.smallest_subnormal), np.inf]
             values += [*sizes, *(-size for size in sizes), np.nan]
         return round_to(np.array(values, np.float64), dtype)

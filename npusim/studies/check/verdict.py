@@ -8,13 +8,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from npusim.host.interface import OperatorBase, each, mapped
 from npusim.numerics.casts import round_to
-from npusim.numerics.dtypes import is_float
-from npusim.numerics.measures import THRESHOLDS, measure
+from npusim.numerics.dtypes import finfo, is_float
+from npusim.numerics.measures import measure, threshold
 
 #: The roundings that a result may have gathered, each of the size of its largest terms.
 ROUNDINGS = 8
@@ -51,7 +50,7 @@ def excuse(
         if accuracy.ok or tolerance is not None:
             return accuracy.ok
         # The standard limits a mean error, and the mean of a few elements is mostly luck.
-        limit, judged = THRESHOLDS[actual.dtype], accuracy.count
+        limit, judged = threshold(actual.dtype), accuracy.count
         return accuracy.mare < 10 * limit and accuracy.mere < limit * (1 + 3 / math.sqrt(judged))
 
     with np.errstate(all="ignore"):
@@ -63,7 +62,7 @@ def excuse(
         if undefined.any() and passes_without(undefined):
             return "the function is undefined for some inputs; Input(range=...) keeps them out"
         types = [actual.dtype, *(t.dtype for value in tensors.values() for t in each(value))]
-        rounding = max(float(ml_dtypes.finfo(dtype).eps) / 2 for dtype in types if is_float(dtype))
+        rounding = max(float(finfo(dtype).eps) / 2 for dtype in types if is_float(dtype))
         terms = _size_of_terms(op, tensors, attrs, name, wanted)
         cancelled = (np.abs(wanted) * CANCELLED < terms) & (
             np.abs(got - wanted) <= ROUNDINGS * rounding * terms

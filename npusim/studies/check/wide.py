@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from npusim.host.interface import OperatorBase, mapped
-from npusim.numerics.dtypes import is_float
+from npusim.numerics.dtypes import finfo, is_float
 from npusim.studies.check.case import Case, Mode, Ranges, Subject
 
 #: Far enough for Exp to overflow float32.
@@ -40,7 +39,7 @@ def overflowed(actual: np.ndarray, golden: np.ndarray) -> np.ndarray:
     """Where the result is not finite, though the golden one is well within the dtype's range."""
     if not is_float(actual.dtype):
         return np.zeros(actual.shape, bool)
-    fits = np.abs(golden) < float(ml_dtypes.finfo(actual.dtype).max) / 4
+    fits = np.abs(golden) < float(finfo(actual.dtype).max) / 4
     return np.asarray(fits & ~np.isfinite(actual.astype(np.float64)))
 
 

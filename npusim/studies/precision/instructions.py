@@ -19,7 +19,7 @@ from npusim.host.operator import Operator
 from npusim.host.parameters import Attr, Input
 from npusim.host.spec import Spec
 from npusim.host.tiling import Tiling, TilingContext, floor_align
-from npusim.numerics.dtypes import BF16, F16, F32, as_dtype, is_float
+from npusim.numerics.dtypes import F16, F32, as_dtype, is_float
 from npusim.numerics.library.catalog import FUNCTIONS
 
 #: What each basic instruction means. `z` is the earlier contents of dst, and `scalar` is an attribute.
@@ -54,7 +54,7 @@ _MEANINGS: dict[str, Callable[..., Any]] = {
 }
 NAMES = (*_MEANINGS, "Cast", "ReduceSum", *FUNCTIONS)
 
-_FLOATS = (F32, F16, BF16)
+_FLOATS = (F32, F16, "bfloat16")
 _CAST_SOURCES = (*_FLOATS, "int8", "uint8", "int16", "int32", "int64")
 _ROUND_MODES = ("none", "rint", "round", "floor", "ceil", "trunc", "odd")
 _POSITIVE = ("Ln", "Sqrt", "Rsqrt", "Power", "ReduceSum")
