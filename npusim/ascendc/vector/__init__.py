@@ -4,6 +4,28 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
+    from npusim.ascendc.vector.algorithms import (
+        DEFAULT_DIV_CONFIG,
+        DEFAULT_EXP_CONFIG,
+        DEFAULT_LN_CONFIG,
+        DEFAULT_RECIPROCAL_CONFIG,
+        DEFAULT_RSQRT_CONFIG,
+        DEFAULT_SQRT_CONFIG,
+        DivAlgo,
+        DivConfig,
+        ExpAlgo,
+        ExpConfig,
+        LnAlgo,
+        LnConfig,
+        LogAlgo,
+        LogConfig,
+        ReciprocalAlgo,
+        ReciprocalConfig,
+        RsqrtAlgo,
+        RsqrtConfig,
+        SqrtAlgo,
+        SqrtConfig,
+    )
     from npusim.ascendc.vector.compare import Compare, Compares, CompareScalar, GetCmpMask, SetCmpMask
     from npusim.ascendc.vector.fill import Brcb, Copy, CreateVecIndex
     from npusim.ascendc.vector.flexible import BinaryConfig
