@@ -3,7 +3,7 @@
 from typing import Any
 
 from npusim.chips.soc import load_soc
-from npusim.errors import InputError
+from npusim.errors import require_known
 from npusim.frontends.pyasc.modules import asc_modules
 from npusim.frontends.pyasc.script import run_script
 from npusim.frontends.pyasc.session import FindingWarning, Session, current_session
@@ -19,8 +19,7 @@ def install(*, options: Options | None = None, warn: bool = True, **keywords: An
     The keywords are those of `npusim.launch`, and hold for every launch. `soc` overrides the
     program's `set_platform`. With `warn`, an error or warning that is not raised becomes a `FindingWarning`.
     """
-    if unknown := [name for name in keywords if name not in KEYWORDS]:
-        raise InputError(f"install has no option {unknown[0]!r}; it has {', '.join(KEYWORDS)}")
+    require_known("option", keywords, KEYWORDS, "install")
     if keywords.get("soc") is None:
         keywords.pop("soc", None)
     settings = options_from(options or Options(record="none"), keywords)

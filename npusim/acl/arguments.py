@@ -12,9 +12,9 @@ from npusim.acl.status import Refusal, host_code
 from npusim.acl.tensors import Handle, aclIntArray, aclTensor, aclTensorList, check_alive
 from npusim.chips.soc import Soc
 from npusim.errors import InputError
-from npusim.host.interface import Call, OperatorBase, mapped
+from npusim.host.interface import Call, OperatorBase
 from npusim.host.parameters import Input
-from npusim.host.spec import Spec
+from npusim.host.spec import Spec, mapped
 
 _PRIVATE_FORMATS = (
     *(c.ACL_FORMAT_NC1HWC0, c.ACL_FORMAT_NC1HWC0_C04, c.ACL_FORMAT_NDC1HWC0),

@@ -10,7 +10,7 @@ from npusim.acl.arguments import Arguments
 from npusim.acl.executor import aclOpExecutor, enqueue
 from npusim.acl.status import Refusal, host_code, returns_status, warn
 from npusim.findings.log import KernelFault
-from npusim.host.chain.chain import Chain, plan
+from npusim.host.chain.chain import Chain
 from npusim.host.chain.moves import Move
 from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
@@ -36,7 +36,7 @@ def aclnn_pair(
     """
     op: OperatorBase = load_operator(operator)
     name = name or "aclnn" + "".join(word[:1].upper() + word[1:] for word in op.name.split("_"))
-    tensors = [item.name for item in op.inputs] + [item.name for item in op.outputs]
+    tensors = op.input_names + op.output_names
     parameters = [*tensors[: len(op.inputs)], *op.attrs, *tensors[len(op.inputs) :]]
 
     @returns_status(0, None, name=f"{name}GetWorkspaceSize")
@@ -54,7 +54,7 @@ def aclnn_pair(
         whole = _converting(arguments, convert) if convert and differing else op
         refused = c.ACLNN_ERR_INNER_NULLPTR if isinstance(op, Chain) else c.ACLNN_ERR_PARAM_INVALID
         with host_code(c.ACLNN_ERR_INNER_TILING_ERROR, refused):
-            planned = plan(whole, arguments.call)
+            planned = whole.plan(arguments.call)
             if errors := [finding for finding in planned.findings if finding.severity == "error"]:
                 raise KernelFault(errors[0])
         _check_views(arguments, planned)
@@ -74,7 +74,11 @@ def aclnn_pair(
 
 
 def _bound(
-    function: str, parameters: list[str], tensors: list[str], args: Sequence[Any], keywords: dict[str, Any]
+    function: str,
+    parameters: Sequence[str],
+    tensors: Sequence[str],
+    args: Sequence[Any],
+    keywords: dict[str, Any],
 ) -> dict[str, Any]:
     """The arguments by name. A call that C would not compile is a TypeError."""
     names = tensors if len(args) == len(tensors) and not set(keywords) & set(tensors) else parameters

@@ -15,7 +15,6 @@ from npusim.findings.log import Finding, KernelFault
 from npusim.findings.tracebacks import user_traceback
 from npusim.host.interface import OperatorBase
 from npusim.host.run import Run
-from npusim.host.simulate import logging_to
 
 #: The faults that are no vector core exception. With the first two a core on the device would never finish.
 _STATUSES = {
@@ -73,11 +72,8 @@ class Task:
     def _simulate(self, runs: list[Run]) -> Run:
         inputs = [self._input(name, value) for name, value in self.arguments.inputs.items()]
         call = self.operator.bind(inputs, {**self.arguments.attrs, "options": self.arguments.options})
-        run = Run(self.operator.name, call.soc, call.options, call.specs, call.attrs)
-        runs.append(run)
-        with logging_to(run) as log:
-            self.operator.execute(call, run, log)
-        return run
+        runs.append(self.operator.new_run(call))
+        return self.operator.fill(call, runs[-1], compare=False)
 
     def _input(self, name: str, value: Any) -> Any:
         if isinstance(value, list):

@@ -1,6 +1,5 @@
 """Finding a chip by name or by file."""
 
-import difflib
 import os
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -11,7 +10,7 @@ from typing import Any
 
 from npusim.chips import values as read
 from npusim.chips.spec import KEYS, SCRATCH_SIZE, Soc, build_soc
-from npusim.errors import InputError
+from npusim.errors import InputError, nearest
 from npusim.formats.documents import read_yaml
 
 __all__ = ["SCRATCH_SIZE", "Soc", "list_socs", "load_soc"]
@@ -48,8 +47,8 @@ def _find(name: str | os.PathLike[str], folder: Path) -> Soc | Path:
     if os.path.isfile(path):
         return path
     known = {spelling: variant for family in _families() for spelling, variant in _spellings(family).items()}
-    near = difflib.get_close_matches(_spelling(name), known, n=1, cutoff=0.7)
-    hint = f"did you mean {known[near[0]]}? Use" if near else "use"
+    near = nearest(_spelling(name), known, 0.7)
+    hint = f"did you mean {known[near]}? Use" if near else "use"
     raise InputError(
         f"unknown chip {name!r}; {hint} {', '.join(_families())}, a variant (see `npusim list`) or a file"
     )

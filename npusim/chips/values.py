@@ -1,6 +1,5 @@
 """Reading the values of a chip description: each reader returns a checked value or raises InputError."""
 
-import difflib
 import math
 import numbers
 import re
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from npusim.errors import InputError
+from npusim.errors import InputError, unknown_name
 from npusim.numerics.dtypes import dtype_name
 
 #: Takes the key, for its message, and the value as written.
@@ -68,12 +67,9 @@ def wrong(key: str, wanted: str, value: Any) -> InputError:
 def match(word: Any, known: Iterable[Any], what: str) -> Any:
     """The entry of `known` that `word` spells."""
     spellings = {squash(name): name for name in known}
-    if squash(word) in spellings:
-        return spellings[squash(word)]
-    near = difflib.get_close_matches(squash(word), spellings, n=1)
-    names = ", ".join(map(str, spellings.values()))
-    hint = f"did you mean {spellings[near[0]]!r}?" if near else f"choose from {names}"
-    raise InputError(f"unknown {what} {word!r}; {hint}")
+    if squash(word) not in spellings:
+        raise unknown_name(what, word, spellings.values())
+    return spellings[squash(word)]
 
 
 def mapping(key: str, value: Any) -> Mapping[Any, Any]:

@@ -4,6 +4,7 @@ import argparse
 import itertools
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from rich.console import Console
@@ -64,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     with output.quiet_for_json(args.json or args.csv == _STANDARD_OUTPUT):
         operator = load_subject(args.op)
-        names, files = [item.name for item in operator.inputs], _files(args.input, operator)
+        names, files = operator.input_names, _files(args.input, operator)
         _check_targets(args, files)
         shapes = flags.per_input("--shape", args.shape, names, flags.shapes)
         dtypes = _dtypes(args.dtype, names)
@@ -146,7 +147,7 @@ def _varied(given: list[str]) -> dict[str, list[Any] | None]:
     return varied
 
 
-def _dtypes(given: list[str], names: list[str]) -> list[Any] | None:
+def _dtypes(given: list[str], names: Sequence[str]) -> list[Any] | None:
     """The dtypes for all inputs; or, once any input has its own, a dict for each combination."""
     shared = [dtype for text in given if "=" not in text for dtype in text.split(",")]
     own = flags.per_input("--dtype", [text for text in given if "=" in text], names, lambda t: t.split(","))
@@ -166,7 +167,7 @@ def _files(given: list[str], operator: OperatorBase) -> dict[str, list[str]]:
     for text in given:
         ((name, path),) = flags.pairs("--input", [text if "=" in text else lone + text]).items()
         files.setdefault(name, []).append(path)
-    require_inputs(operator, files, "--input")
+    require_inputs(operator, files)
     return files
 
 

@@ -11,8 +11,9 @@ from npusim.cli import flags, output
 from npusim.cli.main import FAILED, PASSED
 from npusim.errors import InputError
 from npusim.host.inputs.request import InputRequest, Inputs, make_inputs
-from npusim.host.interface import OperatorBase, each
+from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
+from npusim.host.spec import each
 from npusim.machine.options import Options
 from npusim.studies.tune import BUDGET, Candidate, Ranking, tune
 
@@ -80,13 +81,8 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _inputs(operator: OperatorBase, args: argparse.Namespace, options: Options) -> Inputs:
-    names = [item.name for item in operator.inputs]
+    names = operator.input_names
     attrs = flags.literals("--attr", args.attr)
-    for name in attrs:
-        if name not in operator.attrs:
-            raise InputError(
-                f"{operator.name} has no attribute {name!r}; it has {', '.join(operator.attrs) or 'none'}"
-            )
     wishes = InputRequest(
         shapes=flags.by_input("--shape", args.shape, names, flags.shapes),
         dtypes=flags.by_input("--dtype", args.dtype, names, str),

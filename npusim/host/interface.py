@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import inspect
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
-from typing import Any
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from npusim.chips.soc import Soc, load_soc
-from npusim.errors import InputError
+from npusim.errors import InputError, nearest, require_known, unknown_name
 from npusim.findings.log import KernelFault, Log
 from npusim.findings.sites import Site
+from npusim.findings.tracebacks import exception_finding, user_frames_of
+from npusim.host.golden import evaluate, mismatch_message, shaped_like_output
 from npusim.host.parameters import Attr, Example, Input, Output
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
-from npusim.host.spec import Spec, as_tensor, require_memory, spec_of
+from npusim.host.spec import Spec, as_tensor, each, mapped, spec_of
 from npusim.host.tiling import TilingContext
 from npusim.machine.options import KEYWORDS, Options
-from npusim.numerics.dtypes import as_dtype, is_float
+from npusim.numerics.dtypes import as_dtype
 from npusim.numerics.measures import Tolerance, measure
 
 #: The dtype of each tensor, by name.
@@ -43,16 +45,13 @@ class Call:
     dry: bool
 
 
-def each(tensor: Any) -> list[Any]:
-    """The tensors behind one input: none, one, or those of a list."""
-    return [] if tensor is None else tensor if isinstance(tensor, list) else [tensor]
+class Origin(NamedTuple):
+    """Where an operator was loaded from: `load(*arguments)` finds it again, in any process."""
 
-
-def mapped(function: Callable[[Any], Any], tensor: Any) -> Any:
-    """`function` applied to the tensors behind one input, in the same form."""
-    return (
-        None if tensor is None else [*map(function, tensor)] if isinstance(tensor, list) else function(tensor)
-    )
+    #: As a command line names it.
+    spelling: str
+    load: Callable[..., Any]
+    arguments: tuple[Any, ...]
 
 
 class OperatorBase(ABC):
@@ -73,29 +72,29 @@ class OperatorBase(ABC):
         self.name = name
         self.inputs = tuple(item if isinstance(item, Input) else Input(item) for item in _several(inputs))
         self.outputs = tuple(item if isinstance(item, Output) else Output(item) for item in _several(outputs))
+        #: Their names, in order.
+        self.input_names = tuple(item.name for item in self.inputs)
+        self.output_names = tuple(item.name for item in self.outputs)
         self.attrs = {
             key: value if isinstance(value, Attr) else Attr(value) for key, value in (attrs or {}).items()
         }
         self.golden, self.infer, self.tolerance = golden, infer, tolerance
         self.socs = None if socs is None else tuple(load_soc(soc).family for soc in _several(socs))
         self.dtypes = dtypes
-        #: What `load_operator` was given, if it found this operator.
-        self.loaded_from: tuple[Any, ...] | None = None
+        self.loaded_from: Origin | None = None
         self._check_declaration()
         by_family = isinstance(dtypes, Mapping) and not set(dtypes) & set(self._tensor_names)
         self._rows = {
             family and load_soc(family).family: [self._row(entry) for entry in _several(entries)]
             for family, entries in (dtypes.items() if by_family else [(None, dtypes)])
         }
-        self.cases = tuple(
-            Example.of(case, [item.name for item in self.inputs], [*self.attrs]) for case in cases or ()
-        )
+        self.cases = tuple(Example.of(case, self.input_names, [*self.attrs]) for case in cases or ())
 
     def __call__(self, /, *inputs: Any, **keywords: Any) -> Any:
         """The output array, or a tuple of them. An error finding raises KernelFault."""
         call = self.bind(inputs, keywords)
         call.options = dataclasses.replace(call.options, record="none")
-        run = self._run(call, compare=False)
+        run = self.fill(call, self.new_run(call), compare=False)
         for finding in run.findings:
             if finding.severity == "error":
                 raise KernelFault(finding, run)
@@ -104,7 +103,53 @@ class OperatorBase(ABC):
 
     def run(self, /, *inputs: Any, **keywords: Any) -> Run:
         """Run, compare with the golden function, and return all that was found."""
-        return self._run(self.bind(inputs, keywords), compare=True)
+        call = self.bind(inputs, keywords)
+        return self.fill(call, self.new_run(call))
+
+    def attempt(self, call: Call, compare: bool = True, run: Run | None = None) -> Run:
+        """As `run`, but a fault or an exception in the user's code ends as a finding.
+
+        Arguments that the host code refuses still raise InputError. Pass `run` to keep it after any exception.
+        """
+        run = run or self.new_run(call)
+        try:
+            self.fill(call, run, compare)
+        except KernelFault as fault:
+            run.findings += [] if fault.finding in run.findings else [fault.finding]
+        except (Exception, SystemExit) as error:
+            in_kernel = hasattr(error, "core") and bool(user_frames_of(error))
+            if isinstance(error, BrokenPipeError) or (
+                isinstance(error, InputError | MemoryError) and not in_kernel
+            ):
+                raise
+            run.exception, finding = error, exception_finding(error)
+            for failed in (run, *(run.steps[-1:] if in_kernel else ())):
+                failed.complete = False
+                if not any(known.kind == finding.kind for known in failed.findings):
+                    failed.findings.append(finding)
+        return run
+
+    def plan(self, call: Call) -> Run:
+        """What a call would do, from the host code alone: the outputs' Specs, and the tiling of each kernel."""
+        run = self.new_run(dataclasses.replace(call, dry=True))
+        with logging_to(run) as log:
+            self.execute(call, run, log, launching=False)
+        return run
+
+    def new_run(self, call: Call) -> Run:
+        return Run(self.name, call.soc, call.options, call.specs, call.attrs, dry=call.dry)
+
+    def fill(self, call: Call, run: Run, compare: bool = True) -> Run:
+        """Execute and compare. After an exception, `run` holds what came before it."""
+        with logging_to(run) as log:
+            self.execute(call, run, log)
+            if compare and self.golden and not call.dry and log.complete and run.complete:
+                for name, golden in self.golden_outputs(call.tensors, call.attrs).items():
+                    actual, golden = run.outputs[name], shaped_like_output(run, name, golden)
+                    accuracy = run.accuracy[name] = measure(actual, golden, self.tolerance_for(actual.dtype))
+                    if not accuracy.ok:
+                        log.report("mismatch", mismatch_message(run, name, accuracy), self.site)
+        return run
 
     def rows(self, soc: Soc) -> list[Row]:
         """The combinations of dtypes that it takes on a chip; none if it does not run there."""
@@ -114,12 +159,11 @@ class OperatorBase(ABC):
 
     def bind(self, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Call:
         """Check a call's arguments, short of their shapes. Inputs may also be given by name."""
-        names = [item.name for item in self.inputs]
+        names = self.input_names
         for key in keywords:
             if key not in (*names, *self.attrs, *KEYWORDS, "options"):
-                close = get_close_matches(key, [*self.attrs, *KEYWORDS], 1)
-                hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(self.attrs) or 'none'}"
-                raise InputError(f"{self.name} has no attribute {key!r}; {hint}")
+                meant = KEYWORDS if nearest(key, [*self.attrs, *KEYWORDS]) in KEYWORDS else self.attrs
+                raise unknown_name("attribute", key, meant, self.name)
         if len(inputs) > len(names):
             raise InputError(f"{self.name} takes {len(names)} inputs ({', '.join(names)}), not {len(inputs)}")
         options = options_from(
@@ -159,7 +203,7 @@ class OperatorBase(ABC):
 
     def output_specs(self, call: Call) -> dict[str, Spec]:
         """The outputs' shapes and dtypes. Raises InputError for shapes that the operator rejects."""
-        names = [item.name for item in self.outputs]
+        names = self.output_names
         if self.infer is None:
             shapes = [(name, spec.shape) for name, value in call.specs.items() for spec in each(value)]
             if not shapes:
@@ -186,19 +230,7 @@ class OperatorBase(ABC):
     def golden_outputs(self, tensors: Mapping[str, Any], attrs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """What the golden function makes of these inputs, with floats as float64."""
         assert self.golden is not None
-        require_memory(
-            sum(8 * tensor.size for value in tensors.values() for tensor in each(value)), "the golden result"
-        )
-        named = _named_by(self.golden, attrs)
-        with np.errstate(all="ignore"):
-            result = self.golden(*(mapped(_widened, value) for value in tensors.values()), **named)
-        names = [item.name for item in self.outputs]
-        results = [result.get(name) for name in names] if isinstance(result, Mapping) else result
-        if not isinstance(results, tuple | list) or (len(names) == 1 and len(results) != 1):
-            results = [results]
-        if len(results) != len(names) or any(value is None for value in results):
-            raise InputError(f"{self.name}'s golden function must return {', '.join(names)}")
-        return {name: np.asarray(value) for name, value in zip(names, results, strict=True)}
+        return evaluate(self.golden, self.output_names, tensors, attrs)
 
     def tolerance_for(self, dtype: np.dtype) -> Tolerance | None:
         """None means the vendor's standard."""
@@ -207,8 +239,8 @@ class OperatorBase(ABC):
         return self.tolerance
 
     @abstractmethod
-    def execute(self, call: Call, run: Run, log: Log) -> None:
-        """Fill `run` with outputs."""
+    def execute(self, call: Call, run: Run, log: Log, launching: bool = True) -> None:
+        """Fill `run` with outputs; without `launching`, only with their Specs and the tilings."""
 
     @property
     @abstractmethod
@@ -231,39 +263,20 @@ class OperatorBase(ABC):
         return twin
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        from npusim.host.loading import reference_to
+        """Another process loads the same operator, or takes it from the module that holds it."""
+        if self.loaded_from:
+            return self.loaded_from.load, self.loaded_from.arguments
+        for module, variable in self.variables():
+            if getattr(module, "__spec__", None):
+                return _from_module, (module.__name__, variable)
+        return super().__reduce_ex__(protocol)
 
-        return reference_to(self) or super().__reduce_ex__(protocol)
-
-    def _run(self, call: Call, compare: bool) -> Run:
-        run = Run(self.name, call.soc, call.options, call.specs, call.attrs, dry=call.dry)
-        return self.fill(call, run, compare)
-
-    def fill(self, call: Call, run: Run, compare: bool = True) -> Run:
-        """Execute and compare. After an exception, `run` holds what came before it."""
-        with logging_to(run) as log:
-            self.execute(call, run, log)
-            if compare and self.golden and not call.dry and log.complete and run.complete:
-                self._compare(call, run, log)
-        return run
-
-    def _compare(self, call: Call, run: Run, log: Log) -> None:
-        for name, golden in self.golden_outputs(call.tensors, call.attrs).items():
-            actual = run.outputs[name]
-            if golden.shape != actual.shape and not golden.size == actual.size == 1:
-                shapes = f"shape {list(golden.shape)} for '{name}', which has shape {list(actual.shape)}"
-                raise InputError(f"{self.name}'s golden function gives {shapes}")
-            accuracy = run.accuracy[name] = measure(
-                actual, golden.reshape(actual.shape), self.tolerance_for(actual.dtype)
-            )
-            if not accuracy.ok:
-                where = [int(i) for i in np.unravel_index(accuracy.worst_index or 0, actual.shape)]
-                worst = f"the worst is {name}{where} = {accuracy.worst_actual:.9g}, for {accuracy.worst_golden:.9g}"
-                log.report(
-                    "mismatch",
-                    f"'{name}' differs from the golden result: {accuracy.reason}\n{worst}",
-                    self.site,
-                )
+    def variables(self) -> Iterator[tuple[Any, str]]:
+        """The modules that hold this operator, each with its name there. The one that defines it comes first."""
+        for module in list(sys.modules.values()):
+            for name, value in list(getattr(module, "__dict__", {}).items()):
+                if value is self:
+                    yield module, name
 
     def _tensor(self, item: Input, value: Any) -> Any:
         if value is None:
@@ -278,13 +291,12 @@ class OperatorBase(ABC):
 
     @property
     def _tensor_names(self) -> list[str]:
-        return [item.name for item in self.inputs] + [item.name for item in self.outputs]
+        return [*self.input_names, *self.output_names]
 
     def _row(self, entry: Any) -> Row:
         if not isinstance(entry, Mapping):
             return dict.fromkeys(self._tensor_names, as_dtype(entry))
-        if unknown := [name for name in entry if name not in self._tensor_names]:
-            raise InputError(f"{self.name}'s dtypes name {unknown[0]!r}, which is no input or output")
+        require_known("input or output", entry, self._tensor_names, self.name)
         first = next(iter(entry.values()))
         return {name: as_dtype(entry.get(name, first)) for name in self._tensor_names}
 
@@ -302,16 +314,8 @@ class OperatorBase(ABC):
                 raise InputError(f"output {output.name!r} is an alias of {output.alias!r}, which is no input")
 
 
-def _named_by(function: Callable[..., Any], attrs: Mapping[str, Any]) -> dict[str, Any]:
-    """The attributes that `function` takes. One written in C, such as a ufunc, takes none."""
-    if isinstance(function, np.ufunc):
-        return {}
-    try:
-        parameters = inspect.signature(function).parameters
-    except ValueError:
-        return {}
-    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    return {key: value for key, value in attrs.items() if takes_all or key in parameters}
+def _from_module(module: str, variable: str) -> Any:
+    return getattr(import_module(module), variable)
 
 
 def _several(value: Any) -> list[Any]:
@@ -322,10 +326,6 @@ def _with_value(tensor: Any) -> Spec:
     if isinstance(tensor, Spec) and tensor.value is None:
         raise InputError("the tiling reads this input's contents, so pass it as an array, even in a dry run")
     return tensor if isinstance(tensor, Spec) else Spec(tensor.shape, tensor.dtype, tensor)
-
-
-def _widened(array: np.ndarray) -> np.ndarray:
-    return array.astype(np.float64 if is_float(array.dtype) else array.dtype)
 
 
 def _describe(dtypes: Any) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from npusim.ascendc.runtime.system import ListTensorDesc
 from npusim.ascendc.types.tensors import GlobalTensor
 from npusim.chips.soc import load_soc
-from npusim.errors import InputError
+from npusim.errors import InputError, require_known
 from npusim.findings.sites import site_of_function
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from, simulate
@@ -28,8 +28,7 @@ def launch(
     Arrays and CPU torch tensors become GM and are written in place, and a list of them a tensor list.
     A Spec in their place makes the run dry. Other arguments pass through. The keywords are those of Options.
     """
-    if unknown := [name for name in keywords if name not in KEYWORDS]:
-        raise InputError(f"launch has no option {unknown[0]!r}; it has block_dim, {', '.join(KEYWORDS)}")
+    require_known("option", keywords, ("block_dim", *KEYWORDS), "launch")
     if not hasattr(block_dim, "__index__"):
         raise InputError(f"block_dim must be an integer, not {block_dim!r}")
     settings = options_from(options, keywords)

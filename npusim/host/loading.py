@@ -8,14 +8,13 @@ import linecache
 import os
 import sys
 import tokenize
-from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from npusim.errors import InputError
+from npusim.errors import InputError, unknown_name
 from npusim.host.catalog import KERNELS, list_operators
-from npusim.host.interface import OperatorBase
+from npusim.host.interface import OperatorBase, Origin
 
 
 def load_operator(name: str | os.PathLike[str] | OperatorBase) -> Any:
@@ -28,36 +27,19 @@ def load_operator(name: str | os.PathLike[str] | OperatorBase) -> Any:
     built_ins = {built_in.replace("_", ""): built_in for built_in in list_operators()}
     if built_in := built_ins.get(text.lower().replace("_", "").replace("-", "")):
         operator = getattr(importlib.import_module(f"{KERNELS}.{built_in}"), built_in)
-        operator.loaded_from = (built_in,)
+        operator.loaded_from = Origin(built_in, load_operator, (built_in,))
         return operator
     path, colon, wanted = text.rpartition(":")
     if not colon or not path.lower().endswith(".py"):
         path, wanted = text, ""
     if not path.lower().endswith(".py"):
-        close = get_close_matches(text.lower(), built_ins.values(), 1)
-        hint = f"did you mean {close[0]}?" if close else f"the built-ins are {', '.join(built_ins.values())}"
-        raise InputError(f"unknown operator {text!r}, and no .py file; {hint}")
+        raise unknown_name("operator", text, [*built_ins.values(), "a .py file"])
     try:
         with tokenize.open(path) as file:
             source = file.read()
     except (OSError, SyntaxError, UnicodeDecodeError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     return _from_source(os.path.abspath(path), wanted, source)
-
-
-def reference_to(operator: OperatorBase) -> tuple[Any, ...] | None:
-    """How another process finds the same operator: by name, by its file's text, or as a module's variable."""
-    if operator.loaded_from:
-        return (load_operator if len(operator.loaded_from) == 1 else _from_source), operator.loaded_from
-    for module_name, module in list(sys.modules.items()):
-        for variable, value in list(getattr(module, "__dict__", {}).items()):
-            if value is operator and getattr(module, "__spec__", None):
-                return _from_module, (module_name, variable)
-    return None
-
-
-def _from_module(module: str, variable: str) -> Any:
-    return getattr(importlib.import_module(module), variable)
 
 
 def _from_source(path: str, wanted: str, source: str) -> Any:
@@ -77,7 +59,8 @@ def _from_source(path: str, wanted: str, source: str) -> Any:
         matches = chains if len(chains) == 1 else matches
     if len(matches) == 1:
         operator = found[matches[0]]
-        operator.loaded_from = operator.loaded_from or (path, matches[0], source)
+        origin = Origin(f"{path}:{matches[0]}", _from_source, (path, matches[0], source))
+        operator.loaded_from = operator.loaded_from or origin
         return operator
     if not found:
         raise InputError(f"{path} defines no npusim.Operator at its top level")

@@ -16,7 +16,7 @@ from npusim.findings.sites import Site, site_of_function
 from npusim.host.interface import Call, OperatorBase
 from npusim.host.parameters import Input, Output
 from npusim.host.run import Run
-from npusim.host.simulate import logging_to, simulate
+from npusim.host.simulate import simulate
 from npusim.host.spec import Spec, require_memory
 from npusim.host.tiling import Tiling, TilingContext
 from npusim.machine.context import on_host
@@ -56,13 +56,27 @@ class Operator(OperatorBase):
 
     def tile(self, /, *inputs: Any, **keywords: Any) -> Tiling:
         """Run only the tiling function. It takes the same arguments as a call, and Specs will do."""
-        call = self.bind(inputs, keywords)
-        with logging_to(Run(self.name, call.soc, call.options, call.specs, call.attrs)) as log:
-            return self._plan(call, log)[1]
+        tiling = self.plan(self.bind(inputs, keywords)).tiling
+        assert tiling is not None
+        return tiling
 
-    def execute(self, call: Call, run: Run, log: Log) -> None:
-        outputs, tiling = self._plan(call, log)
-        run.tiling = tiling
+    def execute(self, call: Call, run: Run, log: Log, launching: bool = True) -> None:
+        with on_host(log, call.soc):
+            outputs = self.output_specs(call)
+            tiling = self.tiling(TilingContext(call.specs, outputs, call.attrs, call.soc))
+            if not isinstance(tiling, Tiling):
+                raise InputError(
+                    f"{self.name}'s tiling function must return an npusim.Tiling, not {tiling!r}"
+                )
+            run.tiling = tiling = (
+                tiling.overridden(call.options.overrides) if call.options.overrides else tiling
+            )
+        if launching:
+            self._launch(call, run, log, outputs, tiling)
+        else:
+            run.outputs = outputs
+
+    def _launch(self, call: Call, run: Run, log: Log, outputs: dict[str, Spec], tiling: Tiling) -> None:
         if tiling.workspace_size < 0:
             log.report("out-of-range", f"workspace_size = {tiling.workspace_size} is negative", tiling.site)
         workspace = Spec(max(0, tiling.workspace_size), U8)
@@ -103,16 +117,6 @@ class Operator(OperatorBase):
     @property
     def site(self) -> Site | None:
         return site_of_function(self.kernel)
-
-    def _plan(self, call: Call, log: Log) -> tuple[dict[str, Spec], Tiling]:
-        with on_host(log, call.soc):
-            outputs = self.output_specs(call)
-            tiling = self.tiling(TilingContext(call.specs, outputs, call.attrs, call.soc))
-            if not isinstance(tiling, Tiling):
-                raise InputError(
-                    f"{self.name}'s tiling function must return an npusim.Tiling, not {tiling!r}"
-                )
-            return outputs, tiling.overridden(call.options.overrides) if call.options.overrides else tiling
 
     def _fresh(self, output: Output, spec: Spec, call: Call) -> Any:
         """An output as the kernel finds it. One that overwrites an input starts as a copy of that."""

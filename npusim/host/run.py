@@ -48,7 +48,7 @@ class Run:
     expected: dict[str, Comparison] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)
     #: From `run_operator`: the exception in the user's code that ended the run.
-    exception: Exception | None = None
+    exception: BaseException | None = None
 
     @property
     def ok(self) -> bool:

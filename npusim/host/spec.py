@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,18 @@ class Spec:
 
 
 Tensor = np.ndarray | Spec
+
+
+def each(tensor: Any) -> list[Any]:
+    """The tensors behind one input: none, one, or those of a list."""
+    return [] if tensor is None else tensor if isinstance(tensor, list) else [tensor]
+
+
+def mapped(function: Callable[[Any], Any], tensor: Any) -> Any:
+    """`function` applied to the tensors behind one input, in the same form."""
+    return (
+        None if tensor is None else [*map(function, tensor)] if isinstance(tensor, list) else function(tensor)
+    )
 
 
 def spec_of(tensor: Tensor) -> Spec:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import operator
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ from typing import Any
 
 from npusim.ascendc.types import integers
 from npusim.chips.soc import Soc
-from npusim.errors import InputError
+from npusim.errors import InputError, require_known
 from npusim.findings.sites import Site, user_site
 from npusim.machine.context import report
 
@@ -44,7 +45,10 @@ class TilingContext:
 
 @dataclass(frozen=True, init=False)
 class Tiling:
-    """How to launch: the cores, the kernel's `data` (a dataclass), its key, template arguments and workspace bytes."""
+    """How to launch: the cores, the kernel's `data`, its key, template arguments and workspace bytes.
+
+    `data` is a dataclass, a dict, a plain object, or anything with a named tuple's `_asdict` and `_replace`.
+    """
 
     block_dim: int
     data: Any
@@ -75,26 +79,43 @@ class Tiling:
         """The tiling data by name."""
         if dataclasses.is_dataclass(self.data):
             return {field.name: getattr(self.data, field.name) for field in dataclasses.fields(self.data)}
+        if hasattr(self.data, "_asdict"):
+            return dict(self.data._asdict())
         return dict(self.data) if isinstance(self.data, Mapping) else dict(getattr(self.data, "__dict__", {}))
 
+    @property
+    def settable(self) -> dict[str, Any]:
+        """What an override can name, with its value: the fields of the data, and the launch's own figures."""
+        fields, own = self.fields, ("block_dim", "key", "workspace_size")
+        return fields | {name: getattr(self, name) for name in own if name not in fields}
+
     def overridden(self, overrides: Mapping[str, Any]) -> Tiling:
-        """This tiling with other values for fields of its data, or for `block_dim`, `key` or `workspace_size`."""
-        fields = self.fields if dataclasses.is_dataclass(self.data) else {}
-        own = {"block_dim": self.block_dim, "key": self.key, "workspace_size": self.workspace_size}
+        """This tiling with other values for some of `settable`."""
+        fields, settable = self.fields, self.settable
+        require_known("field", overrides, settable, "the tiling")
         for name, value in overrides.items():
-            if name not in fields and name not in own:
-                raise InputError(f"the tiling has no field {name!r}; it has {', '.join([*fields, *own])}")
-            current = fields.get(name, own.get(name))
+            current = settable[name]
             if isinstance(current, Real) and not isinstance(value, Real):
                 raise InputError(f"tiling field {name} is a number, not {value!r}")
             if hasattr(current, "__index__") and not hasattr(value, "__index__"):
                 raise InputError(f"tiling field {name} is an integer, not {value!r}")
         changed = {name: value for name, value in overrides.items() if name in fields}
-        data = dataclasses.replace(self.data, **changed) if changed else self.data
+        data = _replaced(self.data, changed) if changed else self.data
         return dataclasses.replace(self, data=data, **{k: v for k, v in overrides.items() if k not in fields})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tiling, (self.block_dim, self.data, self.key, self.template, self.workspace_size)
+
+
+def _replaced(data: Any, changes: dict[str, Any]) -> Any:
+    if dataclasses.is_dataclass(data) and not isinstance(data, type):
+        return dataclasses.replace(data, **changes)
+    if hasattr(data, "_replace"):
+        return data._replace(**changes)
+    if isinstance(data, Mapping):
+        return {**data, **changes}
+    vars(twin := copy.copy(data)).update(changes)
+    return twin
 
 
 def _with_fixed_widths(data: Any) -> Any:

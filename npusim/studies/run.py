@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from npusim.errors import InputError
+from npusim.errors import InputError, require_known
 from npusim.findings.log import Finding, KernelFault
-from npusim.findings.tracebacks import exception_finding, user_frames_of
+from npusim.findings.tracebacks import user_frames_of
 from npusim.formats.atomic import check_writable
 from npusim.formats.tensors import check_tensor_writable, load_tensor, save_tensor
 from npusim.host.expected import compare_output, describe
-from npusim.host.inputs.request import EVERY, InputRequest, Inputs, make_inputs
-from npusim.host.interface import OperatorBase
+from npusim.host.inputs.request import EVERY, InputRequest, make_inputs
+from npusim.host.interface import Call, OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
@@ -61,22 +61,19 @@ def run_operator(
         settings = dataclasses.replace(settings, record="summary")
     if progress:
         settings = dataclasses.replace(settings, observers=(*settings.observers, _Progress(progress)))
-    for name in attrs:
-        if name not in op.attrs:
-            raise InputError(f"{op.name} has no attribute {name!r}; it has {', '.join(op.attrs) or 'none'}")
     if expect_ulp is not None and (expect_ulp < 0 or not expect):
         raise InputError("a distance in ULPs is 0 or more, and needs an expected file (--expect)")
-    wishes = InputRequest(
+    request = InputRequest(
         inputs, _by_input(shape), _by_input(dtype), _by_input(range), attrs, seed, edge_values, dry
     )
-    _check_outputs(op, [*expect, *outputs], wishes, settings)
-    _check_files(op, wishes, expect, outputs, [path for path in (report, trace) if path is not None])
-    made = make_inputs(op, wishes, settings)
-    try:
-        dumps = _load_expected(op, made, settings, expect)
-        run = _run(op, made, settings)
-    except KernelFault as fault:
-        run, dumps = fault.run, {}
+    _check_outputs(op, [*expect, *outputs], request, settings)
+    _check_files(op, request, expect, outputs, [path for path in (report, trace) if path is not None])
+    made = make_inputs(op, request, settings)
+    call = op.bind((), {**made.tensors, **made.attrs, "options": settings})
+    dumps = _load_expected(op, call, expect) if expect else {}
+    run = op.attempt(call)
+    if run.exception and not user_frames_of(run.exception):  # no line of the user's to point at
+        raise run.exception
     run.origins = made.origins
     if run.complete and (not run.faulted or settings.on_fault == "report"):
         _judge(op, run, dumps, expect, expect_ulp)
@@ -90,25 +87,6 @@ def run_operator(
         run.save_report(report)
     if trace is not None:
         run.save_trace(trace)
-    return run
-
-
-def _run(op: OperatorBase, made: Inputs, options: Options) -> Run:
-    """As `op.run`, but an exception in the user's code leaves the run so far."""
-    call = op.bind((), {**made.tensors, **made.attrs, "options": options})
-    run = Run(op.name, call.soc, call.options, call.specs, call.attrs, dry=call.dry)
-    try:
-        op.fill(call, run)
-    except (KernelFault, InputError, MemoryError, BrokenPipeError):
-        raise
-    except Exception as error:
-        if not user_frames_of(error):
-            raise
-        run.exception, finding = error, exception_finding(error)
-        for failed in (run, *(run.steps[-1:] if finding.core is not None else ())):
-            failed.complete = False
-            if not any(known.kind == finding.kind for known in failed.findings):
-                failed.findings.append(finding)
     return run
 
 
@@ -132,19 +110,16 @@ def _by_input(given: Any) -> dict[str, Any]:
     return {} if given is None else {EVERY: given}
 
 
-def _check_outputs(op: OperatorBase, wanted: list[str], wishes: InputRequest, options: Options) -> None:
-    names = [item.name for item in op.outputs]
-    for name in wanted:
-        if name not in names:
-            raise InputError(f"{op.name} has no output {name!r}; its outputs are {', '.join(names)}")
-    if wanted and (wishes.dry or options.edge_cores_only):
+def _check_outputs(op: OperatorBase, wanted: list[str], request: InputRequest, options: Options) -> None:
+    require_known("output", wanted, op.output_names, op.name)
+    if wanted and (request.dry or options.edge_cores_only):
         kind = (
-            "a dry run computes no values" if wishes.dry else "the edge cores compute only part of an output"
+            "a dry run computes no values" if request.dry else "the edge cores compute only part of an output"
         )
         raise InputError(f"{kind}, so there is nothing to write or compare for '{wanted[0]}'")
-    mentioned = (*wishes.files, *wishes.shapes, *wishes.ranges)
+    mentioned = (*request.files, *request.shapes, *request.ranges)
     forgotten = [item.name for item in op.inputs if not item.optional and item.name not in mentioned]
-    if wanted and wishes.files and forgotten and EVERY not in wishes.ranges:
+    if wanted and request.files and forgotten and EVERY not in request.ranges:
         name = forgotten[0]
         raise InputError(
             f"the input '{name}' has no file; for random values, say so with --range {name}=-2:2"
@@ -153,7 +128,7 @@ def _check_outputs(op: OperatorBase, wanted: list[str], wishes: InputRequest, op
 
 def _check_files(
     op: OperatorBase,
-    wishes: InputRequest,
+    request: InputRequest,
     expect: Mapping[str, FilePath],
     outputs: Mapping[str, FilePath],
     documents: list[FilePath],
@@ -165,7 +140,7 @@ def _check_files(
         check_writable(path)
     read = [
         path
-        for given in wishes.files.values()
+        for given in request.files.values()
         for path in (given if isinstance(given, list | tuple) else [given])
     ]
     read += [*expect.values(), *([op.site[0].co_filename] if op.site else [])]
@@ -180,14 +155,11 @@ def _identity(path: FilePath) -> str:
     return os.path.realpath(os.path.expanduser(path))
 
 
-def _load_expected(
-    op: OperatorBase, made: Inputs, options: Options, expect: Mapping[str, FilePath]
-) -> dict[str, Any]:
-    if not expect:
+def _load_expected(op: OperatorBase, call: Call, expect: Mapping[str, FilePath]) -> dict[str, Any]:
+    try:
+        specs = op.plan(call).outputs
+    except KernelFault:  # the run will report it
         return {}
-    from npusim.host.chain.chain import plan
-
-    specs = plan(op, op.bind((), {**made.tensors, **made.attrs, "options": options})).outputs
     return {name: load_tensor(path, specs[name].dtype, specs[name].shape) for name, path in expect.items()}
 
 

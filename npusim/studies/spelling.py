@@ -1,7 +1,6 @@
 """How the command line spells operators, chips, values and options, for the commands that repeat a case."""
 
 import os
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,15 +23,12 @@ def spelling(op: Any) -> str:
             return os.path.abspath(path) + colon + name
         return os.path.abspath(text) if text.lower().endswith(".py") else text
     if op.loaded_from:
-        return ":".join(op.loaded_from[:2])
+        return op.loaded_from.spelling
     if op.name in list_operators() and load_operator(op.name) is op:
         return op.name
-    for module in list(sys.modules.values()):  # the one that defines it has ended its import first
-        variables = dict(getattr(module, "__dict__", {}))
-        if variables.get("__file__") and (
-            names := [name for name, value in variables.items() if value is op]
-        ):
-            return f"{os.path.abspath(variables['__file__'])}:{names[0]}"
+    for module, name in op.variables():
+        if file := getattr(module, "__file__", None):
+            return f"{os.path.abspath(file)}:{name}"
     return f"{op.site[0].co_filename if op.site else 'FILE.py'}:{op.name}"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import itertools
 import math
@@ -202,8 +203,8 @@ class _Trial:
         smaller = dataclasses.replace(options.soc, **told)
         if not isinstance(op, Operator):  # a chain's steps take their chip from the options
             return op, dataclasses.replace(options, soc=smaller)
-        misled = object.__new__(type(op))  # copy.copy goes by reference, and would give `op` itself
-        vars(misled).update(vars(op), tiling=partial(_tile_for, smaller, op.tiling))
+        misled = copy.copy(op)
+        misled.tiling = partial(_tile_for, smaller, op.tiling)
         return misled, options
 
 

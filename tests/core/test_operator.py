@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import weakref
+from collections import namedtuple
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -231,3 +232,16 @@ def test_an_attributes_default_is_always_legal():
     assert op.tile(RAMP, mode="a") == op.tile(RAMP, mode="b")
     with pytest.raises(npusim.InputError, match="one of a, b, not 'c'"):
         op.tile(RAMP, mode="c")
+
+
+class PlainData:
+    def __init__(self, length):
+        self.length = length
+
+
+@pytest.mark.parametrize("kind", [dict, PlainData, namedtuple("Data", "length")])
+def test_an_override_reaches_tiling_data_of_any_kind(kind):
+    tiling = npusim.Tiling(2, kind(length=64))
+    changed = tiling.overridden({"length": 32, "block_dim": 1})
+    assert (changed.fields, changed.block_dim) == ({"length": 32}, 1)
+    assert tiling.fields == {"length": 64}

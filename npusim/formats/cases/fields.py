@@ -1,6 +1,5 @@
 """The fields that all case files share: shapes, dtypes, numbers and flags, as people spell them."""
 
-import difflib
 import math
 import re
 import sys
@@ -10,7 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
-from npusim.errors import InputError
+from npusim.errors import InputError, nearest
 from npusim.formats.cases.model import CannotRun, Values
 from npusim.formats.tensors import MAX_RANK
 from npusim.numerics.dtypes import as_dtype
@@ -66,8 +65,8 @@ def required(entry: dict[str, Any], key: str) -> Any:
 def refuse_misspelt(given: Collection[str], optional: tuple[str, ...]) -> None:
     """Unknown keys are ignored, so a slip in an optional one would silently bring its default."""
     for key in optional:
-        if key not in given and (near := difflib.get_close_matches(key, given, n=1, cutoff=0.87)):
-            raise InputError(f"unknown name {shown(near[0])}; did you mean {key!r}?")
+        if key not in given and (near := nearest(key, given, 0.87)):
+            raise InputError(f"unknown name {shown(near)}; did you mean {key!r}?")
 
 
 def listed(value: Any, what: str) -> list[Any]:

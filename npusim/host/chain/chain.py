@@ -14,19 +14,16 @@ from npusim.findings.sites import Site, site_of_function
 from npusim.host.chain.moves import Move, Moves
 from npusim.host.chain.specs import movable, plain
 from npusim.host.chain.timeline import end_to_end
-from npusim.host.interface import Call, OperatorBase, each, mapped
+from npusim.host.interface import Call, OperatorBase
 from npusim.host.operator import Operator
 from npusim.host.parameters import Input, Output
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
-from npusim.host.spec import Spec, require_memory, spec_of
+from npusim.host.spec import Spec, each, mapped, require_memory, spec_of
 from npusim.host.tiling import Tiling, TilingContext
 from npusim.machine.context import on_host
 from npusim.machine.options import KEYWORDS
 from npusim.numerics.measures import Tolerance
-
-#: What every tiling has, beside the fields of its data.
-_LAUNCH_FIELDS = ("block_dim", "key", "workspace_size")
 
 
 class Chain(OperatorBase):
@@ -68,10 +65,10 @@ class Chain(OperatorBase):
 
     def tile(self, /, *inputs: Any, **keywords: Any) -> list[Tiling]:
         """The tiling of each kernel, in order. No kernel runs, and Specs will do."""
-        return [step.tiling for step in plan(self, self.bind(inputs, keywords)).steps if step.tiling]
+        return [step.tiling for step in self.plan(self.bind(inputs, keywords)).steps if step.tiling]
 
     def output_specs(self, call: Call) -> dict[str, Spec]:
-        return super().output_specs(call) if self.infer else plan(self, call).outputs
+        return super().output_specs(call) if self.infer else self.plan(call).outputs
 
     def execute(self, call: Call, run: Run, log: Log, launching: bool = True) -> None:
         ctx = ChainContext(call, run, launching)
@@ -93,18 +90,6 @@ class Chain(OperatorBase):
     @property
     def site(self) -> Site | None:
         return site_of_function(self.steps)
-
-
-def plan(operator: OperatorBase, call: Call) -> Run:
-    """What a call would do, from the host code alone: the outputs' Specs, and the tiling of each kernel."""
-    run = Run(operator.name, call.soc, call.options, call.specs, call.attrs, dry=True)
-    with logging_to(run) as log:
-        if isinstance(operator, Chain):
-            operator.execute(call, run, log, launching=False)
-        else:
-            assert isinstance(operator, Operator)
-            run.outputs, run.tiling = operator._plan(call, log)
-    return run
 
 
 class ChainContext(Moves):
@@ -161,15 +146,12 @@ class ChainContext(Moves):
     def _step(self, operator: Operator, call: Call) -> dict[str, Any]:
         if self._overrides:
             call.options = dataclasses.replace(call.options, overrides=self._overrides_for(operator, call))
-        step = Run(operator.name, call.soc, call.options, call.specs, call.attrs, dry=call.dry)
+        step = operator.new_run(call)
         self._run.steps.append(step)
         self._list(step)
         try:
             with logging_to(step) as log:
-                if self._launching:
-                    operator.execute(call, step, log)
-                else:
-                    step.outputs, step.tiling = operator._plan(call, log)
+                operator.execute(call, step, log, self._launching)
         finally:
             self._take_findings(step)
             self._run.complete &= step.complete
@@ -177,8 +159,8 @@ class ChainContext(Moves):
 
     def _overrides_for(self, operator: Operator, call: Call) -> dict[str, Any]:
         """`field` goes to every step that has it; `step.field` to that operator alone, and wins."""
-        tiling = operator._plan(call, Log(raising=False))[1]
-        fields = [*(tiling.fields if dataclasses.is_dataclass(tiling.data) else ()), *_LAUNCH_FIELDS]
+        operator.execute(call, planned := operator.new_run(call), Log(raising=False), launching=False)
+        fields = planned.tiling.settable if planned.tiling else ()
         names = {prefix + field: field for prefix in ("", f"{operator.name}.") for field in fields}
         self.fields |= dict.fromkeys(names)
         return {field: self._overrides[name] for name, field in names.items() if name in self._overrides}
@@ -198,7 +180,7 @@ class ChainContext(Moves):
 
 
 def _named_outputs(chain: Chain, result: Any, dry: bool) -> dict[str, Any]:
-    names = [item.name for item in chain.outputs]
+    names = chain.output_names
     if isinstance(result, Mapping):
         result = [result.get(name) for name in names]
     tensors = list(result) if isinstance(result, tuple | list) else [result]

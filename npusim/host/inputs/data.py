@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
-from npusim.host.interface import OperatorBase, each, mapped
-from npusim.host.spec import Spec, require_memory
+from npusim.host.interface import OperatorBase
+from npusim.host.spec import Spec, each, mapped, require_memory
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import is_float
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from npusim.host.inputs.data import DEFAULT_RANGE
-from npusim.host.interface import OperatorBase, mapped
+from npusim.host.interface import OperatorBase
+from npusim.host.spec import mapped
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import finfo, is_float
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from npusim.chips.soc import load_soc
-from npusim.errors import InputError
+from npusim.errors import InputError, require_known
 from npusim.formats.tensors import RAW_SUFFIXES, load_tensor
 from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs
 from npusim.host.inputs.edge_values import with_edge_values
-from npusim.host.interface import OperatorBase, Row, each, mapped
+from npusim.host.interface import OperatorBase, Row
 from npusim.host.parameters import Input
-from npusim.host.spec import Spec, spec_of
+from npusim.host.spec import Spec, each, mapped, spec_of
 from npusim.machine.options import Options
 from npusim.numerics.dtypes import as_dtype
 
@@ -48,16 +48,16 @@ class Inputs:
     origins: dict[str, str]
 
 
-def make_inputs(operator: OperatorBase, wishes: InputRequest, options: Options) -> Inputs:
-    names = [item.name for item in operator.inputs]
-    for name in (*wishes.files, *wishes.shapes, *wishes.dtypes, *wishes.ranges):
-        if name not in names and (name != EVERY or name in wishes.files):
-            raise InputError(f"{operator.name} has no input {name!r}; its inputs are {', '.join(names)}")
-    loaded, row = _load(operator, wishes, options)
+def make_inputs(operator: OperatorBase, request: InputRequest, options: Options) -> Inputs:
+    names = operator.input_names
+    named = {**request.shapes, **request.dtypes, **request.ranges}
+    require_known("input", [*request.files, *(name for name in named if name != EVERY)], names, operator.name)
+    require_known("attribute", request.attrs, operator.attrs, operator.name)
+    loaded, row = _load(operator, request, options)
     known = {name: mapped(lambda array: array.shape, value) for name, value in loaded.items()}
     for item in operator.inputs:
-        if item.name not in loaded and (item.name in wishes.shapes or EVERY in wishes.shapes):
-            known[item.name] = _shape_for(item, wishes.shapes.get(item.name, wishes.shapes.get(EVERY)))
+        if item.name not in loaded and (item.name in request.shapes or EVERY in request.shapes):
+            known[item.name] = _shape_for(item, request.shapes.get(item.name, request.shapes.get(EVERY)))
     refusals = []
     choices = list(_choices(operator, known, from_files=bool(loaded)))
     for shapes, example_attrs in choices:
@@ -66,25 +66,25 @@ def make_inputs(operator: OperatorBase, wishes: InputRequest, options: Options) 
             for name in names
             if name not in loaded and shapes[name] is not None
         }
-        attrs = {**example_attrs, **wishes.attrs}
-        refusal = _refusal(operator, loaded, specs, attrs, wishes, options) if len(choices) > 1 else None
+        attrs = {**example_attrs, **request.attrs}
+        refusal = _refusal(operator, loaded, specs, attrs, request, options) if len(choices) > 1 else None
         if refusal is None:
-            return _filled(operator, loaded, specs, attrs, wishes)
+            return _filled(operator, loaded, specs, attrs, request)
         refusals.append(refusal)
     raise InputError(f"{refusals[0]} (with a default shape; give one with --shape)")
 
 
-def _load(operator: OperatorBase, wishes: InputRequest, options: Options) -> tuple[dict[str, Any], Row]:
+def _load(operator: OperatorBase, request: InputRequest, options: Options) -> tuple[dict[str, Any], Row]:
     """The files' tensors, and the dtypes of all. A raw file follows the .npy files where nothing else is said."""
-    dtypes = {name: as_dtype(dtype) for name, dtype in wishes.dtypes.items()}
+    dtypes = {name: as_dtype(dtype) for name, dtype in request.dtypes.items()}
     rows = _rows(operator, dtypes, options)
-    items = [item for item in operator.inputs if item.name in wishes.files]
+    items = [item for item in operator.inputs if item.name in request.files]
     loaded: dict[str, Any] = {}
-    for item in sorted(items, key=lambda item: any(map(_is_raw, _paths(wishes.files[item.name])))):
-        paths = _paths(wishes.files[item.name])
+    for item in sorted(items, key=lambda item: any(map(_is_raw, _paths(request.files[item.name])))):
+        paths = _paths(request.files[item.name])
         if len(paths) != 1 and not item.many:
             raise InputError(f"'{item.name}' is one tensor, but has {len(paths)} files")
-        wanted = wishes.shapes.get(item.name, wishes.shapes.get(EVERY))
+        wanted = request.shapes.get(item.name, request.shapes.get(EVERY))
         shapes = wanted if isinstance(wanted, list) else [wanted] * len(paths)
         if len(shapes) != len(paths):
             raise InputError(f"'{item.name}' has {len(paths)} files but {len(shapes)} shapes")
@@ -165,12 +165,12 @@ def _refusal(
     loaded: Mapping[str, Any],
     specs: Mapping[str, Any],
     attrs: Mapping[str, Any],
-    wishes: InputRequest,
+    request: InputRequest,
     options: Options,
 ) -> InputError | None:
     """Why the operator's host code rejects these shapes, if it does."""
     tensors = _filled(
-        operator, loaded, specs, attrs, InputRequest(ranges=wishes.ranges, seed=wishes.seed, dry=True)
+        operator, loaded, specs, attrs, InputRequest(ranges=request.ranges, seed=request.seed, dry=True)
     ).tensors
     operator.bind((), {**tensors, **attrs, "options": options})  # what is wrong here is wrong for every shape
     try:
@@ -187,27 +187,27 @@ def _filled(
     loaded: Mapping[str, Any],
     specs: Mapping[str, Any],
     attrs: Mapping[str, Any],
-    wishes: InputRequest,
+    request: InputRequest,
 ) -> Inputs:
     """Random values for `specs`. A dry run keeps only those that the tiling reads."""
-    valued = [item for item in operator.inputs if item.value or not wishes.dry]
+    valued = [item for item in operator.inputs if item.value or not request.dry]
     ranges = {
         item.name: limits
         for item in valued
-        if (limits := wishes.ranges.get(item.name, wishes.ranges.get(EVERY)))
+        if (limits := request.ranges.get(item.name, request.ranges.get(EVERY)))
     }
     drawn = {item.name: specs[item.name] for item in valued if item.name in specs}
-    values = random_inputs(operator, drawn, wishes.seed, ranges)
-    if wishes.edge_values:
-        values = with_edge_values(operator, values, wishes.seed, ranges)
+    values = random_inputs(operator, drawn, request.seed, ranges)
+    if request.edge_values:
+        values = with_edge_values(operator, values, request.seed, ranges)
     origins = {}
     for item in valued:
         if item.name in loaded:
             values[item.name] = loaded[item.name]
-            origins[item.name] = "from " + ", ".join(map(os.fspath, _paths(wishes.files.get(item.name, []))))
+            origins[item.name] = "from " + ", ".join(map(os.fspath, _paths(request.files.get(item.name, []))))
         elif item.name in values:
             low, high = ranges.get(item.name) or item.range or DEFAULT_RANGE
-            edges = " with edge values" if wishes.edge_values and not item.value else ""
-            origins[item.name] = f"random in [{low:g}, {high:g}]{edges}, seed {wishes.seed}"
+            edges = " with edge values" if request.edge_values and not item.value else ""
+            origins[item.name] = f"random in [{low:g}, {high:g}]{edges}, seed {request.seed}"
     stand_ins = {name: mapped(spec_of, value) for name, value in loaded.items()}
     return Inputs({**specs, **stand_ins, **values}, dict(attrs), origins)

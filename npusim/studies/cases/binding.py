@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from npusim.chips.soc import Soc, load_soc
-from npusim.errors import InputError
+from npusim.errors import InputError, unknown_name
 from npusim.formats.cases.data import make_tensor, make_value
 from npusim.formats.cases.fields import plain
 from npusim.formats.cases.model import Argument, CannotRun, Case, Tensor, Values
 from npusim.host.catalog import list_operators
-from npusim.host.interface import OperatorBase, each, mapped
+from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.parameters import Input
-from npusim.host.spec import Spec, require_memory
+from npusim.host.spec import Spec, each, mapped, require_memory
 from npusim.numerics.dtypes import as_dtype
 
 
@@ -143,8 +143,9 @@ def _attrs(
             continue
         name = known.get(squashed(attr.name)) if attr.name else next(iter(in_order[position:]), None)
         if name is None:
-            has = ", ".join(in_order) or "none"
-            raise CannotRun(f"{operator.name} has no attribute {attr.name or position + 1!r}; it has {has}")
+            raise CannotRun(
+                str(unknown_name("attribute", attr.name or position + 1, in_order, operator.name))
+            )
         if name in tensors:
             tensors[name] = _holding(tensors[name], name, value)
         else:

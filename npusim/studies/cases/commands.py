@@ -10,7 +10,7 @@ from typing import Any
 from npusim.errors import InputError
 from npusim.formats.documents import FilePath
 from npusim.formats.tensors import save_tensor
-from npusim.host.interface import each
+from npusim.host.spec import each
 from npusim.machine.options import Options
 from npusim.studies.cases.binding import Bound
 from npusim.studies.spelling import flag, option_flags, pairs, soc_spelling, spelling

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from npusim.chips.soc import Soc, load_soc
-from npusim.errors import InputError
+from npusim.errors import InputError, require_known
 from npusim.findings.log import Finding, KernelFault
 from npusim.findings.tracebacks import user_traceback
 from npusim.formats.cases import Case, CaseFile, read_cases
@@ -65,8 +65,7 @@ def run_cases(
     """
     if seed < 0 or max_elements < 0:
         raise InputError(f"{'the seed' if seed < 0 else 'max_elements'} cannot be negative")
-    if unknown := [key for key in keywords if key not in KEYWORDS]:
-        raise InputError(f"run_cases has no option {unknown[0]!r}")
+    require_known("option", keywords, KEYWORDS, "run_cases")
     options = options_from(options, keywords)
     if options.budget is not None and options.budget < 1:
         raise InputError(f"the budget is at least 1, not {options.budget}")

@@ -13,7 +13,6 @@ from npusim.errors import InputError
 from npusim.findings.log import Finding, KernelFault
 from npusim.findings.sites import locate
 from npusim.findings.tracebacks import user_frames_of, user_traceback
-from npusim.host.chain import chain
 from npusim.host.inputs.data import random_inputs
 from npusim.host.interface import Call, each
 from npusim.host.tiling import Tiling
@@ -83,7 +82,7 @@ def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Plan:
     try:
         call = call_of(subject, case)
         with limit:
-            run = chain.plan(subject.op, call)
+            run = subject.op.plan(call)
     except InputError as refusal:
         result.rejected = str(refusal) or "rejected"
     except KernelFault as fault:

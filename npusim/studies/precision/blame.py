@@ -9,15 +9,16 @@ import numpy as np
 from npusim.findings.log import KernelFault
 from npusim.findings.sites import OURS
 from npusim.host.chain.chain import Chain, ChainContext
-from npusim.host.interface import Call, OperatorBase, each
+from npusim.host.interface import Call, OperatorBase
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to
+from npusim.host.spec import each
 from npusim.machine.context import on_host
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import F64, is_float
 from npusim.studies.precision.isolation import Isolation, Line, same
 from npusim.studies.precision.results import Blame, Culprit, Error
-from npusim.studies.precision.trial import Setup, golden_for, new_run
+from npusim.studies.precision.trial import Setup, golden_for
 from npusim.studies.precision.variants import Variant
 
 #: With other values, a loop that ends on a value may never end. This stops it.
@@ -39,11 +40,8 @@ def blame_variant(setup: Setup, number: int) -> dict[str, Blame] | str:
 
 def _rankings(setup: Setup, variant: Variant, tensors: Mapping[str, Any]) -> dict[str, Blame]:
     call = variant.bind(setup.operator, tensors, setup.options)
-    run = new_run(setup.operator, call)
-    with logging_to(run) as log:
-        setup.operator.execute(call, run, log)
-    actual = run.outputs
-    golden = golden_for(setup.operator, call, actual)
+    run = setup.operator.fill(call, setup.operator.new_run(call), compare=False)
+    actual, golden = run.outputs, golden_for(setup.operator, call, run)
 
     def isolated(observer: Isolation) -> dict[str, np.ndarray]:
         budget = setup.options.budget or _BUDGET
@@ -130,7 +128,7 @@ class _ShadowedContext(ChainContext):
 
 def _outputs(setup: Setup, call: Call, observer: Isolation) -> dict[str, np.ndarray]:
     """Run the operator. A chain's outputs are left as the views that its steps return."""
-    run = new_run(setup.operator, call)
+    run = setup.operator.new_run(call)
     with logging_to(run) as log:
         if isinstance(setup.operator, Chain):
             with on_host(log, call.soc):

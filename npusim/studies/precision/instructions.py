@@ -3,7 +3,6 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from difflib import get_close_matches
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 
 from npusim import ascendc as ac
 from npusim.chips.soc import Soc
-from npusim.errors import InputError
+from npusim.errors import InputError, nearest
 from npusim.host.interface import OperatorBase, Row
 from npusim.host.loading import load_operator
 from npusim.host.operator import Operator
@@ -76,8 +75,8 @@ def load_subject(name: Any) -> OperatorBase:
             return _operator(spellings[name.lower()])
         if name in ac.__all__:
             raise InputError(f"{name} cannot be studied alone; these can: {', '.join(NAMES)}") from None
-        if close := get_close_matches(name.lower(), spellings, 1, 0.75):
-            raise InputError(f"unknown operator {name!r}; did you mean {spellings[close[0]]}?") from None
+        if meant := nearest(name, NAMES, 0.75):
+            raise InputError(f"unknown operator {name!r}; did you mean {meant}?") from None
         raise InputError(f"{error} (an instruction such as Reciprocal will do too)") from None
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from npusim.errors import InputError
 from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs
 from npusim.host.inputs.edge_values import with_edge_values
-from npusim.host.interface import OperatorBase, each, mapped
+from npusim.host.interface import OperatorBase
+from npusim.host.spec import each, mapped
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import is_float
 from npusim.studies.precision.shapes import Shapes, specs_of

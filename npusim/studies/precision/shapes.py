@@ -7,10 +7,9 @@ from typing import Any
 
 from npusim.errors import InputError
 from npusim.findings.log import KernelFault
-from npusim.host.chain.chain import plan
-from npusim.host.interface import OperatorBase, each, mapped
+from npusim.host.interface import OperatorBase
 from npusim.host.parameters import Example
-from npusim.host.spec import Spec, spec_of
+from npusim.host.spec import Spec, each, mapped, spec_of
 from npusim.machine.options import Options
 from npusim.studies.precision.variants import Variant, require_inputs
 
@@ -24,7 +23,7 @@ Shapes = dict[str, Any]
 def given_shapes(operator: OperatorBase, shape: Any, tensors: Mapping[str, Any]) -> Shapes | None:
     """The shapes that the caller chose. An input without one is shaped like the first that has one."""
     if isinstance(shape, Mapping):
-        require_inputs(operator, shape, "shape")
+        require_inputs(operator, shape)
     elif shape is None:
         shape = {}
     else:
@@ -51,7 +50,7 @@ def default_shapes(operator: OperatorBase, variants: Sequence[Variant], options:
             return _completed(operator, case.shapes, None) if case else shapes
         for variant in (variant for variant in variants if not variant.lacking):
             try:
-                plan(operator, variant.bind(operator, specs_of(shapes, variant), options))
+                operator.plan(variant.bind(operator, specs_of(shapes, variant), options))
             except InputError as error:
                 tried = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape is not None)
                 refusals.append(f"{error} (with the default shape: {tried})")

@@ -9,9 +9,9 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.host.catalog import list_operators
-from npusim.host.interface import OperatorBase, Row, each, mapped
+from npusim.host.interface import OperatorBase, Row
 from npusim.host.simulate import options_from
-from npusim.host.spec import as_tensor
+from npusim.host.spec import as_tensor, each, mapped
 from npusim.machine.options import Options
 from npusim.studies.precision import results, shapes, variants
 from npusim.studies.precision.blame import blame_variant
@@ -61,7 +61,7 @@ def precision(
     if twice := [name for name in vary if name in attrs]:
         raise InputError(f"{twice[0]} is both set and varied")
     swept = exhaustive if isinstance(exhaustive, str) else operator.inputs[0].name if exhaustive else None
-    variants.require_inputs(operator, [swept] if swept else [], "exhaustive")
+    variants.require_inputs(operator, [swept] if swept else [])
     chips = variants.chips(operator, soc, options.soc)
     rows, notes = variants.dtype_rows(operator, chips.values(), dtype), list[str]()
     if dtype is None:
@@ -101,7 +101,7 @@ def _either(name: str, value: Any, vary: dict[str, Any], operator: OperatorBase)
 
 
 def _given(operator: OperatorBase, inputs: Mapping[str, Any]) -> dict[str, Any]:
-    variants.require_inputs(operator, inputs, "inputs")
+    variants.require_inputs(operator, inputs)
     given = {}
     for item in (item for item in operator.inputs if item.name in inputs):
         value = inputs[item.name]
@@ -126,7 +126,7 @@ def _usual_rows(rows: list[Row], given: Mapping[str, Any], swept: str | None) ->
 def _ranges(operator: OperatorBase, ranges: Any) -> dict[str, Range]:
     if not isinstance(ranges, Mapping):
         ranges = {} if ranges is None else {item.name: ranges for item in operator.inputs}
-    variants.require_inputs(operator, ranges, "ranges")
+    variants.require_inputs(operator, ranges)
     for limits in ranges.values():
         if np.shape(limits) != (2,) or not all(isinstance(end, Real) for end in limits):
             raise InputError(f"a range is (low, high), not {limits!r}")

@@ -10,9 +10,9 @@ import numpy as np
 from npusim.errors import InputError
 from npusim.findings.log import Finding, KernelFault
 from npusim.host.chain.chain import Chain
+from npusim.host.golden import shaped_like_output
 from npusim.host.interface import Call, OperatorBase
 from npusim.host.run import Run
-from npusim.host.simulate import logging_to
 from npusim.machine.options import Options
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import F64, is_float
@@ -101,10 +101,9 @@ def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
     operator, variant, trust = setup.operator, setup.variants[item[0]], Trust()
     tensors = setup.source.piece(variant, item[1])
     call = variant.bind(operator, tensors, setup.options, observers=(*setup.options.observers, trust))
-    run = new_run(operator, call)
+    run = operator.new_run(call)
     try:
-        with logging_to(run) as log:
-            operator.execute(call, run, log)
+        operator.fill(call, run, compare=False)
     except KernelFault:
         return Trial(findings=run.findings)
     except InputError as error:
@@ -112,7 +111,7 @@ def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
     trial = Trial(findings=run.findings, caveats=trust.caveats)
     if isinstance(operator, Chain) and operator.caveat:
         trial.caveats[Caveat(operator.name, "guessed", operator.caveat)] = None
-    for name, golden in golden_for(operator, call, run.outputs).items() if run.complete else ():
+    for name, golden in golden_for(operator, call, run).items() if run.complete else ():
         actual = run.outputs[name]
         if not actual.size:
             raise InputError(f"'{name}' has no elements, so there is nothing to measure")
@@ -131,19 +130,9 @@ def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
     return trial
 
 
-def new_run(operator: OperatorBase, call: Call) -> Run:
-    return Run(operator.name, call.soc, call.options, call.specs, call.attrs)
-
-
-def golden_for(operator: OperatorBase, call: Call, outputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """The golden results, in the shapes of `outputs`."""
-    with np.errstate(all="ignore"):
-        results = operator.golden_outputs(call.tensors, call.attrs)
-    for name, golden in results.items():
-        if golden.shape != outputs[name].shape and not golden.size == outputs[name].size == 1:
-            shapes = f"shape {list(golden.shape)} for '{name}', which has shape {list(outputs[name].shape)}"
-            raise InputError(f"{operator.name}'s golden function gives {shapes}")
-    return {name: golden.reshape(outputs[name].shape) for name, golden in results.items()}
+def golden_for(operator: OperatorBase, call: Call, run: Run) -> dict[str, np.ndarray]:
+    results = operator.golden_outputs(call.tensors, call.attrs)
+    return {name: shaped_like_output(run, name, golden) for name, golden in results.items()}
 
 
 def _aligned(tensors: Mapping[str, Any], shape: tuple[int, ...]) -> dict[str, np.ndarray]:

@@ -5,13 +5,12 @@ import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
 from npusim.chips.soc import Soc, list_socs, load_soc
-from npusim.errors import InputError
+from npusim.errors import InputError, require_known
 from npusim.host.interface import Call, OperatorBase, Row
 from npusim.host.parameters import Attr
 from npusim.machine.options import Options
@@ -84,9 +83,9 @@ def _rows_on(operator: OperatorBase, soc: Soc) -> list[Row]:
 
 def _matching(operator: OperatorBase, own: list[Row], wanted: Any) -> list[Row]:
     """The operator's rows that `wanted` means; failing any, a row that it does not take."""
-    names = [item.name for item in operator.inputs]
+    names = operator.input_names
     if isinstance(wanted, Mapping):
-        require_inputs(operator, wanted, "dtypes")
+        require_inputs(operator, wanted)
         asked = {name: as_dtype(dtype) for name, dtype in wanted.items()}
         found = [row for row in own if asked.items() <= row.items()]
         return found or [{name: asked.get(name, next(iter(asked.values()))) for name in names}]
@@ -98,10 +97,8 @@ def _leading(row: Row) -> np.dtype:
     return next((dtype for dtype in row.values() if is_float(dtype)), next(iter(row.values())))
 
 
-def require_inputs(operator: OperatorBase, given: Iterable[str], what: str) -> None:
-    names = [item.name for item in operator.inputs]
-    if unknown := [name for name in given if name not in names]:
-        raise InputError(f"{what}: {operator.name} has no input {unknown[0]!r}; it has {', '.join(names)}")
+def require_inputs(operator: OperatorBase, given: Iterable[str]) -> None:
+    require_known("input", given, operator.input_names, operator.name)
 
 
 def attribute_sets(
@@ -109,11 +106,7 @@ def attribute_sets(
 ) -> list[dict[str, Any]]:
     """All the attributes, once for each combination of those in `vary`. None there means every legal value."""
     declared = {**operator.attrs, _SATURATE: Attr(False)}
-    for name in (*attrs, *vary):
-        if name not in declared:
-            close = get_close_matches(name, declared, 1)
-            hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(operator.attrs) or 'none'}"
-            raise InputError(f"{operator.name} has no attribute {name!r}; {hint}")
+    require_known("attribute", (*attrs, *vary), declared, operator.name)
     choices = {name: [attr.default] for name, attr in operator.attrs.items()}
     choices |= {name: [declared[name].checked(name, value)] for name, value in attrs.items()}
     for name, values in vary.items():

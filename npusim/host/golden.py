@@ -1,0 +1,62 @@
+"""Calling an operator's golden function, and wording a mismatch with its result."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from npusim.errors import InputError
+from npusim.host.run import Run
+from npusim.host.spec import each, mapped, require_memory
+from npusim.numerics.dtypes import is_float
+from npusim.numerics.measures import Accuracy
+
+
+def evaluate(
+    golden: Callable[..., Any], outputs: Sequence[str], tensors: Mapping[str, Any], attrs: Mapping[str, Any]
+) -> dict[str, np.ndarray]:
+    """What `golden` makes of these inputs, which it gets with floats as float64."""
+    require_memory(
+        sum(8 * one.size for value in tensors.values() for one in each(value)), "the golden result"
+    )
+    with np.errstate(all="ignore"):
+        result = golden(*(mapped(_widened, value) for value in tensors.values()), **_named_by(golden, attrs))
+    results = [result.get(name) for name in outputs] if isinstance(result, Mapping) else result
+    if not isinstance(results, tuple | list) or (len(outputs) == 1 and len(results) != 1):
+        results = [results]
+    if len(results) != len(outputs) or any(value is None for value in results):
+        raise InputError(f"the golden function must return {', '.join(outputs)}")
+    return {name: np.asarray(value) for name, value in zip(outputs, results, strict=True)}
+
+
+def shaped_like_output(run: Run, name: str, golden: np.ndarray) -> np.ndarray:
+    """The golden result for the output `name`. Only a single element may come in another shape."""
+    actual = run.outputs[name]
+    if golden.shape != actual.shape and not golden.size == actual.size == 1:
+        shapes = f"shape {list(golden.shape)} for '{name}', which has shape {list(actual.shape)}"
+        raise InputError(f"{run.name}'s golden function gives {shapes}")
+    return golden.reshape(actual.shape)
+
+
+def mismatch_message(run: Run, name: str, accuracy: Accuracy, problem: str = "") -> str:
+    """Why the output `name` fails, and its worst element. `problem` replaces the usual opening."""
+    where = [int(i) for i in np.unravel_index(accuracy.worst_index or 0, run.outputs[name].shape)]
+    return (
+        f"'{name}' {problem or 'differs from the golden result'}: {accuracy.reason}\n"
+        f"the worst is {name}{where} = {accuracy.worst_actual:.9g}, for {accuracy.worst_golden:.9g}"
+    )
+
+
+def _named_by(function: Callable[..., Any], attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes that `function` takes. One written in C, such as a ufunc, takes none."""
+    try:
+        parameters = {} if isinstance(function, np.ufunc) else inspect.signature(function).parameters
+    except ValueError:
+        return {}
+    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return {key: value for key, value in attrs.items() if takes_all or key in parameters}
+
+
+def _widened(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.float64 if is_float(array.dtype) else array.dtype)
