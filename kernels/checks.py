@@ -4,13 +4,12 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 import npusim
 
 MAX_RANK = 8
-FLOATS = (np.float32, np.float16, ml_dtypes.bfloat16)
+FLOATS = (np.float32, np.float16, "bfloat16")
 
 
 def as_float32(name: str, value: Any) -> np.float32:

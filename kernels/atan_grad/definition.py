@@ -1,6 +1,5 @@
 """The AtanGrad operator."""
 
-import ml_dtypes
 import numpy as np
 
 import npusim
@@ -14,7 +13,7 @@ atan_grad = npusim.Operator(
     "atan_grad",
     inputs=("x", "dy"),
     outputs=("dx",),
-    dtypes=(np.float32, np.float16, ml_dtypes.bfloat16),
+    dtypes=(np.float32, np.float16, "bfloat16"),
     attrs={
         "divide": npusim.Attr("div", variants=("div", "reciprocal")),
         "upcast": npusim.Attr(True, variants=(True, False)),

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 import npusim
@@ -15,7 +14,7 @@ from .tiling import infer, tiling
 TOLERANCE = {
     np.float32: npusim.Tolerance(rtol=1e-4, atol=1e-5),
     np.float16: npusim.Tolerance(rtol=1e-3, atol=1e-3),
-    ml_dtypes.bfloat16: npusim.Tolerance(rtol=2**-7, atol=2**-7),
+    "bfloat16": npusim.Tolerance(rtol=2**-7, atol=2**-7),
 }
 
 

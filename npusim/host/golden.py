@@ -48,6 +48,13 @@ def mismatch_message(run: Run, name: str, accuracy: Accuracy, problem: str = "")
     )
 
 
+def overflow_message(run: Run, name: str) -> str:
+    return (
+        f"'{name}' is too large for {run.outputs[name].dtype}: no element is finite, so the comparison tested nothing\n"
+        "the golden result overflows too; use smaller inputs or a wider dtype"
+    )
+
+
 def _named_by(function: Callable[..., Any], attrs: Mapping[str, Any]) -> dict[str, Any]:
     """The attributes that `function` takes. One written in C, such as a ufunc, takes none."""
     try:

@@ -18,14 +18,15 @@ from npusim.errors import InputError, nearest, require_known, unknown_name
 from npusim.findings.log import KernelFault, Log
 from npusim.findings.sites import Site
 from npusim.findings.tracebacks import exception_finding, user_frames_of
-from npusim.host.golden import evaluate, mismatch_message, shaped_like_output
+from npusim.host.golden import evaluate, mismatch_message, overflow_message, shaped_like_output
 from npusim.host.parameters import Attr, Example, Input, Output
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
 from npusim.host.spec import Spec, as_tensor, each, mapped, spec_of
 from npusim.host.tiling import TilingContext
+from npusim.host.tolerances import Tolerances
 from npusim.machine.options import KEYWORDS, Options
-from npusim.numerics.dtypes import as_dtype
+from npusim.numerics.dtypes import as_dtype, dtype_name
 from npusim.numerics.measures import Tolerance, measure
 
 #: The dtype of each tensor, by name.
@@ -66,7 +67,7 @@ class OperatorBase(ABC):
         infer: Callable[[TilingContext], Any] | None = None,
         attrs: Mapping[str, Any] | None = None,
         socs: Sequence[str] | None = None,
-        tolerance: Tolerance | Mapping[Any, Tolerance] | None = None,
+        tolerance: Tolerance | Mapping[Any, Any] | None = None,
         cases: Sequence[Any] | None = None,
     ) -> None:
         self.name = name
@@ -78,7 +79,7 @@ class OperatorBase(ABC):
         self.attrs = {
             key: value if isinstance(value, Attr) else Attr(value) for key, value in (attrs or {}).items()
         }
-        self.golden, self.infer, self.tolerance = golden, infer, tolerance
+        self.golden, self.infer = golden, infer
         self.socs = None if socs is None else tuple(load_soc(soc).family for soc in _several(socs))
         self.dtypes = dtypes
         self.loaded_from: Origin | None = None
@@ -88,6 +89,7 @@ class OperatorBase(ABC):
             family and load_soc(family).family: [self._row(entry) for entry in _several(entries)]
             for family, entries in (dtypes.items() if by_family else [(None, dtypes)])
         }
+        self.tolerance = tolerance
         self.cases = tuple(Example.of(case, self.input_names, [*self.attrs]) for case in cases or ())
 
     def __call__(self, /, *inputs: Any, **keywords: Any) -> Any:
@@ -146,13 +148,21 @@ class OperatorBase(ABC):
             if compare and self.golden and not call.dry and log.complete and run.complete:
                 for name, golden in self.golden_outputs(call.tensors, call.attrs).items():
                     actual, golden = run.outputs[name], shaped_like_output(run, name, golden)
-                    accuracy = run.accuracy[name] = measure(actual, golden, self.tolerance_for(actual.dtype))
+                    accuracy = run.accuracy[name] = measure(
+                        actual, golden, self.tolerance_for(actual.dtype, name)
+                    )
                     if not accuracy.ok:
                         log.report("mismatch", mismatch_message(run, name, accuracy), self.site)
+                    elif accuracy.all_overflowed:
+                        log.report("suspicious", overflow_message(run, name), self.site)
         return run
 
     def rows(self, soc: Soc) -> list[Row]:
         """The combinations of dtypes that it takes on a chip; none if it does not run there."""
+        return [_as_dtypes(row) for row in self.row_names(soc)]
+
+    def row_names(self, soc: Soc) -> list[dict[str, str]]:
+        """As `rows`, with each dtype by name, so that a row that is not used costs no import."""
         if self.socs is not None and soc.family not in self.socs:
             return []
         return self._rows.get(soc.family, self._rows.get(None, []))
@@ -185,15 +195,15 @@ class OperatorBase(ABC):
 
     def row_for(self, specs: Mapping[str, Any], soc: Soc) -> Row:
         """The first row of dtypes that fits the tensors in `specs`."""
-        rows = self.rows(soc)
+        rows = self.row_names(soc)
         if not rows:
             raise InputError(
                 f"{self.name} runs on {', '.join(self.socs or map(str, self._rows))}, not on {soc.name}"
             )
-        given = [(name, spec.dtype) for name, value in specs.items() for spec in each(value)]
+        given = [(name, dtype_name(spec.dtype)) for name, value in specs.items() for spec in each(value)]
         for row in rows:
             if all(row[name] == dtype for name, dtype in given):
-                return row
+                return _as_dtypes(row)
         takes = ", ".join(
             dict.fromkeys(_describe({name: row[name] for name, _ in given}.items()) for row in rows)
         )
@@ -232,11 +242,21 @@ class OperatorBase(ABC):
         assert self.golden is not None
         return evaluate(self.golden, self.output_names, tensors, attrs)
 
-    def tolerance_for(self, dtype: np.dtype) -> Tolerance | None:
-        """None means the vendor's standard."""
-        if isinstance(self.tolerance, Mapping):
-            return next((value for key, value in self.tolerance.items() if as_dtype(key) == dtype), None)
-        return self.tolerance
+    @property
+    def tolerance(self) -> Any:
+        """As it was given. Setting one that applies to no output raises InputError."""
+        return self._tolerance
+
+    @tolerance.setter
+    def tolerance(self, given: Any) -> None:
+        rows = [
+            {name: row[name] for name in self.output_names} for rows in self._rows.values() for row in rows
+        ]
+        self._tolerances, self._tolerance = Tolerances(self.name, given, rows), given
+
+    def tolerance_for(self, dtype: np.dtype, output: str | None = None) -> Tolerance | None:
+        """The tolerance for an output of this dtype. None means the vendor's standard."""
+        return self._tolerances.of(output, dtype_name(dtype))
 
     @abstractmethod
     def execute(self, call: Call, run: Run, log: Log, launching: bool = True) -> None:
@@ -293,12 +313,12 @@ class OperatorBase(ABC):
     def _tensor_names(self) -> list[str]:
         return [*self.input_names, *self.output_names]
 
-    def _row(self, entry: Any) -> Row:
+    def _row(self, entry: Any) -> dict[str, str]:
         if not isinstance(entry, Mapping):
-            return dict.fromkeys(self._tensor_names, as_dtype(entry))
+            return dict.fromkeys(self._tensor_names, dtype_name(entry))
         require_known("input or output", entry, self._tensor_names, self.name)
         first = next(iter(entry.values()))
-        return {name: as_dtype(entry.get(name, first)) for name in self._tensor_names}
+        return {name: dtype_name(entry.get(name, first)) for name in self._tensor_names}
 
     def _check_declaration(self) -> None:
         names = [*self._tensor_names, *self.attrs]
@@ -312,6 +332,10 @@ class OperatorBase(ABC):
                 item.name for item in self.inputs if not item.many
             ):
                 raise InputError(f"output {output.name!r} is an alias of {output.alias!r}, which is no input")
+
+
+def _as_dtypes(row: Mapping[str, str]) -> Row:
+    return {name: as_dtype(dtype) for name, dtype in row.items()}
 
 
 def _from_module(module: str, variable: str) -> Any:

@@ -45,7 +45,7 @@ class Operator(OperatorBase):
         attrs: Mapping[str, Any] | None = None,
         socs: Sequence[str] | None = None,
         auto_sync: bool = True,
-        tolerance: Tolerance | Mapping[Any, Tolerance] | None = None,
+        tolerance: Tolerance | Mapping[Any, Any] | None = None,
         cases: Sequence[Any] | None = None,
     ) -> None:
         super().__init__(

@@ -32,15 +32,25 @@ def threshold(dtype: np.dtype) -> float:
 
 @dataclass(frozen=True)
 class Tolerance:
-    """Every element must have |actual - golden| <= atol + rtol * |golden|."""
+    """An element must have |actual - golden| <= atol + rtol * |golden|, and a boolean must be equal.
+
+    `outliers` is the share of elements that may miss that: an integer by 1 at most, a float by any finite amount.
+    """
 
     rtol: float
     atol: float
+    outliers: float = 0.0
 
     def __post_init__(self) -> None:
-        for name, value in (("rtol", self.rtol), ("atol", self.atol)):
+        for name, value in (("rtol", self.rtol), ("atol", self.atol), ("outliers", self.outliers)):
             if not isinstance(value, (int, float, np.integer, np.floating)) or not 0 <= value < np.inf:
                 raise InputError(f"a tolerance's {name} must be a finite number, 0 or more, not {value!r}")
+        if self.outliers >= 1:
+            raise InputError(f"outliers is a share below 1, such as 0.01 for 1%, not {self.outliers!r}")
+
+    def most_outliers(self, count: int) -> int:
+        """How many of `count` elements may miss it."""
+        return int(round(self.outliers * count, 6))  # 0.29 * 100 is a little under 29
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,20 @@ class Accuracy:
     standard: str
     #: (top, elements) for each bucket of ULP distances that has any. The tops are 0, 1, 2, 4, 8...
     ulp_histogram: tuple[tuple[int, int], ...] = ()
+    #: Elements that miss the tolerance, but by no more than an outlier may.
+    outliers: int = 0
+    #: Elements that are rightly infinite or NaN, and so test nothing; and those of them whose golden value is
+    #: finite but too large for the dtype.
+    non_finite: int = 0
+    overflowed: int = 0
+    #: MERE and MARE as the vendor's standard judged them, without the elements left out.
+    judged_mere: float | None = None
+    judged_mare: float | None = None
+
+    @property
+    def all_overflowed(self) -> bool:
+        """The dtype is too narrow for this result: no element is finite, so a pass says nothing."""
+        return self.overflowed > 0 and self.non_finite == self.count
 
 
 def ulp_distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -116,8 +140,16 @@ class _Worst:
 class Meter:
     """Measures a result piece by piece. Indices count through the pieces in the order given."""
 
-    _COUNTS = ("count", "left_out", "nan_mismatches", "inf_mismatches", "_failures", "_bias_count")
-    _SUMS = (*_COUNTS, "_error_sum", "_judged_sum", "_bias_sum", "_buckets")
+    _COUNTS = (
+        "count",
+        "left_out",
+        "nan_mismatches",
+        "inf_mismatches",
+        "outliers",
+        "non_finite",
+        "overflowed",
+    )
+    _SUMS = (*_COUNTS, "_failures", "_bias_count", "_error_sum", "_judged_sum", "_bias_sum", "_buckets")
     _MAXIMA = ("_mare", "_max_ulp")
 
     def __init__(self, dtype: np.dtype, tolerance: Tolerance | None = None) -> None:
@@ -126,6 +158,7 @@ class Meter:
             raise InputError(f"cannot measure the accuracy of {self.dtype.name} values")
         self.tolerance = tolerance
         self.count = self.left_out = self.nan_mismatches = self.inf_mismatches = 0
+        self.outliers = self.non_finite = self.overflowed = 0
         self._failures = self._max_ulp = self._bias_count = 0
         self._error_sum = self._judged_sum = self._bias_sum = self._mare = 0.0
         self._buckets = np.zeros(_BUCKET_TOPS.size, np.int64)
@@ -171,6 +204,7 @@ class Meter:
     def result(self) -> Accuracy:
         """The figures and the verdict for all the elements so far."""
         reason, worst = self._reason(), self._worst
+        judged_mere, judged_mare = self._judged() or (None, None)
         return Accuracy(
             ok=not reason,
             mere=self._error_sum / max(self.count, 1),
@@ -188,6 +222,11 @@ class Meter:
             reason=reason,
             standard=self._standard(),
             ulp_histogram=tuple(self.histogram.items()),
+            outliers=self.outliers,
+            non_finite=self.non_finite,
+            overflowed=self.overflowed,
+            judged_mere=judged_mere,
+            judged_mare=judged_mare,
         )
 
     def _consider(self, candidate: _Worst) -> None:
@@ -213,8 +252,21 @@ class Meter:
         steps = np.maximum(ulp_distance(actual, golden.astype(self.dtype)), wrong)
         errors = np.nan_to_num(np.abs(difference) / (np.abs(wanted) + _GUARD), nan=np.inf, posinf=np.inf)
         self._record(errors, steps, difference[np.isfinite(difference)])
-        self._failures += int(np.count_nonzero(wrong))
-        return steps
+        if self.tolerance is None:
+            self._failures += int(np.count_nonzero(wrong))
+            return steps
+        # float64 cannot tell large 64-bit integers apart, and `steps` is of no use where the golden value does not fit.
+        distance = np.where(golden.astype(self.dtype) == golden, steps, np.abs(difference))
+        allowed = 0 if self.dtype.kind == "b" else self.tolerance.atol + self.tolerance.rtol * np.abs(wanted)
+        excess = np.nan_to_num(distance - allowed, nan=np.inf, posinf=np.inf)
+        self._count_misses(excess > 0, excess > 1)
+        return excess
+
+    def _count_misses(self, missed: np.ndarray, too_far: np.ndarray) -> None:
+        assert self.tolerance is not None
+        failures = int(np.count_nonzero(too_far if self.tolerance.outliers else missed))
+        self._failures += failures
+        self.outliers += int(np.count_nonzero(missed)) - failures
 
     def _judge_floats(self, actual: np.ndarray, golden: np.ndarray) -> np.ndarray:
         """Record a chunk, and return how bad each element is."""
@@ -233,11 +285,13 @@ class Meter:
             self.inf_mismatches += int(np.count_nonzero(misplaced)) - nans
             distance[special] = errors[special] = np.where(misplaced[special], np.inf, 0)
             bias = bias[~special]
+            self.non_finite += int(np.count_nonzero(special & ~misplaced))
+            self.overflowed += int(np.count_nonzero(special & ~misplaced & np.isfinite(wanted)))
         self._record(errors, steps, bias)
         if self.tolerance is None:
             return self._by_standard(errors, steps, size)
         allowed = self.tolerance.atol + self.tolerance.rtol * np.where(special, 0, size)
-        self._failures += int(np.count_nonzero(distance > allowed))
+        self._count_misses(distance > allowed, distance == np.inf)
         return np.where(distance == 0, 0, distance / allowed)
 
     def _by_standard(self, errors: np.ndarray, steps: np.ndarray, size: np.ndarray) -> np.ndarray:
@@ -254,10 +308,15 @@ class Meter:
         return errors
 
     def _standard(self) -> str:
-        if not is_float(self.dtype):
+        tolerance, integers = self.tolerance, not is_float(self.dtype)
+        if tolerance is not None:
+            rule = f"|actual - golden| <= {tolerance.atol:g} + {tolerance.rtol:g} * |golden|"
+            if self.dtype.kind == "b" or (integers and not tolerance.atol and not tolerance.rtol):
+                rule = "every element equal"
+            outliers = f", but {100 * tolerance.outliers:g}% may miss that{' by 1' * integers}"
+            return rule + outliers if tolerance.outliers else rule
+        if integers:
             return "every element equal"
-        if self.tolerance is not None:
-            return f"|actual - golden| <= {self.tolerance.atol:g} + {self.tolerance.rtol:g} * |golden|"
         limit = threshold(self.dtype)
         return f"MERE < {limit:.3g} and MARE < {10 * limit:.3g}"
 
@@ -267,20 +326,31 @@ class Meter:
         if self.inf_mismatches:
             return f"an infinity on one side only in {self.inf_mismatches} of {self.count} elements"
         if self._failures:
-            what = "outside the tolerance" if is_float(self.dtype) else "different"
+            what = "outside the tolerance" if self.tolerance else "different"
+            what += " by more than an outlier may be" if self.tolerance and self.tolerance.outliers else ""
             return (
                 f"{self._failures} of {self.count} elements {'is' if self._failures == 1 else 'are'} {what}"
             )
-        if self._worst is None or not is_float(self.dtype) or self.tolerance is not None:
+        if self.tolerance and self.outliers > (most := self.tolerance.most_outliers(self.count)):
+            verb = "is" if self.outliers == 1 else "are"
+            return (
+                f"{self.outliers} of {self.count} elements {verb} outside the tolerance, which allows {most}"
+            )
+        if (judged := self._judged()) is None:
             return ""
         limit = threshold(self.dtype)
-        mere = self._judged_sum / max(self.count - self.left_out, 1)
-        figures = (("MERE", mere, limit), ("MARE", self._worst.score, 10 * limit))
+        figures = (("MERE", judged[0], limit), ("MARE", judged[1], 10 * limit))
         failed = [
             f"{name} {value:.3g} is not under {top:.3g}" for name, value, top in figures if value >= top
         ]
         scope = f" (without the {self.left_out} left out)" if failed and self.left_out else ""
         return " and ".join(failed) + scope
+
+    def _judged(self) -> tuple[float, float] | None:
+        """The MERE and MARE that the vendor's standard judges, where it applies."""
+        if self._worst is None or not is_float(self.dtype) or self.tolerance is not None:
+            return None
+        return self._judged_sum / max(self.count - self.left_out, 1), self._worst.score
 
 
 def _first_misplaced(actual: np.ndarray, rounded: np.ndarray) -> tuple[int, int]:

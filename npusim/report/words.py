@@ -176,6 +176,14 @@ def ub_text(regions: Iterable[Region], capacity: int) -> str:
 
 def accuracy_notes(accuracy: Accuracy) -> list[str]:
     notes = [f"{percent(accuracy.correctly_rounded)} correctly rounded; standard: {accuracy.standard}"]
+    if accuracy.non_finite == accuracy.count > 0:
+        return ["every element is infinite or NaN, as in the golden result, so no precision was tested"]
+    if accuracy.non_finite:
+        notes.append(
+            f"infinite or NaN as in the golden result, and counted as exact: {accuracy.non_finite:,}"
+        )
+    if accuracy.outliers and accuracy.ok:
+        notes.append(f"passed with {counted(accuracy.outliers, 'outlier')}")
     if accuracy.left_out:
         notes.append(
             f"the verdict left out {counted(accuracy.left_out, 'element')} outside the dtype's normal range "
@@ -204,6 +212,12 @@ def verdict(run: Run, strict: bool = False) -> tuple[bool, str]:
         parts.append("the run stopped at the first error" if stopped else "part of the kernel went unchecked")
     if run.ok and run.dry:
         parts.append("a dry run checks no values")
+    elif (
+        run.ok
+        and run.accuracy
+        and all(found.non_finite == found.count > 0 for found in run.accuracy.values())
+    ):
+        parts.append("no finite value to compare with the golden result")
     elif run.ok and run.accuracy and all(accuracy.ok for accuracy in run.accuracy.values()):
         parts.append("agrees with the golden result")
     elif run.ok and not run.accuracy and not run.expected:

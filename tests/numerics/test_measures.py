@@ -89,7 +89,7 @@ def test_a_tolerance_replaces_the_standard():
 def test_integers_and_booleans_must_be_equal():
     big = np.array([5, 2**62], np.int64)
     assert measure(big, big.copy()).ok
-    result = measure(big, big + np.array([0, 1]), Tolerance(1, 1))
+    result = measure(big, big + np.array([0, 1]))
     assert (result.ok, result.max_ulp, result.worst_index, result.worst_golden) == (False, 1, 1, 2**62 + 1)
     assert measure(np.array([2], np.int8), np.array([2.0])).ok
     for golden in (2.5, 258, NAN):

@@ -46,7 +46,7 @@ class Chain(OperatorBase):
         infer: Callable[[TilingContext], Any] | None = None,
         attrs: Mapping[str, Any] | None = None,
         socs: Sequence[str] | None = None,
-        tolerance: Tolerance | Mapping[Any, Tolerance] | None = None,
+        tolerance: Tolerance | Mapping[Any, Any] | None = None,
         cases: Sequence[Any] | None = None,
         caveat: str = "",
     ) -> None:

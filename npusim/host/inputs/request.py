@@ -12,11 +12,11 @@ from npusim.errors import InputError, require_known
 from npusim.formats.tensors import RAW_SUFFIXES, load_tensor
 from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs
 from npusim.host.inputs.edge_values import with_edge_values
-from npusim.host.interface import OperatorBase, Row
+from npusim.host.interface import OperatorBase
 from npusim.host.parameters import Input
 from npusim.host.spec import Spec, each, mapped, spec_of
 from npusim.machine.options import Options
-from npusim.numerics.dtypes import as_dtype
+from npusim.numerics.dtypes import dtype_name
 
 #: In a mapping by input name, the key for every input that has no entry of its own.
 EVERY = "*"
@@ -74,9 +74,11 @@ def make_inputs(operator: OperatorBase, request: InputRequest, options: Options)
     raise InputError(f"{refusals[0]} (with a default shape; give one with --shape)")
 
 
-def _load(operator: OperatorBase, request: InputRequest, options: Options) -> tuple[dict[str, Any], Row]:
+def _load(
+    operator: OperatorBase, request: InputRequest, options: Options
+) -> tuple[dict[str, Any], dict[str, str]]:
     """The files' tensors, and the dtypes of all. A raw file follows the .npy files where nothing else is said."""
-    dtypes = {name: as_dtype(dtype) for name, dtype in request.dtypes.items()}
+    dtypes = {name: dtype_name(dtype) for name, dtype in request.dtypes.items()}
     rows = _rows(operator, dtypes, options)
     items = [item for item in operator.inputs if item.name in request.files]
     loaded: dict[str, Any] = {}
@@ -97,7 +99,7 @@ def _load(operator: OperatorBase, request: InputRequest, options: Options) -> tu
             if shape is None and _is_raw(path) and isinstance(model, np.ndarray):
                 array = array.reshape(model.shape)
             arrays.append(array)
-            dtypes[item.name] = array.dtype
+            dtypes[item.name] = array.dtype.name
             rows = _rows(operator, dtypes, options)
         loaded[item.name] = arrays if item.many else arrays[0]
     return loaded, rows[0]
@@ -111,16 +113,18 @@ def _is_raw(path: Any) -> bool:
     return os.path.splitext(path)[1].lower() in (*RAW_SUFFIXES, "")
 
 
-def _rows(operator: OperatorBase, dtypes: Mapping[str, np.dtype], options: Options) -> list[Row]:
+def _rows(operator: OperatorBase, dtypes: Mapping[str, str], options: Options) -> list[dict[str, str]]:
     """The rows that fit. A dtype for every input goes to as many as can take it: a mask stays a mask."""
     soc = load_soc(options.soc)
     named = {name: dtype for name, dtype in dtypes.items() if name != EVERY}
     operator.row_for({name: Spec((), dtype) for name, dtype in named.items()}, soc)
-    rows = [row for row in operator.rows(soc) if all(row[name] == dtype for name, dtype in named.items())]
+    rows = [
+        row for row in operator.row_names(soc) if all(row[name] == dtype for name, dtype in named.items())
+    ]
     if EVERY not in dtypes or all(item.name in named for item in operator.inputs):
         return rows
 
-    def fits(row: Row) -> list[bool]:
+    def fits(row: dict[str, str]) -> list[bool]:
         return [row[item.name] == dtypes[EVERY] for item in operator.inputs]
 
     best = max(map(fits, rows))

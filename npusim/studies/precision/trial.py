@@ -122,7 +122,9 @@ def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
                 f"'{name}' has shape {list(actual.shape)} for {tensors[against].size} values of '{against}'"
             )
             raise InputError(f"an exhaustive study needs an element-wise operator, but {shapes}")
-        tally = trial.tallies[name] = Tally(actual, golden, tensors, operator.tolerance_for(actual.dtype))
+        tally = trial.tallies[name] = Tally(
+            actual, golden, tensors, operator.tolerance_for(actual.dtype, name)
+        )
         if setup.plottable:
             total = setup.source.count(variant) if isinstance(setup.source, Sweep) else actual.size
             x = aligned.get(against, golden)
