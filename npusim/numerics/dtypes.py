@@ -24,7 +24,13 @@ _ML_FLOATS = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 NOT_IN_NUMPY = (*_ML_FLOATS, "int4")
 _FLOATS = ("float16", "float32", "float64", *_ML_FLOATS)
 _INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
-_NAMES = frozenset({*_FLOATS, *_INTEGERS, *NOT_IN_NUMPY, "bool", "complex64", "complex128"})
+#: Types that neither library has. Each is a record with one field of raw bits, named after the type.
+#: An "x2" type holds two numbers in a byte, the first in the low half.
+RAW = {
+    name: np.dtype([(name, "u4" if name == "complex32" else "u1")])
+    for name in ("hifloat8", "fp8_e8m0", "fp4x2_e2m1", "fp4x2_e1m2", "int4x2", "complex32")
+}
+_NAMES = frozenset({*_FLOATS, *_INTEGERS, *NOT_IN_NUMPY, *RAW, "bool", "complex64", "complex128"})
 _ALIASES = {
     "half": "float16",
     "fp16": "float16",
@@ -87,12 +93,14 @@ def dtype_name(dtype: Any) -> str:
 @cache
 def _name_of(dtype: np.dtype) -> str:
     """NumPy works a dtype's name out anew each time, which takes microseconds."""
+    if dtype in RAW.values():
+        return str(dtype.names and dtype.names[0])
     return dtype.name if dtype.isnative else dtype.str
 
 
 @cache
 def _named(name: str) -> np.dtype:
-    return np.dtype(getattr(_library_of(name), name))
+    return RAW[name] if name in RAW else np.dtype(getattr(_library_of(name), name))
 
 
 def _library_of(name: str) -> Any:
