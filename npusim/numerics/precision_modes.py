@@ -25,7 +25,8 @@ def precision_function(name: str, dtype: np.dtype, rules: Rules, algorithm: str)
         return value_function(name, dtype, rules)
     if name == "Sqrt" and "0ULP" in algorithm:
         return value_function(name, dtype, replace(rules, flush_subnormals=False))
-    return partial({"Div": _divide, "Sqrt": _sqrt, "Exp": _exp, "Ln": _ln}[name], rules)
+    sequences: dict[str, ValueFunction] = {"Div": _divide, "Sqrt": _sqrt, "Exp": _exp, "Ln": _ln}
+    return partial(sequences[name], rules)
 
 
 def _bare(name: str, rules: Rules, first: np.ndarray, *others: Any) -> np.ndarray:
