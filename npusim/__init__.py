@@ -1,13 +1,12 @@
 """A bit-accurate simulator of the Ascend NPU kernel pipeline. Names load on first use, for a quick import."""
 
+# ruff: noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from npusim import lazy
+from npusim.version import __version__
 
-__version__ = "0.1.0"
-
-# ruff: noqa: F401
 if TYPE_CHECKING:
     from npusim.chips.soc import Soc, list_socs, load_soc
     from npusim.errors import InputError

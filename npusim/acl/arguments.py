@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from npusim.acl import constants as c
-from npusim.acl.state import STATE
 from npusim.acl.status import Refusal, host_code
 from npusim.acl.tensors import Handle, aclIntArray, aclTensor, aclTensorList, check_alive
 from npusim.chips.soc import Soc
@@ -15,6 +14,7 @@ from npusim.errors import InputError
 from npusim.host.interface import Call, OperatorBase
 from npusim.host.parameters import Input
 from npusim.host.spec import Spec, mapped
+from npusim.machine.options import Options
 
 _PRIVATE_FORMATS = (
     *(c.ACL_FORMAT_NC1HWC0, c.ACL_FORMAT_NC1HWC0_C04, c.ACL_FORMAT_NDC1HWC0),
@@ -29,16 +29,16 @@ class Arguments:
     A check refuses with an InputError, which becomes ACLNN_ERR_PARAM_INVALID.
     """
 
-    def __init__(self, operator: OperatorBase, given: Mapping[str, Any]) -> None:
+    def __init__(self, operator: OperatorBase, given: Mapping[str, Any], options: Options | None) -> None:
         self.operator = operator
         optional = {item.name for item in operator.inputs if item.optional} | set(operator.attrs)
         for name, value in given.items():
             if value is None and name not in optional:
                 raise Refusal(c.ACLNN_ERR_PARAM_NULLPTR, f"'{name}' is null")
-        if STATE.options is None:
+        if options is None:
             raise Refusal(c.ACLNN_ERR_RUNTIME_ERROR, "call aclInit first: it picks the chip")
-        self.options = STATE.options
-        self.soc: Soc = STATE.options.soc
+        self.options = options
+        self.soc: Soc = options.soc
         #: Every aclTensor, by name. A member of a list is called `xs[0]`.
         self.tensors: dict[str, aclTensor] = {}
         #: An aclTensor, a list of them, None, or the host array of an input whose contents the tiling reads.

@@ -6,7 +6,7 @@ from typing import Any
 
 from npusim.acl import constants as c
 from npusim.acl.arguments import Arguments
-from npusim.acl.memory import Region, is_null
+from npusim.acl.memory import DeviceRange, is_null
 from npusim.acl.state import STATE
 from npusim.acl.status import Refusal, byte_count, rejecting, returns_status, warn
 from npusim.acl.task import Task
@@ -71,7 +71,7 @@ def _usable(executor: Any, if_null: int) -> aclOpExecutor:
     return executor
 
 
-def _region(name: str, tensor: aclTensor) -> Region | None:
+def _region(name: str, tensor: aclTensor) -> DeviceRange | None:
     check_alive(f"'{name}'", tensor, aclTensor)
     if not tensor.size:
         return None
@@ -81,7 +81,7 @@ def _region(name: str, tensor: aclTensor) -> Region | None:
     return STATE.memory.region(f"'{name}'", tensor.pointer, end, start)
 
 
-def _workspace(pointer: Any, size: int, tensors: dict[str, Region]) -> Region:
+def _workspace(pointer: Any, size: int, tensors: dict[str, DeviceRange]) -> DeviceRange:
     region = STATE.memory.region("the workspace", pointer, size)
     region.check(padded=False)
     for other in tensors.values():

@@ -18,7 +18,7 @@ _PADDING = 32
 
 
 @dataclass(eq=False)
-class Block:
+class DeviceBlock:
     """One aclrtMalloc. It takes no memory of ours until its bytes are used."""
 
     address: int
@@ -41,15 +41,15 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Region:
+class DeviceRange:
     """Bytes `start` to `end` of a block. `what` names them in a message."""
 
     what: str
-    block: Block
+    block: DeviceBlock
     start: int
     end: int
 
-    def overlaps(self, other: "Region") -> bool:
+    def overlaps(self, other: "DeviceRange") -> bool:
         return self.block is other.block and max(self.start, other.start) < min(self.end, other.end)
 
     def check(self, padded: bool = True) -> None:
@@ -70,20 +70,20 @@ class Region:
         return self.block.bytes()[self.start : self.end]
 
 
-class Memory:
+class DeviceMemory:
     def __init__(self) -> None:
-        self._blocks: list[Block] = []
+        self._blocks: list[DeviceBlock] = []
         self._in_use = 0
 
-    def allocate(self, size: int, poison: int) -> Block:
+    def allocate(self, size: int, poison: int) -> DeviceBlock:
         require_memory(self._in_use + size, "the device's allocations")
         last = self._blocks[-1] if self._blocks else None
         address = ceil_align(last.address + last.reserved, _SPACING) + _SPACING if last else _FIRST_ADDRESS
-        self._blocks.append(Block(address, size, poison))
+        self._blocks.append(DeviceBlock(address, size, poison))
         self._in_use += size
         return self._blocks[-1]
 
-    def free(self, block: Block) -> None:
+    def free(self, block: DeviceBlock) -> None:
         if not block.freed:
             self._in_use -= block.size
             block.free()
@@ -92,7 +92,7 @@ class Memory:
         for block in self._blocks:
             self.free(block)
 
-    def region(self, what: str, pointer: Any, end: int, start: int = 0) -> Region:
+    def region(self, what: str, pointer: Any, end: int, start: int = 0) -> DeviceRange:
         """Bytes `start` to `end` from `pointer`, which must point into a live allocation."""
         if not isinstance(pointer, Integral):
             raise InputError(
@@ -105,7 +105,7 @@ class Memory:
             raise InputError(f"{what} is at {address:#x}, which is in no allocation from aclrtMalloc")
         if block.freed:
             raise InputError(f"the memory of {what} has been freed")
-        return Region(what, block, address - block.address + start, address - block.address + end)
+        return DeviceRange(what, block, address - block.address + start, address - block.address + end)
 
 
 def is_null(pointer: Any) -> bool:

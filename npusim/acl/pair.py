@@ -8,6 +8,7 @@ from typing import Any
 from npusim.acl import constants as c
 from npusim.acl.arguments import Arguments
 from npusim.acl.executor import aclOpExecutor, enqueue
+from npusim.acl.state import STATE
 from npusim.acl.status import Refusal, host_code, returns_status, warn
 from npusim.findings.log import KernelFault
 from npusim.host.chain.chain import Chain
@@ -42,7 +43,7 @@ def aclnn_pair(
     @returns_status(0, None, name=f"{name}GetWorkspaceSize")
     def phase_1(*args: Any, **keywords: Any) -> tuple[int, aclOpExecutor]:
         given = _bound(f"{name}GetWorkspaceSize", parameters, tensors, args, keywords)
-        arguments = Arguments(op, given)
+        arguments = Arguments(op, given, STATE.options)
         if not op.rows(arguments.soc):
             raise Refusal(
                 c.ACLNN_ERR_INNER_FIND_KERNEL_ERROR, f"{op.name} has no kernel for {arguments.soc.name}"

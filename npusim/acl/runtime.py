@@ -8,6 +8,7 @@ from npusim.acl import constants as c
 from npusim.acl.state import STATE, aclrtStream
 from npusim.acl.status import Refusal, rejecting, remember, returns_status, warn
 from npusim.chips.soc import load_soc
+from npusim.errors import require_known
 from npusim.host.simulate import options_from
 from npusim.machine.options import KEYWORDS, Options
 
@@ -17,9 +18,8 @@ def aclInit(configPath: Any = None, *, options: Options | None = None, **keyword
     """`soc=...` picks the chip, and the other options of a run apply to every call. `configPath` is not read."""
     if STATE.options is not None:
         raise Refusal(c.ACL_ERROR_REPEAT_INITIALIZE, "ACL is initialised already; call aclFinalize first")
-    if unknown := [name for name in keywords if name not in KEYWORDS]:
-        raise Refusal(c.ACL_ERROR_INVALID_PARAM, f"no option {unknown[0]!r}; there are {', '.join(KEYWORDS)}")
     with rejecting(c.ACL_ERROR_INVALID_PARAM):
+        require_known("option", keywords, KEYWORDS, "aclInit")
         settings = options_from(options, keywords)
         STATE.options = dataclasses.replace(settings, soc=load_soc(settings.soc))
     remember("")

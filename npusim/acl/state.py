@@ -1,18 +1,14 @@
 """What ACL keeps for a process: the chip, its memory, and the streams with their queued work."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from npusim.acl.constants import ACL_ERROR_RT_CONTEXT_NULL, ACL_ERROR_RT_PARAM_INVALID
-from npusim.acl.memory import Memory
+from npusim.acl.memory import DeviceMemory
 from npusim.acl.status import Refusal
+from npusim.acl.task import Task
 from npusim.host.run import Run
 from npusim.machine.options import Options
-
-if TYPE_CHECKING:
-    from npusim.acl.task import Task
 
 
 @dataclass(eq=False, repr=False)
@@ -42,7 +38,7 @@ class State:
     options: Options | None = None
     #: The default stream and those created. Empty while no device is set.
     streams: list[aclrtStream] = field(default_factory=list)
-    memory: Memory = field(default_factory=Memory)
+    memory: DeviceMemory = field(default_factory=DeviceMemory)
 
     def require_device(self, status: int = ACL_ERROR_RT_CONTEXT_NULL) -> Options:
         if self.options is None or not self.streams:

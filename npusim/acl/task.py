@@ -7,7 +7,7 @@ import numpy as np
 
 from npusim.acl import constants as c
 from npusim.acl.arguments import Arguments
-from npusim.acl.memory import Region
+from npusim.acl.memory import DeviceRange
 from npusim.acl.status import Refusal, warn
 from npusim.acl.tensors import aclTensor
 from npusim.errors import InputError
@@ -30,15 +30,15 @@ class Task:
     operator: OperatorBase
     arguments: Arguments
     #: The memory of each tensor that has elements.
-    regions: dict[str, Region]
-    workspace: Region | None
+    regions: dict[str, DeviceRange]
+    workspace: DeviceRange | None
 
-    def accesses(self) -> list[tuple[Region, bool]]:
+    def accesses(self) -> list[tuple[DeviceRange, bool]]:
         """Each region that it uses, and whether it writes there."""
         tensors = [(region, name in self.arguments.outputs) for name, region in self.regions.items()]
         return tensors + ([(self.workspace, True)] if self.workspace else [])
 
-    def clash(self, region: Region, writing: bool) -> Region | None:
+    def clash(self, region: DeviceRange, writing: bool) -> DeviceRange | None:
         """Its own region, if any, that must not be accessed like this before it has run."""
         return next(
             (own for own, written in self.accesses() if (written or writing) and own.overlaps(region)), None

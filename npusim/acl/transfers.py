@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from npusim.acl import constants as c
-from npusim.acl.memory import Region, is_null
+from npusim.acl.memory import DeviceRange, is_null
 from npusim.acl.state import STATE
 from npusim.acl.status import Refusal, byte_count, rejecting, returns_status, warn
 from npusim.errors import InputError
@@ -84,7 +84,7 @@ def _device_bytes(what: str, pointer: Any, count: int, writing: bool) -> np.ndar
     return region.bytes()
 
 
-def _warn_of_queued_work(region: Region, writing: bool) -> None:
+def _warn_of_queued_work(region: DeviceRange, writing: bool) -> None:
     for task in STATE.queued():
         if clash := task.clash(region, writing):
             warn(f"{region.what} is {clash.what} of a queued {task.name}: call aclrtSynchronizeStream first")

@@ -7,15 +7,13 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rich.console import Console
 from rich.text import Text
 
 from npusim.cli import flags, output
 from npusim.cli.main import BAD_INPUT, FAILED, INTERRUPTED, PASSED
-from npusim.errors import InputError
-from npusim.formats.atomic import check_writable
+from npusim.formats.atomic import check_targets
 from npusim.formats.cases import CaseFile
-from npusim.machine.options import Options
+from npusim.report.words import counted
 from npusim.studies.cases.results import CaseResult, CaseResults, case_to_dict, described
 from npusim.studies.cases.runner import MAX_ELEMENTS, list_cases, run_cases
 
@@ -36,30 +34,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="skip a case with a larger tensor (default: 2^25)",
     )
-    parser.add_argument(
-        "--budget", type=flags.count, metavar="N", help="fail a core after this many instructions"
-    )
     parser.add_argument("--junit", metavar="FILE", help="write the results as JUnit XML")
     parser.add_argument(
         "--save-inputs", metavar="FOLDER", help="keep the inputs of failed cases as .npy, for `npusim run`"
     )
     flags.add(parser, "--soc", "--seed", "--jobs", "--scheduler", "--json", "--strict", "--set")
-    flags.add(parser, *flags.OPTION_FLAGS)
+    flags.add(parser, "--budget", *flags.OPTION_FLAGS)
 
 
 def main(args: argparse.Namespace) -> int:
     if args.list:
         return _list(list_cases(args.file, args.case), args.json)
-    if args.junit is not None:
-        check_writable(args.junit)
-        if os.path.realpath(args.junit) == os.path.realpath(args.file):
-            raise InputError(f"--junit {args.junit} would overwrite the case file")
-    options = Options(
-        soc=Options.soc if args.soc is None else args.soc,
-        overrides=flags.literals("--set", args.set),
-        budget=args.budget,
-        **flags.options(args),
-    )
+    check_targets([args.junit], reading=[args.file])
     with output.quiet_for_json(args.json), output.progress("cases") as progress:
         results = run_cases(
             args.file,
@@ -72,13 +58,13 @@ def main(args: argparse.Namespace) -> int:
             jobs=args.jobs,
             scheduler=args.scheduler,
             progress=progress,
-            options=options,
+            options=flags.settings(args),
         )
     try:
         if args.json:
             output.print_json(results.to_dict())
         else:
-            _show(_report(results))
+            output.show(_report(results))
     finally:  # neither the screen nor the file is lost for a fault of the other
         if args.junit is not None:
             results.write_junit(args.junit)
@@ -90,18 +76,9 @@ def main(args: argparse.Namespace) -> int:
     return PASSED if results.ok else FAILED
 
 
-def _show(lines: Iterator[Text | str]) -> None:
-    console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
-    console.print(Text("\n").join(Text(line) if isinstance(line, str) else line for line in lines))
-
-
-def _cases(count: int) -> str:
-    return f"{count:,} case{'' if count == 1 else 's'}"
-
-
 def _title(file: CaseFile) -> str:
     operators = ", ".join(dict.fromkeys(case.op for case in file.cases if case.op))
-    what = f"{_cases(len(file.cases))}{operators and ' of '}{operators}"
+    what = f"{counted(len(file.cases), 'case')}{operators and ' of '}{operators}"
     return f"{os.path.basename(file.path)}: {what} ({file.format})"
 
 

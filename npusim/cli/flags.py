@@ -11,6 +11,16 @@ from npusim.errors import InputError
 
 T = TypeVar("T")
 
+
+def count(text: str) -> int:
+    """A number as people write a size: 1000000, 1,000,000, 1e6, 2^20 or 2**20."""
+    match = re.fullmatch(r"(\d{1,20})(?:(\^|\*\*|e)(\d\d?))?", re.sub(r"[_ ]|,(?=\d{3})", "", text.lower()))
+    if not match:
+        raise argparse.ArgumentTypeError(f"expected a number such as 1000000, 1e6 or 2^20, not {text!r}")
+    base, sign, power = int(match[1]), match[2], int(match[3] or 1)
+    return base * 10**power if sign == "e" else base**power
+
+
 _MOST_ELEMENTS = 2**59
 _MANY = {"action": "append", "default": []}
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -18,29 +28,23 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--soc": {"help": "a chip's family, variant or YAML file"},
     "--shape": {**_MANY, "metavar": "[INPUT=]4,8", "help": "the inputs' shape; '' or () is a scalar"},
     "--dtype": {**_MANY, "metavar": "[INPUT=]DTYPE", "help": "the inputs' element type"},
-    "--range": {
-        **_MANY,
-        "metavar": "[INPUT=]LOW:HIGH",
-        "help": "of random data, as in --range=-2:2 (the default)",
-    },
+    "--range": {**_MANY, "metavar": "[INPUT=]LOW:HIGH", "help": "of random data (default: --range=-2:2)"},
     "--seed": {"type": int, "default": 0, "metavar": "N", "help": "of random data (default: 0)"},
     "--attr": {**_MANY, "metavar": "NAME=VALUE", "help": "set an attribute"},
     "--set": {**_MANY, "metavar": "FIELD=VALUE", "help": "override a field of the tiling"},
     "--allow": {**_MANY, "metavar": "KIND", "help": "turn one kind of finding into a note"},
     "--keep-going": {"action": "store_true", "help": "carry on after an error, as the device would"},
     "--strict": {"action": "store_true", "help": "fail on a warning too"},
-    "--core-order": {
-        "default": "forward",
-        "metavar": "ORDER",
-        "help": "forward, reverse, random, or cores such as 3,0",
-    },
-    "--poison": {
-        "default": "nan",
-        "metavar": "BYTE",
-        "help": "what undefined memory holds: a byte, nan or zero",
-    },
+    "--core-order": {"default": "forward", "metavar": "ORDER", "help": "forward, reverse, random, or as 3,0"},
+    "--poison": {"default": "nan", "metavar": "BYTE", "help": "undefined memory holds a byte, nan or zero"},
     "--saturate": {"action": "store_true", "help": "saturation mode instead of INF/NAN mode"},
     "--no-auto-sync": {"action": "store_true", "help": "as if compiled with --cce-auto-sync=off"},
+    "--input": {**_MANY, "metavar": "INPUT=FILE", "help": "read an input from a .npy or raw .bin file"},
+    "--budget": {"type": count, "metavar": "N", "help": "fail a core after this many instructions"},
+    "--edge-cores-only": {"action": "store_true", "help": "run only the first and the last core"},
+    "--warm-l2": {"action": "store_true", "help": "for the time estimate, the inputs start in L2"},
+    "--report": {"metavar": "FILE", "help": "write an HTML report with a stepper"},
+    "--trace": {"metavar": "FILE", "help": "write the timeline as Chrome trace JSON, for Perfetto"},
     "--jobs": {"type": int, "default": 1, "metavar": "N", "help": "processes to use (default: 1)"},
     "--scheduler": {"metavar": "ADDRESS", "help": "send the work to this Dask scheduler"},
     "--json": {"action": "store_true", "help": "print one JSON object and nothing else"},
@@ -76,6 +80,31 @@ def options(args: argparse.Namespace) -> dict[str, Any]:
         "saturate": args.saturate,
         "auto_sync": False if args.no_auto_sync else None,
     }
+
+
+def settings(args: argparse.Namespace, **own: Any) -> Any:
+    """The Options that the command's shared flags give, with `own` on top."""
+    from npusim.machine.options import Options
+
+    given = {key: getattr(args, key, None) for key in ("soc", "budget", "edge_cores_only", "warm_l2")}
+    if given["budget"] == 0:
+        raise InputError("--budget is at least 1, not 0")
+    if "overrides" not in own:
+        given["overrides"] = literals("--set", getattr(args, "set", ()))
+    return Options(
+        **options(args), **{key: value for key, value in (given | own).items() if value is not None}
+    )
+
+
+def files(flag: str, given: Iterable[str], names: Sequence[str]) -> dict[str, list[str]]:
+    """`NAME=FILE` arguments. The name may be left out where there is only one."""
+    found: dict[str, list[str]] = {}
+    for text in given:
+        name, equals, path = text.partition("=")
+        if not equals and len(names) != 1:
+            raise InputError(f"{flag} takes NAME=FILE with one of {', '.join(names)}, not {text!r}")
+        found.setdefault(name.strip() if equals else names[0], []).append(path if equals else text)
+    return found
 
 
 def pairs(flag: str, given: Iterable[str]) -> dict[str, str]:
@@ -134,15 +163,6 @@ def by_input(
 
     for_all = per_input(flag, [text for text in given if "=" not in text], [EVERY], parse)
     return for_all | per_input(flag, [text for text in given if "=" in text], inputs, parse)
-
-
-def count(text: str) -> int:
-    """A number as people write a size: 1000000, 1,000,000, 1e6, 2^20 or 2**20."""
-    match = re.fullmatch(r"(\d{1,20})(?:(\^|\*\*|e)(\d\d?))?", re.sub(r"[_ ]|,(?=\d{3})", "", text.lower()))
-    if not match:
-        raise argparse.ArgumentTypeError(f"expected a number such as 1000000, 1e6 or 2^20, not {text!r}")
-    base, sign, power = int(match[1]), match[2], int(match[3] or 1)
-    return base * 10**power if sign == "e" else base**power
 
 
 def shapes(text: str) -> tuple[int, ...] | list[tuple[int, ...]] | None:

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from npusim import __version__
 from npusim.cli import flags
 from npusim.errors import InputError
+from npusim.version import __version__
 
 #: Each has a module of its name here, with `add_arguments(parser)` and `main(args) -> exit status`.
 COMMANDS = {

@@ -41,6 +41,13 @@ def print_json(value: Any) -> None:
     print(json.dumps(plain(value), indent=2))
 
 
+def show(lines: Iterable[Any]) -> None:
+    """Print lines, each a string or a rich Text."""
+    from rich.console import Console
+
+    Console(soft_wrap=True, markup=False, highlight=False, emoji=False).print(*lines, sep="\n")
+
+
 def quiet_for_json(as_json: bool) -> contextlib.AbstractContextManager[Any]:
     """With --json, what a kernel prints goes to standard error."""
     return contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext()

@@ -2,26 +2,19 @@
 
 import argparse
 import itertools
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from rich.console import Console
-from rich.text import Text
-
 from npusim.cli import flags, output
 from npusim.cli.main import FAILED
 from npusim.errors import InputError
-from npusim.formats.atomic import check_writable
+from npusim.formats.atomic import check_targets
 from npusim.formats.tensors import load_tensor
-from npusim.host.interface import OperatorBase
 from npusim.host.parameters import Input
-from npusim.machine.options import Options
-from npusim.studies.precision import precision
+from npusim.studies.precision import Study, precision
 from npusim.studies.precision.instructions import load_subject
 from npusim.studies.precision.plot import check_plottable
-from npusim.studies.precision.results import Study
 from npusim.studies.precision.samples import DISTRIBUTIONS
 from npusim.studies.precision.table import lines
 from npusim.studies.precision.variants import require_inputs
@@ -39,14 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     many("--vary", "NAME[=A,B]", "compare these values of an attribute, or all its legal ones")
     many("--soc", "CHIP[,CHIP]", "the chips to compare, or all (default: ascend910b)")
     many("--dtype", "[INPUT=]A[,B]", "the dtypes to compare (default: the operator's own)")
-    flags.add(parser, "--attr", "--shape", "--range", "--seed")
+    flags.add(parser, "--attr", "--shape", "--range", "--seed", "--input")
     parser.add_argument(
         "--distribution", choices=DISTRIBUTIONS, default="uniform", help="of random data (default: uniform)"
     )
     parser.add_argument(
         "--edge-values", dest="distribution", action="store_const", const="edge", help="--distribution edge"
     )
-    many("--input", "INPUT=FILE", "take an input from a .npy or raw file")
     parser.add_argument(
         "--exhaustive", action="store_true", help="try every value of the first input, or all in its --range"
     )
@@ -65,7 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     with output.quiet_for_json(args.json or args.csv == _STANDARD_OUTPUT):
         operator = load_subject(args.op)
-        names, files = operator.input_names, _files(args.input, operator)
+        names, files = operator.input_names, flags.files("--input", args.input, operator.input_names)
+        require_inputs(operator, files)
         _check_targets(args, files)
         shapes = flags.per_input("--shape", args.shape, names, flags.shapes)
         dtypes = _dtypes(args.dtype, names)
@@ -92,7 +85,7 @@ def main(args: argparse.Namespace) -> int:
                 jobs=args.jobs,
                 scheduler=args.scheduler,
                 progress=progress,
-                options=Options(overrides=flags.literals("--set", args.set), **flags.options(args)),
+                options=flags.settings(args, soc=None),
             )
     try:
         if args.json:
@@ -100,7 +93,7 @@ def main(args: argparse.Namespace) -> int:
         elif args.csv == _STANDARD_OUTPUT:
             print(study.to_csv(), end="")
         else:
-            Console(soft_wrap=True).print(Text("\n").join(lines(study)))
+            output.show(lines(study))
     finally:  # a reader that leaves early does not cost the files
         if args.csv not in (None, _STANDARD_OUTPUT):
             study.write_csv(args.csv)
@@ -127,12 +120,7 @@ def _check_targets(args: argparse.Namespace, files: dict[str, list[str]]) -> Non
     if args.plot is not None:
         check_plottable(args.plot)
     taken = [args.op, args.op.rpartition(":")[0], *args.soc, *itertools.chain(*files.values())]
-    for flag, path in (("--plot", args.plot), ("--csv", args.csv)):
-        if path not in (None, _STANDARD_OUTPUT):
-            check_writable(path)
-            if os.path.realpath(path) in map(os.path.realpath, taken):
-                raise InputError(f"{flag} {path} would overwrite another file of this command")
-            taken.append(path)
+    check_targets([args.plot, None if args.csv == _STANDARD_OUTPUT else args.csv], taken)
 
 
 def _varied(given: list[str]) -> dict[str, list[Any] | None]:
@@ -158,17 +146,6 @@ def _dtypes(given: list[str], names: Sequence[str]) -> list[Any] | None:
         for rest in shared or [""]
         for chosen in itertools.product(*own.values())
     ]
-
-
-def _files(given: list[str], operator: OperatorBase) -> dict[str, list[str]]:
-    """`INPUT=FILE` arguments. A lone input needs no name, and a tensor list takes one for each tensor."""
-    lone = f"{operator.inputs[0].name}=" if len(operator.inputs) == 1 else ""
-    files: dict[str, list[str]] = {}
-    for text in given:
-        ((name, path),) = flags.pairs("--input", [text if "=" in text else lone + text]).items()
-        files.setdefault(name, []).append(path)
-    require_inputs(operator, files)
-    return files
 
 
 def _loaded(item: Input, paths: list[str], dtypes: list[Any] | None, shape: Any) -> Any:

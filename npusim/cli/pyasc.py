@@ -10,9 +10,10 @@ from npusim.cli import flags, output
 from npusim.errors import InputError
 from npusim.findings.log import Finding, KernelFault
 from npusim.findings.tracebacks import user_traceback
-from npusim.formats.atomic import check_writable
-from npusim.machine.options import Options
+from npusim.formats.atomic import check_targets
 from npusim.pyasc import Session, install, run_script
+from npusim.report.files import save_report, save_trace
+from npusim.report.words import counted
 
 _MOST_KERNELS = 12
 
@@ -29,10 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_flags(parser: argparse.ArgumentParser) -> None:
-    flags.add(parser, "--soc")
-    parser.add_argument("--report", metavar="FILE", help="write an HTML report of the launches")
-    parser.add_argument("--trace", metavar="FILE", help="write their timelines as Chrome trace JSON")
-    flags.add(parser, *flags.OPTION_FLAGS, "--strict", "--json")
+    flags.add(parser, "--soc", "--report", "--trace", *flags.OPTION_FLAGS, "--strict", "--json")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -40,9 +38,8 @@ def main(args: argparse.Namespace) -> int:
     files = {
         kind: path for kind, path in (("report", args.report), ("trace", args.trace)) if path is not None
     }
-    for path in files.values():
-        check_writable(path)
-    options = Options(timing=bool(files), record="steps" if args.report else "none", **flags.options(args))
+    check_targets(files.values(), reading=[script])
+    options = flags.settings(args, soc=None, timing=bool(files), record="steps" if args.report else "none")
     with install(soc=args.soc, options=options, warn=False) as session, output.quiet_for_json(args.json):
         script_status, failure = _run(session, script, arguments)
     findings = _folded(session.findings)
@@ -116,8 +113,6 @@ def _save(session: Session, files: dict[str, str], title: str) -> dict[str, str]
     if not session.runs:
         print(f"npusim: no kernel was launched, so there is no {' or '.join(files)}", file=sys.stderr)
         return {}
-    from npusim.report.files import save_report, save_trace
-
     if "report" in files:
         save_report(session.runs, files["report"], title=title)
     if "trace" in files:
@@ -139,6 +134,6 @@ def _show(
         lines.append(f"and {len(launches) - _MOST_KERNELS} more")
     lines += [f"{kind} -> {path}" for kind, path in written.items()]
     counts = Counter(finding.severity for finding in findings)
-    found = ", ".join(f"{n} {severity}{'s' * (n > 1)}" for severity, n in counts.items()) or "no findings"
+    found = ", ".join(counted(n, severity) for severity, n in counts.items()) or "no findings"
     reasons = [failure, found if session.runs or findings else "no kernel was launched"]
     print("", *lines, f"{'FAILED' if status else 'PASSED'}  {'; '.join(filter(None, reasons))}", sep="\n")

@@ -11,7 +11,6 @@ from npusim.errors import InputError
 from npusim.findings.tracebacks import user_traceback
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
-from npusim.machine.options import Options
 from npusim.studies.run import run_operator
 
 _QUIET_SECONDS = 2
@@ -26,46 +25,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     flags.add(parser, "op", "--soc", "--shape", "--dtype", "--range", "--seed", "--attr", "--set")
     switch("--edge-values", "mix zeros, halves, extremes, infinities and NaN into the random data")
-    files("--input", "INPUT=FILE", "read an input from a .npy or raw .bin file")
+    flags.add(parser, "--input")
     files("--output", "OUTPUT=FILE", "write an output to a .npy or raw .bin file")
     files("--expect", "OUTPUT=FILE", "compare an output with a device's dump, bit for bit")
     parser.add_argument(
         "--expect-ulp", type=int, metavar="N", help="let --expect pass differences of up to N ULP"
     )
     switch("--dry", "check addresses, order and time without values, at any size")
-    switch("--edge-cores-only", "run only the first and the last core")
-    parser.add_argument(
-        "--budget", type=flags.count, metavar="N", help="fail a core after this many instructions"
-    )
-    parser.add_argument("--report", metavar="FILE", help="write an HTML report with a stepper")
-    parser.add_argument(
-        "--trace", metavar="FILE", help="write the timeline as Chrome trace JSON, for Perfetto"
-    )
+    flags.add(parser, "--edge-cores-only", "--budget", "--report", "--trace")
     switch("--no-timing", "skip the time estimate")
-    switch("--warm-l2", "for the time estimate, the inputs start in L2")
-    flags.add(parser, *flags.OPTION_FLAGS, "--strict", "--json")
+    flags.add(parser, "--warm-l2", *flags.OPTION_FLAGS, "--strict", "--json")
 
 
 def main(args: argparse.Namespace) -> int:
-    if args.budget is not None and args.budget < 1:
-        raise InputError(f"--budget is at least 1, not {args.budget}")
-    options = Options(
-        soc=Options.soc if args.soc is None else args.soc,
-        overrides=flags.literals("--set", args.set),
-        timing=not args.no_timing,
-        warm_l2=args.warm_l2,
-        budget=args.budget,
-        edge_cores_only=args.edge_cores_only,
-        record="summary" if args.report is None else "steps",
-        **flags.options(args),
+    options = flags.settings(
+        args, timing=not args.no_timing, record="summary" if args.report is None else "steps"
     )
     with output.quiet_for_json(args.json), _late_progress() as progress:
         operator = load_operator(args.op)
-        inputs, outputs = ([item.name for item in items] for items in (operator.inputs, operator.outputs))
+        inputs, outputs = operator.input_names, operator.output_names
         wanted = _one_file_each("--output", args.output, outputs)
         run = run_operator(
             operator,
-            inputs=_files("--input", args.input, inputs),
+            inputs=flags.files("--input", args.input, inputs),
             shape=flags.by_input("--shape", args.shape, inputs, flags.shapes),
             dtype=flags.by_input("--dtype", args.dtype, inputs, str),
             range=flags.by_input("--range", args.range, inputs, flags.value_range),
@@ -120,19 +102,8 @@ def _show(run: Run, args: argparse.Namespace, wanted: dict[str, str]) -> None:
     print_run(run, strict=args.strict, files=files)
 
 
-def _files(flag: str, given: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
-    """`NAME=FILE` arguments. The name may be left out where there is only one."""
-    found: dict[str, list[str]] = {}
-    for text in given:
-        name, equals, path = text.partition("=")
-        if not equals and len(names) != 1:
-            raise InputError(f"{flag} takes NAME=FILE with one of {', '.join(names)}, not {text!r}")
-        found.setdefault(name.strip() if equals else names[0], []).append(path if equals else text)
-    return found
-
-
 def _one_file_each(flag: str, given: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    found = _files(flag, given, names)
+    found = flags.files(flag, given, names)
     for name, paths in found.items():
         if len(paths) > 1:
             raise InputError(f"{flag} names '{name}' {len(paths)} times")

@@ -7,15 +7,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from rich.text import Text
+
 from npusim.cli import flags, output
 from npusim.cli.main import FAILED, PASSED
-from npusim.errors import InputError
 from npusim.host.inputs.request import InputRequest, Inputs, make_inputs
 from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.spec import each
 from npusim.machine.options import Options
-from npusim.studies.tune import BUDGET, Candidate, Ranking, tune
+from npusim.report.table import aligned
+from npusim.studies.tune import Candidate, Ranking, tune
 
 #: With more elements than this in the inputs, the runs are dry unless --values is given.
 _MOST_VALUES = 2**22
@@ -34,28 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     values = parser.add_mutually_exclusive_group()
     values.add_argument("--dry", action="store_true", help="compute no values (default above 2^22 elements)")
     values.add_argument("--values", action="store_true", help="compute and compare the results at any size")
-    parser.add_argument("--edge-cores-only", action="store_true", help="run only the first and the last core")
-    parser.add_argument("--warm-l2", action="store_true", help="the inputs start in L2")
-    parser.add_argument(
-        "--budget",
-        type=flags.count,
-        default=BUDGET,
-        metavar="N",
-        help="drop a tiling after this many instructions a core",
-    )
-    flags.add(parser, *flags.OPTION_FLAGS, "--jobs", "--scheduler", "--json")
+    flags.add(parser, "--edge-cores-only", "--warm-l2", "--budget", *flags.OPTION_FLAGS)
+    flags.add(parser, "--jobs", "--scheduler", "--json")
 
 
 def main(args: argparse.Namespace) -> int:
-    if args.budget < 1:
-        raise InputError(f"--budget is at least 1, not {args.budget}")
-    options = Options(
-        soc=Options.soc if args.soc is None else args.soc,
-        warm_l2=args.warm_l2,
-        budget=args.budget,
-        edge_cores_only=args.edge_cores_only,
-        **flags.options(args),
-    )
+    options = flags.settings(args, overrides={})
     vary: dict[str, list[Any]] = {}
     for given in args.set:
         for name, texts in flags.pairs("--set", [given]).items():
@@ -76,14 +62,14 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         output.print_json(ranking.to_dict())
     else:
-        print("\n".join(_lines(ranking, made)))
+        output.show(_lines(ranking, made))
     return PASSED if ranking.ok else FAILED
 
 
 def _inputs(operator: OperatorBase, args: argparse.Namespace, options: Options) -> Inputs:
     names = operator.input_names
     attrs = flags.literals("--attr", args.attr)
-    wishes = InputRequest(
+    request = InputRequest(
         shapes=flags.by_input("--shape", args.shape, names, flags.shapes),
         dtypes=flags.by_input("--dtype", args.dtype, names, str),
         ranges=flags.by_input("--range", args.range, names, flags.value_range),
@@ -91,14 +77,14 @@ def _inputs(operator: OperatorBase, args: argparse.Namespace, options: Options) 
         seed=args.seed,
         dry=True,
     )
-    made = make_inputs(operator, wishes, options)
+    made = make_inputs(operator, request, options)
     elements = sum(tensor.size for value in made.tensors.values() for tensor in each(value))
     if args.dry or (elements > _MOST_VALUES and not args.values):
         return made
-    return make_inputs(operator, dataclasses.replace(wishes, dry=False), options)
+    return make_inputs(operator, dataclasses.replace(request, dry=False), options)
 
 
-def _lines(ranking: Ranking, made: Inputs) -> Iterator[str]:
+def _lines(ranking: Ranking, made: Inputs) -> Iterator[Text | str]:
     tensors = ", ".join(
         f"{name} {tensor.dtype}{list(tensor.shape)}"
         for name, value in made.tensors.items()
@@ -109,10 +95,7 @@ def _lines(ranking: Ranking, made: Inputs) -> Iterator[str]:
         best = ranking.candidates[0]
         rows = [("rank", "estimate", "slower", "bound by", "candidate", "tiling")]
         rows += [_row(candidate, ranking) for candidate in ranking.candidates]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            cells = (f"{cell:{'>' if i < 3 else '<'}{widths[i]}}" for i, cell in enumerate(row))
-            yield "  ".join(cells).rstrip()
+        yield from aligned(rows, right=range(3))
         yield ""
         yield textwrap.fill(f"{_verdict(ranking)} {best.explanation}", _WIDTH)
     else:

@@ -4,7 +4,7 @@ import errno
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
@@ -46,6 +46,17 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         if target is not None:
             with _draft_beside(target):
                 pass
+
+
+def check_targets(targets: Iterable[Any], reading: Iterable[Any] = ()) -> None:
+    """Before long work: each of `targets` but None can be written, and takes the place of no other file."""
+    read = (os.path.expanduser(path) for path in reading if "\0" not in os.fspath(path))
+    taken = dict.fromkeys(map(os.path.realpath, read), "this run reads")
+    for path in (path for path in targets if path is not None):
+        check_writable(path)
+        if (real := os.path.realpath(os.path.expanduser(path))) in taken and real != os.devnull:
+            raise InputError(f"writing {path} would overwrite a file that {taken[real]}")
+        taken[real] = "is named twice"
 
 
 def _target(path: str | os.PathLike[str]) -> str | None:

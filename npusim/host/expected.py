@@ -1,58 +1,14 @@
 """Comparing an output with a device's dump, bit for bit and in ULPs."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from npusim.errors import InputError
+from npusim.host.comparison import Comparison, Difference
 from npusim.host.run import Run
 from npusim.numerics.dtypes import U8, is_float
 from npusim.numerics.measures import ulp_distance
 
 _CHUNK = 1 << 18
-
-
-@dataclass(frozen=True)
-class Difference:
-    """One element whose bits differ."""
-
-    #: Into the flat tensor, and by axis.
-    index: int
-    position: tuple[int, ...]
-    actual: float | int
-    expected: float | int
-    actual_bits: str
-    expected_bits: str
-    #: None between a NaN and a number.
-    ulp: int | None
-    #: Who stored it: the kernel, the core, and which of that core's stores to the tensor, from 0.
-    kernel: str | None
-    core: int | None
-    tile: int | None
-
-
-@dataclass(frozen=True)
-class Comparison:
-    ok: bool
-    count: int
-    #: Elements whose bits differ, and those of them that are further off than allowed.
-    different: int
-    failing: int
-    #: The largest distance between two numbers. A NaN on one side only is counted apart.
-    max_ulp: int
-    nan_mismatches: int
-    #: The first failing element; if none fails, the first that differs.
-    first: Difference | None
-
-    def __str__(self) -> str:
-        if self.first is None:
-            return f"all {self.count:,} elements match bit for bit"
-        parts = [f"{self.different:,} of {self.count:,} elements differ, by at most {self.max_ulp:,} ULP"]
-        if self.nan_mismatches:
-            parts.append(f"{self.nan_mismatches:,} with NaN on one side only")
-        elif not self.max_ulp:
-            parts.append("only in the sign of a zero or the bits of a NaN")
-        return ", ".join(parts)
 
 
 def compare_output(run: Run, name: str, expected: np.ndarray, max_ulp: int | None = None) -> Comparison:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from npusim.chips.soc import Soc
 from npusim.findings.log import Finding
+from npusim.host.comparison import Comparison
 from npusim.host.tiling import Tiling
 from npusim.machine.options import Options
 from npusim.numerics.measures import Accuracy
 
 if TYPE_CHECKING:
-    from npusim.host.expected import Comparison
+    from npusim.timing.timeline import Timeline
 
 
 @dataclass(repr=False, eq=False)
@@ -35,7 +36,7 @@ class Run:
     dry: bool = False
     #: With `timing=True`: the estimated task time, and the pipes' work behind it.
     time_us: float | None = None
-    timeline: Any = None
+    timeline: Timeline | None = None
     #: What the report draws of the launch; see `Options.record`.
     recording: Any = None
     #: For a chain, the Run of each kernel.

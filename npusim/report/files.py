@@ -1,17 +1,12 @@
 """Reports and traces as files, each written whole or not at all."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from npusim.errors import InputError
 from npusim.formats.atomic import whole_file
-
-if TYPE_CHECKING:
-    from npusim.host.run import Run
+from npusim.host.run import Run
 
 
 def save_report(runs: Run | Iterable[Run], path: str | os.PathLike[str], title: str | None = None) -> None:

@@ -1,26 +1,22 @@
 """The HTML report: one file with everything in it, of bounded size."""
 
-from __future__ import annotations
-
 import linecache
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from npusim import __version__
+from npusim.findings.log import Finding
+from npusim.host.run import Run
 from npusim.report import pictures, words
 from npusim.report.stepper import stepper_data
 from npusim.report.svg import asset, shortened
-
-if TYPE_CHECKING:
-    from npusim.findings.log import Finding
-    from npusim.host.run import Run
-    from npusim.timing import Timeline
+from npusim.timing import Timeline
+from npusim.version import __version__
 
 #: The bytes that all drawn launches may take together. The launches past it get one line each.
 BUDGET = 3_600_000

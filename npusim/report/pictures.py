@@ -1,21 +1,17 @@
 """The split over cores, the map of UB and the timeline, as SVG."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from npusim.errors import InputError
+from npusim.host.run import Run
 from npusim.recording.data import Recording, Region, Share, Split
 from npusim.report import words
 from npusim.report.svg import Canvas, room_for, shortened
-
-if TYPE_CHECKING:
-    from npusim.host.run import Run
-    from npusim.timing import Timeline
+from npusim.timing import Timeline
 
 PIPE_WORK = {"S": "scalar", "MTE2": "copies GM → UB", "V": "vector", "MTE3": "copies UB → GM"}
 

@@ -1,19 +1,16 @@
 """A run, drawn on a terminal."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
 
+from npusim.findings.log import Finding
+from npusim.host.run import Run
+from npusim.recording.data import Recording
 from npusim.report import words
-
-if TYPE_CHECKING:
-    from npusim.findings.log import Finding
-    from npusim.host.run import Run
+from npusim.timing.timeline import Timeline
 
 _MARGIN = 11
 _BAR = 24
@@ -112,10 +109,10 @@ class _Page:
     def launch(self, run: Run, brief: bool = False) -> Lines:
         yield from self.section("Tiling", self.tiling(run))
         if run.recording:
-            yield from self.section("Split", self.split(run))
-            yield from self.section("UB", self.ub(run))
+            yield from self.section("Split", self.split(run.recording))
+            yield from self.section("UB", self.ub(run.recording, run.soc.ub_capacity))
         if run.timeline and run.timeline.complete:
-            yield from self.section("Time", self.time(run, brief))
+            yield from self.section("Time", self.time(run.timeline, brief))
 
     def tiling(self, run: Run) -> Lines:
         if run.tiling:
@@ -124,8 +121,8 @@ class _Page:
                 if values:
                     yield from self.wrapped("  ".join(words.settings(values)))
 
-    def split(self, run: Run) -> Lines:
-        entries = words.like_splits(run.recording.splits)
+    def split(self, recording: Recording) -> Lines:
+        entries = words.like_splits(recording.splits)
         for title, split in entries[:_MOST_ROWS]:
             yield Text(title, "cyan")
             groups = words.core_groups(split)
@@ -139,14 +136,13 @@ class _Page:
                 yield Text(f"  and {len(groups) - len(shown)} more kinds of core", "dim")
         if len(entries) > _MOST_ROWS:
             yield Text(f"and {words.counted(len(entries) - _MOST_ROWS, 'more tensor')}", "dim")
-        if run.recording.cores_cut:
+        if recording.cores_cut:
             yield Text("the later cores were not recorded", "dim")
 
-    def ub(self, run: Run) -> Lines:
-        regions, capacity = run.recording.regions, run.soc.ub_capacity
-        if not regions:
+    def ub(self, recording: Recording, capacity: int) -> Lines:
+        if not (regions := recording.regions):
             return
-        yield Text(f"{words.ub_text(regions, capacity)}, on core {run.recording.ub_core}")
+        yield Text(f"{words.ub_text(regions, capacity)}, on core {recording.ub_core}")
         groups = words.buffer_groups(regions)
         shown = [group for group in groups if group[0].size][:_MOST_BUFFERS]
         rows = [(group[0].name, words.kind_text(group[0]), words.size_text(group)) for group in shown]
@@ -161,8 +157,7 @@ class _Page:
         if hidden := len(groups) - len(shown) - len(empty):
             yield Text(f"  and {hidden} more", "dim")
 
-    def time(self, run: Run, brief: bool) -> Lines:
-        timeline = run.timeline
+    def time(self, timeline: Timeline, brief: bool) -> Lines:
         yield Text(
             f"about {words.rounded(timeline.time_us)} us (an estimate), bound by {timeline.bottleneck}"
         )

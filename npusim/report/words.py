@@ -1,20 +1,16 @@
 """The sentences and figures that the terminal and the HTML report share."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from npusim.host.run import Run
+from npusim.numerics.measures import Accuracy
 from npusim.recording.data import Region, Share, Split
-
-if TYPE_CHECKING:
-    from npusim.host.run import Run
-    from npusim.numerics.measures import Accuracy
 
 _LONGEST_VALUE = 200
 

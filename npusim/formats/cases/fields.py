@@ -12,7 +12,7 @@ from typing import Any
 from npusim.errors import InputError, nearest
 from npusim.formats.cases.model import CannotRun, Values
 from npusim.formats.tensors import MAX_RANK
-from npusim.numerics.dtypes import as_dtype
+from npusim.numerics import dtypes
 
 _NOT_SIMULATED = re.compile(r"(complex32|hifloat[48]|(float|fp)[468]_e\dm\d\w*|u?int[12]|qu?int\d+|string)")
 _YES = {"true", "1", "1.0", "yes", "y", "t", "on", "是"}
@@ -133,7 +133,7 @@ def dtype_name(value: Any) -> str:
         raise InputError(f"{shown(value)} is not a dtype")
     name = plain(value).lower().removeprefix("dt_")
     try:
-        return as_dtype(name).name
+        return dtypes.dtype_name(name)
     except InputError:
         if _NOT_SIMULATED.fullmatch(name):
             return name

@@ -17,10 +17,14 @@ DEFAULT_RANGE = (-2.0, 2.0)
 _CHUNK = 1 << 20
 
 
-def random_tensor(spec: Spec, rng: np.random.Generator, low: float = -2.0, high: float = 2.0) -> np.ndarray:
-    """Values uniform between `low` and `high`, both included for integers."""
+def check_range(low: float, high: float) -> None:
     if not (math.isfinite(low) and math.isfinite(high) and low <= high):
         raise InputError(f"a range goes from a finite low to a finite high, not {low}:{high}")
+
+
+def random_tensor(spec: Spec, rng: np.random.Generator, low: float = -2.0, high: float = 2.0) -> np.ndarray:
+    """Values uniform between `low` and `high`, both included for integers."""
+    check_range(low, high)
     require_memory(spec.nbytes, f"a tensor of {spec}")
     if spec.dtype == np.bool_:
         return rng.integers(0, 2, spec.shape, dtype=np.bool_)

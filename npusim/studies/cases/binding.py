@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
@@ -19,7 +20,7 @@ from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.parameters import Input
 from npusim.host.spec import Spec, each, mapped, require_memory
-from npusim.numerics.dtypes import as_dtype
+from npusim.numerics.dtypes import RAW
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,10 @@ def _generator(case: Case, seed: int, stream: int) -> np.random.Generator:
 
 
 def _spec(tensor: Tensor) -> Spec:
-    try:
-        return Spec(tensor.shape, as_dtype(tensor.dtype))
-    except InputError:
-        raise CannotRun(f"npusim does not simulate the dtype {tensor.dtype}") from None
+    with suppress(InputError):
+        if tensor.dtype not in RAW:  # no numbers can be drawn for those
+            return Spec(tensor.shape, tensor.dtype)
+    raise CannotRun(f"npusim does not simulate the dtype {tensor.dtype} in a case")
 
 
 def _is_for(soc: Soc, names: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.formats.atomic import check_writable, whole_file
-from npusim.studies.precision.results import PASS, Figures, Points, Study, verdict_of
+from npusim.studies.precision.results import PASS, Figures, Measurements, Points, verdict_of
 from npusim.studies.precision.table import described_inputs
 
 _FORMATS = ("png", "svg", "pdf")
@@ -31,7 +31,7 @@ def check_plottable(path: str | os.PathLike[str] | None) -> None:
         raise InputError("a plot needs matplotlib: pip install 'npusim[plot]'") from None
 
 
-def draw(study: Study, path: str | os.PathLike[str] | None) -> Any:
+def draw(study: Measurements, path: str | os.PathLike[str] | None) -> Any:
     check_plottable(path)
     from matplotlib.figure import Figure
 

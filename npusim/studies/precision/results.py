@@ -148,8 +148,8 @@ class Result:
 
 
 @dataclass(repr=False)
-class Study:
-    """Prints as a table."""
+class Measurements:
+    """All that a study found."""
 
     name: str
     #: What each input holds, in words.
@@ -213,17 +213,6 @@ class Study:
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         with whole_file(path) as file:
             file.write(self.to_csv().encode())
-
-    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """Draw error against input and a ULP histogram for each variant. Returns the matplotlib Figure."""
-        from npusim.studies.precision.plot import draw
-
-        return draw(self, path)
-
-    def __repr__(self) -> str:
-        from npusim.studies.precision.table import lines
-
-        return "\n".join(line.plain for line in lines(self))
 
 
 def verdict_of(variant: Result, figures: Figures) -> tuple[str, str]:

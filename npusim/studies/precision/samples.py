@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from npusim.errors import InputError
-from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs
+from npusim.errors import InputError, require_known
+from npusim.host.inputs.data import DEFAULT_RANGE, check_range, random_inputs
 from npusim.host.inputs.edge_values import with_edge_values
 from npusim.host.interface import OperatorBase
 from npusim.host.spec import each, mapped
@@ -38,15 +38,9 @@ class Samples:
     seed: int
 
     def __post_init__(self) -> None:
-        if self.distribution not in DISTRIBUTIONS:
-            raise InputError(
-                f"a distribution is one of {', '.join(DISTRIBUTIONS)}, not {self.distribution!r}"
-            )
-        if self.seed < 0:
-            raise InputError(f"a seed cannot be negative: {self.seed}")
-        for low, high in self.ranges.values():
-            if not (math.isfinite(low) and math.isfinite(high) and low <= high):
-                raise InputError(f"a range goes from a finite low to a finite high, not {low}:{high}")
+        require_known("distribution", [self.distribution], DISTRIBUTIONS)
+        for limits in self.ranges.values():
+            check_range(*limits)
 
     def pieces(self, variant: Variant) -> int:
         return 1

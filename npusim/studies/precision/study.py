@@ -1,5 +1,6 @@
 """`npusim.precision`: settles what to compare, hands out the work, and gathers the results."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from numbers import Real
@@ -13,14 +14,36 @@ from npusim.host.interface import OperatorBase, Row
 from npusim.host.simulate import options_from
 from npusim.host.spec import as_tensor, each, mapped
 from npusim.machine.options import Options
-from npusim.studies.precision import results, shapes, variants
+from npusim.studies.precision import shapes, variants
 from npusim.studies.precision.blame import blame_variant
 from npusim.studies.precision.instructions import is_instruction, load_subject
-from npusim.studies.precision.results import Result, Study
+from npusim.studies.precision.plot import draw
+from npusim.studies.precision.results import (
+    FAIL,
+    FAULT,
+    NOT_MODELLED,
+    PASS,
+    REJECTED,
+    UNSUPPORTED,
+    Measurements,
+    Result,
+)
 from npusim.studies.precision.samples import Range, Samples
 from npusim.studies.precision.sweep import Sweep
+from npusim.studies.precision.table import lines
 from npusim.studies.precision.trial import Setup, Trial, run_piece
 from npusim.studies.workers import Workers
+
+
+class Study(Measurements):
+    """The result of `precision`. Prints as a table."""
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """Draw error against input and a ULP histogram for each variant. Returns the matplotlib Figure."""
+        return draw(self, path)
+
+    def __repr__(self) -> str:
+        return "\n".join(line.plain for line in lines(self))
 
 
 def precision(
@@ -160,7 +183,7 @@ def _run(
     if all(trial.rejected for trial in trials.values()):
         raise InputError(next(iter(trials.values())).rejected)
     found = [_result(variant, trials.get(i)) for i, variant in enumerate(setup.variants)]
-    measured = [i for i in pieces if blame and found[i].verdict in (results.PASS, results.FAIL)]
+    measured = [i for i in pieces if blame and found[i].verdict in (PASS, FAIL)]
     for done, (i, rankings) in enumerate(workers.map(partial(blame_variant, setup), measured), 1):
         if isinstance(rankings, str):
             found[i].no_blame = rankings
@@ -174,17 +197,17 @@ def _run(
 def _result(variant: variants.Variant, trial: Trial | None) -> Result:
     result = partial(Result, variant.chip, variant.dtype, variant.attrs)
     if trial is None:
-        return result(results.UNSUPPORTED, variant.lacking)
+        return result(UNSUPPORTED, variant.lacking)
     if trial.rejected:
-        return result(results.REJECTED, trial.rejected)
+        return result(REJECTED, trial.rejected)
     outputs = {name: tally.figures() for name, tally in trial.tallies.items()}
     fault = next((finding for finding in trial.findings if finding.severity == "error"), None)
     if fault or not outputs:
         fault = fault or trial.findings[-1]  # a waived finding can stop a core too
-        verdict = fault.kind if fault.kind in (results.UNSUPPORTED, results.NOT_MODELLED) else results.FAULT
+        verdict = fault.kind if fault.kind in (UNSUPPORTED, NOT_MODELLED) else FAULT
         reason = fault.message.split("\n")[0]
     else:
         failed = {name: found.accuracy.reason for name, found in outputs.items() if not found.accuracy.ok}
-        verdict = results.FAIL if failed else results.PASS
+        verdict = FAIL if failed else PASS
         reason = "; ".join(f"{name}: {why}" if len(outputs) > 1 else why for name, why in failed.items())
     return result(verdict, reason, outputs, list(trial.caveats), trial.findings)

@@ -3,7 +3,7 @@
 import os
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from rich.text import Text
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import as_dtype, is_float
 from npusim.numerics.measures import Accuracy
+from npusim.report.table import aligned
+from npusim.report.words import counted
 from npusim.studies.precision.results import (
     FAIL,
     FAULT,
@@ -19,8 +21,8 @@ from npusim.studies.precision.results import (
     Blame,
     Error,
     Figures,
+    Measurements,
     Result,
-    Study,
     shown,
     verdict_of,
 )
@@ -32,7 +34,7 @@ _FEW = 100
 _WIDTH = 110
 
 
-def lines(study: Study) -> Iterator[Text]:
+def lines(study: Measurements) -> Iterator[Text]:
     yield from _heading(study)
     yield from _table(study)
     yield from _notes(study)
@@ -40,7 +42,7 @@ def lines(study: Study) -> Iterator[Text]:
     yield from _blames(study)
 
 
-def described_inputs(study: Study) -> str:
+def described_inputs(study: Measurements) -> str:
     names = defaultdict(list)
     for name, text in study.inputs.items():
         shape = study.shapes and study.shapes[name]
@@ -55,7 +57,7 @@ def described_inputs(study: Study) -> str:
     return "; ".join(parts + [f"seed {study.seed}"] * random)
 
 
-def _heading(study: Study) -> Iterator[Text]:
+def _heading(study: Measurements) -> Iterator[Text]:
     first = study.variants[0]
     common = [getattr(first, key) for key in ("soc", "dtype") if not _differs(study, key)]
     common += [f"{name}={shown(value)}" for name, value in study.fixed.items()]
@@ -64,11 +66,11 @@ def _heading(study: Study) -> Iterator[Text]:
     yield Text()
 
 
-def _differs(study: Study, key: str) -> bool:
+def _differs(study: Measurements, key: str) -> bool:
     return len({getattr(variant, key) for variant in study.variants}) > 1
 
 
-def _table(study: Study) -> Iterator[Text]:
+def _table(study: Measurements) -> Iterator[Text]:
     keys = [key for key in ("soc", "dtype") if _differs(study, key)]
     named = any(len(variant.outputs) > 1 for variant in study.variants)
     head = [*keys, *study.varied, *["output"] * named]
@@ -87,7 +89,7 @@ def _table(study: Study) -> Iterator[Text]:
             if figures.without_mismatches:
                 rest = _numbers(figures.without_mismatches)[:-1]
                 rows.append([*[""] * (len(head) + 1), *rest, "without those NaNs and infinities"])
-    yield from _aligned(rows, right=range(len(head) + 1, len(head) + 1 + len(_FIGURES)))
+    yield from aligned(rows, right=range(len(head) + 1, len(head) + 1 + len(_FIGURES)))
 
 
 def _verdict(verdict: str) -> Text:
@@ -125,25 +127,11 @@ def _shortest(value: Any, dtype: np.dtype) -> str:
     return str(value)
 
 
-def _aligned(rows: Sequence[Sequence[Any]], right: Sequence[int], indent: str = "") -> Iterator[Text]:
-    """Columns, the first row in bold. The last cell of a row may run on."""
-    widths: dict[int, int] = defaultdict(int)
-    for row in rows:
-        for column, cell in enumerate(row[:-1]):
-            widths[column] = max(widths[column], len(cell))
-    for number, row in enumerate(rows):
-        line = Text(indent, "" if number else "bold")
-        for column, cell in enumerate(row[:-1]):
-            gap = " " * (widths[column] - len(cell))
-            line.append(Text.assemble(gap, cell, "  ") if column in right else Text.assemble(cell, gap, "  "))
-        yield line.append(row[-1])
-
-
 def _paragraph(text: str, style: str = "") -> Iterator[Text]:
     return (Text(line, style) for line in textwrap.wrap(text, _WIDTH, subsequent_indent="  "))
 
 
-def _notes(study: Study) -> Iterator[Text]:
+def _notes(study: Measurements) -> Iterator[Text]:
     measured = [figures for variant in study.variants for figures in variant.outputs.values()]
     notes = []
     standards: dict[str, dict[str, None]] = defaultdict(dict)
@@ -159,7 +147,7 @@ def _notes(study: Study) -> Iterator[Text]:
         )
         if (least := min(figures.accuracy.count for figures in measured)) < _FEW:
             notes.append(
-                f"An output has only {least} element{'s' * (least > 1)}, so its figures vary with the data."
+                f"An output has only {counted(least, 'element')}, so its figures vary with the data."
             )
     notes += [f"{', '.join(dtypes)} passes with {standard}." for standard, dtypes in standards.items()]
     if most := max((figures.accuracy.left_out for figures in measured), default=0):
@@ -175,7 +163,7 @@ def _notes(study: Study) -> Iterator[Text]:
         yield from _paragraph(note, "dim")
 
 
-def _findings(study: Study) -> Iterator[Text]:
+def _findings(study: Measurements) -> Iterator[Text]:
     """Each fault and warning once, at the first variant that has it."""
     seen = set()
     for variant in study.variants:
@@ -189,7 +177,7 @@ def _findings(study: Study) -> Iterator[Text]:
                 yield from (Text(), Text(study.label(variant), "bold"), Text(str(finding)))
 
 
-def _blames(study: Study) -> Iterator[Text]:
+def _blames(study: Measurements) -> Iterator[Text]:
     blamed = False
     for variant in study.variants:
         if variant.no_blame:
@@ -224,7 +212,7 @@ def _blame(blame: Blame) -> Iterator[Text]:
     outside = "Python scalars, constants" if blame.used_scalars else "constants"
     rows.append([*numbers(blame.rest), "no line", f"({outside} and the formula itself)"])
     rows.append([*numbers(blame.total, share=False), "all", "(the real run)"])
-    yield from _aligned(rows, right=range(3 + broken), indent="  ")
+    yield from aligned(rows, right=range(3 + broken), indent="  ")
     if blame.host_made:
         yield Text(
             '  The steps make or copy an array with NumPy. Earlier roundings count as "no line": use ctx.reshape.',
