@@ -13,7 +13,7 @@ _DEPTH = 2
 
 def name_of(core: Core, holder: object, site: Site) -> str:
     """The variable, attribute or list entry that holds a queue or TBuf, if any. The outermost function's wins."""
-    key = ("name", id(site[0]), site[1], len(core.ub.buffers))
+    key = ("name", site, len(core.ub.buffers))
     if key not in core.device.shared:
         found = (name for name, value in _visible() if value is holder)
         core.device.shared[key] = next(found, "")

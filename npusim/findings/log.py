@@ -7,7 +7,8 @@ from difflib import get_close_matches
 from typing import Any
 
 from npusim.errors import InputError
-from npusim.findings.sites import Site, locate
+from npusim.findings.causes import Cause
+from npusim.findings.sites import DEFINITION, Site, locate
 
 #: Every kind of finding, with its usual severity.
 SEVERITY = {
@@ -29,6 +30,7 @@ SEVERITY = {
     "unwritten-output": "error",
     "assertion": "error",
     "budget": "error",
+    "exception": "error",
     "leftover": "warning",
     "suspicious": "warning",
     "portability": "note",
@@ -65,6 +67,7 @@ class Finding:
     other_line: int | None = None
     #: The reason given, when a waiver made this a note.
     waived: str | None = None
+    cause: Cause | None = None
 
     @property
     def place(self) -> str:
@@ -81,7 +84,7 @@ class Finding:
         return "\n  ".join(lines + details)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "cause"}
 
 
 class KernelFault(Exception):
@@ -109,8 +112,6 @@ class Log:
         self.raising = raising
         self._allow = tuple((kind, "allowed for the whole run") for kind in allow)
         self._by_line: dict[tuple[Any, ...], Finding] = {}
-        #: The findings that did not raise. Each keeps its site, so that the id in its key stays unique.
-        self._harmless: dict[tuple[Any, ...] | None, tuple[Finding, Site | None]] = {}
 
     def report(
         self,
@@ -121,26 +122,17 @@ class Log:
         *,
         other: Site | None = None,
         severity: str | None = None,
+        cause: Cause | None = None,
     ) -> Finding:
         """Log a finding, and raise it if it is an error and the run stops at errors."""
         self.reports += 1
-        # A note in a loop comes on every round.
-        repeat = (
-            (kind, id(site[0]), site[1], site[2])
-            if site and site[1] >= 0 and not (other or severity)
-            else None
-        )
-        if repeat in self._harmless:
-            seen, _ = self._harmless[repeat]
-            seen.count += 1
-            return seen
         self.complete &= kind != "unchecked"
-        waivers = self._allow + (other[2] if other else ()) + (site[2] if site else ())
+        waivers = self._allow + (other.waivers if other else ()) + (site.waivers if site else ())
         waived = dict(waivers).get(kind)
         severity = "note" if waived is not None else severity or SEVERITY[kind]
         file, line = locate(site) if site else (None, None)
         # What no single call causes has no line to be told apart by.
-        key = (kind, severity, file, line, None if site and site[1] >= 0 else message)
+        key = (kind, severity, file, line, None if site and site.call != DEFINITION else message)
         finding = self._by_line.get(key)
         if finding:
             finding.count += 1
@@ -148,6 +140,7 @@ class Log:
             if waived is not None:
                 message += f"\nwaived: {waived}"
             finding = self._by_line[key] = Finding(kind, severity, message, core, file, line, waived=waived)
+            finding.cause = cause
             if file and line:
                 finding.source = linecache.getline(file, line).strip()
             if other:
@@ -155,6 +148,4 @@ class Log:
             self.findings.append(finding)
         if severity == "error" and self.raising and kind != "mismatch":
             raise KernelFault(finding)
-        if repeat:
-            self._harmless[repeat] = (finding, site)
         return finding

@@ -3,6 +3,7 @@
 import os
 import traceback
 
+from npusim.findings.causes import Cause, Reason
 from npusim.findings.log import Finding
 from npusim.findings.sites import OURS
 
@@ -47,6 +48,6 @@ def exception_finding(error: BaseException) -> Finding:
         for caller in callers[::-1][:_MOST_CALLERS]
     ]
     core = getattr(error, "core", None)
-    return Finding(
-        "exception", "error", "\n".join(lines), core, file or None, line, source=(source or "").strip()
-    )
+    finding = Finding("exception", "error", "\n".join(lines), core, file or None, line)
+    finding.source, finding.cause = (source or "").strip(), Cause(Reason.EXCEPTION, type(error).__name__)
+    return finding

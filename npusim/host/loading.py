@@ -51,9 +51,7 @@ def _from_source(path: str, wanted: str, source: str) -> Any:
             n for n, op in found.items() if op.name == wanted
         ]
     else:  # what the file only imports, such as a chain's steps, does not count; a chain outranks its own steps
-        own = [name for name, op in found.items() if op.site and op.site[0].co_filename == path] or list(
-            found
-        )
+        own = [name for name, op in found.items() if op.site and op.site.file == path] or list(found)
         matches = list({id(found[name]): name for name in own}.values())
         chains = [name for name in matches if hasattr(found[name], "steps")]
         matches = chains if len(chains) == 1 else matches

@@ -25,7 +25,7 @@ def recorders(run: Run) -> Iterator[list[Observer]]:
 
         observers = [_Exceptions(), *observers, Walker(run.recording)]
     clock = None
-    if run.options.timing:
+    if run.options.timing and run.soc.timing:
         from npusim import timing
 
         observers.append(clock := timing.Recorder())
@@ -43,10 +43,6 @@ def recorders(run: Run) -> Iterator[list[Observer]]:
 
 class _Exceptions(Observer):
     """Logs the exception that ends a core, in time for the stepper to open there."""
-
-    def start_core(self, core: Core) -> None:
-        """It need not hear of each instruction."""
-        core.observers = tuple(observer for observer in core.observers if observer is not self)
 
     def end_core(self, core: Core) -> None:
         error = sys.exc_info()[1]

@@ -14,6 +14,7 @@ from npusim.host.run import Run
 from npusim.machine.device import Device
 from npusim.machine.memory.gm import Allocation
 from npusim.machine.options import Options
+from npusim.machine.scheduler import Scheduler
 
 MOST_BLOCKS = 65535
 
@@ -62,7 +63,7 @@ def simulate(
         log.report("out-of-range", f"{message}\n{advice}" if tiling.block_dim == 0 else message, tiling.site)
         return
     with recorders(run) as observers, _explaining_misspellings():
-        Device(
+        device = Device(
             run.soc,
             options,
             log,
@@ -71,8 +72,8 @@ def simulate(
             dry=run.dry,
             auto_sync=auto_sync if options.auto_sync is None else options.auto_sync,
             tiling_key=tiling.key,
-            observers=observers,
-        ).run(kernel, site)
+        )
+        Scheduler(device, observers).run(kernel, site)
 
 
 @contextmanager

@@ -3,113 +3,101 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from functools import partial
+from sys import _getframe
+from typing import Any, NoReturn
 
 from npusim.findings.log import StopCore
-from npusim.findings.sites import Site, Waivers, show, user_site
+from npusim.findings.reporter import Reporter
+from npusim.findings.sites import Site, show, site_of_frame
+from npusim.machine.decode_cache import DecodeCache
+from npusim.machine.device import Device
+from npusim.machine.events import Hooks, Sync
 from npusim.machine.instruction import Instruction
-from npusim.machine.memory.gm import Allocation
-from npusim.machine.memory.local import FREE, Buffer, UnifiedBuffer
-from npusim.machine.memory.ranges import RangeMap
+from npusim.machine.memory.allocations import Allocation, Claims, Origin
+from npusim.machine.memory.buffers import FREE, Buffer
+from npusim.machine.memory.data_cache import DataCache
+from npusim.machine.memory.local import BLOCK, LocalMemory
 from npusim.machine.ordering import races
-from npusim.machine.ordering.channels import Channel
-from npusim.machine.ordering.history import RECENT_SPANS, History, Stamp
-from npusim.machine.ordering.pipes import Clocks, S, Token, V
-from npusim.machine.ordering.polling import Polls
+from npusim.machine.ordering.channels import Channel, Flag
+from npusim.machine.ordering.history import RECENT_SPANS, History
+from npusim.machine.ordering.pipes import VECTOR_CORE, Clocks, S, Token, V, catch_up
+from npusim.machine.ordering.polling import FLAG_SIZE, Polls
 from npusim.machine.registers import Registers
-
-if TYPE_CHECKING:
-    from npusim.machine.device import Device
-
-T = TypeVar("T")
-
-_DECODED = 4096
+from npusim.numerics.rules import Rules
 
 
-class Core:
-    """Like a real core, it runs one block after another. While the blocks lay out UB alike, each reuses
-    the buffers of the one before, and with them the calls that were decoded."""
+class Core(Reporter):
+    """Like a real core, it runs one block after another."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, hooks: Hooks) -> None:
+        super().__init__(device.log, device.soc)
         self.device = device
-        self.soc = device.soc
-        self.rules = device.rules
+        self.hooks = hooks
         self.options = device.options
         self.dry = device.dry
+        self.auto_sync = device.auto_sync
+        self.poison = int(self.options.poison)
+        self.budget = self.options.budget or sys.maxsize
         #: The pipes that finish each instruction before they start the next.
         self._in_order = (S, V) if device.auto_sync or self.soc.vector_in_order else (S,)
-        self.ub = UnifiedBuffer(self.soc.ub_physical, self.dry, self._in_order)
-        self.budget = self.options.budget or sys.maxsize
-        self.clocks = Clocks(self._in_order)
-        self._channels: dict[tuple[int, int], Channel] = {}
-        #: Calls that were decoded without a finding, by their arguments.
-        self.decoded: dict[Hashable, Any] = {}
+        self.ub = LocalMemory("UB", self.soc.ub_physical, BLOCK, self.dry, self._in_order)
+        self.clocks = Clocks(VECTOR_CORE, self._in_order)
+        self.rules = device.rules
+        self.cache = DecodeCache(self.rules, self.log, self.options.caches)
         self.gm_histories: dict[Allocation, History] = {}
-        #: The buffers of the block before, while this one has placed the same so far.
-        self._inherited: list[Buffer] = []
-        self._laid_out_anew = False
+        self._channels: dict[tuple[int, int], Channel] = {}
+        self._syncs: dict[tuple[str, Any, Any], Sync] = {}
 
     def start(self, index: int) -> None:
         """Begin block `index`, with everything as a kernel finds it."""
         self.index = index
-        self.observers = self.device.observers
-        self._inherited = self.ub.buffers or self._inherited  # an idle block passes them on
-        self.ub.reset(int(self.options.poison))
+        self.waivers = ()
+        self.ub.reset(self.poison)
         self.registers = Registers()
+        self.set_rules(self.device.rules)
         self.clocks.reset()
         self.free_event_ids()
-        self.waivers: Waivers = ()
         #: The number of instructions issued so far.
         self.issued = 0
         #: True until the kernel has reached its end.
         self.cut_short = True
-        #: Scalar stores to GM that are still in this core's data cache.
-        self.cached_stores: dict[Allocation, RangeMap[Stamp]] = {}
-        #: The flags that SetFlag raised and nothing has waited for, by (source, target, id).
-        self.flags: dict[tuple[int, int, int], list[tuple[Token, Site]]] = {}
+        self.data_cache = DataCache()
+        #: The flags that SetFlag raised and nothing has waited for.
+        self.flags: dict[Flag, list[tuple[Token, Site]]] = {}
         #: The kernel's TPipe, once it has one.
         self.tpipe: Any = None
-        self.polls = Polls()
+        #: The state that the kernel's front end keeps for this block.
+        self.frontend: Any = None
+        self.polls = Polls(self.device.epoch, index)
 
-    @property
-    def reusable(self) -> bool:
-        """Whether what it has decoded holds for the next block too."""
-        unchanged = self.rules is self.device.rules and self.registers.deq_scale is None
-        return unchanged and not self._laid_out_anew
+    def close(self) -> None:
+        """Break the reference cycles through this core, so that the launch's memory is freed at once."""
+        self.cache.clear()
+        self.ub.close()
+        self.tpipe = self.frontend = None
 
-    def retire(self) -> None:
-        """Let go of what refers back to this core, so that the launch's memory is freed at once."""
-        self.decoded.clear()
-        self.gm_histories.clear()
-        self._channels.clear()
-        self.tpipe = None
-        for buffer in (*self._inherited, *self.ub.buffers):
-            buffer.owner = buffer.channel = None
+    def set_rules(self, rules: Rules) -> None:
+        """Change the core's arithmetic, as SetSaturationFlag does."""
+        if rules is not self.rules:
+            self.rules = rules
+            self.cache.switch_to(rules)
 
-    def place(self, name: str, kind: str, address: int, size: int, site: Site) -> Buffer:
-        """Name a stretch of UB."""
-        if self._inherited and not self._laid_out_anew:
-            placed = len(self.ub.buffers)
-            old = self._inherited[placed] if placed < len(self._inherited) else None
-            if old and (old.name, old.kind, old.address, old.end) == (name, kind, address, address + size):
-                return self.ub.place_again(old, site)
-            self._laid_out_anew = True
-            self.decoded.clear()
-        return self.ub.place(name, kind, address, size, site)
-
-    def execute(self, instruction: Instruction, *scalars: Any) -> Any:
-        """Check an instruction and run it. Returns what its value function returns."""
-        return self.execute_at(user_site(self.waivers, 2), instruction, scalars)
-
-    def execute_at(self, site: Site, instruction: Instruction, scalars: tuple[Any, ...]) -> Any:
-        """`execute`, for a caller that knows how far up the stack the user's line is."""
+    def execute(
+        self, instruction: Instruction, scalars: tuple[Any, ...] = (), gm_address: int | None = None
+    ) -> Any:
+        """Check an instruction and run it, with its GM operand at `gm_address`. Returns its value, if it has one."""
+        site = self.given_site or site_of_frame(_getframe(2))
+        if self.waivers:
+            site = site.waiving(self.waivers)
+        if gm_address is not None:
+            self._reach_gm(instruction, gm_address, site)
         self.issued = number = self.issued + 1
         if number > self.budget:
             self.over_budget()
         stamp = (number, instruction.name, site)
         done = self.clocks.done[instruction.pipe]
-        for operand, track in instruction.in_ub:
+        for operand, track in instruction.local:
             if operand.holder.state is FREE:
                 self._use_after_free(instruction, operand.holder)
             for rival in track.rivals:
@@ -128,57 +116,31 @@ class Core:
                     track.end = span[-1]
                 if len(track.recent) > RECENT_SPANS:
                     track.settle()
-        if not self.observers:
-            return instruction.run(self.ub, scalars, site)
-        for observer in self.observers:
-            observer.before(self, instruction, scalars)
+        hooks = self.hooks
+        if gm_address is not None:
+            for gm_access in hooks.gm_access:
+                gm_access(self, instruction.gm)
+        for before in hooks.before:
+            before(self, instruction, scalars)
         value = instruction.run(self.ub, scalars, site)
-        for observer in self.observers:
-            observer.after(self, instruction, scalars)
-        return value
+        for after in hooks.after:
+            after(self, instruction, scalars)
+        return self.polls.read(self, instruction, value) if instruction.gives_scalar else value
 
-    def decode(self, key: Hashable, decoder: Callable[..., T], *arguments: Any) -> T:
-        """Call `decoder(self, *arguments)`, and keep the result under `key` unless it found something.
-
-        Callers look in `decoded` first: a loop over tiles then checks its dtypes, bounds and overlap once.
-        """
-        reports = self.device.log.reports
-        result = decoder(self, *arguments)
-        if self.device.log.reports == reports:
-            if len(self.decoded) > _DECODED:
-                self.decoded.clear()
-            self.decoded[key] = result
-        return result
-
-    def channel(self, source: int, target: int) -> Channel:
-        if (source, target) not in self._channels:
-            self._channels[source, target] = Channel(self, source, target)
-        return self._channels[source, target]
-
-    def free_event_ids(self) -> None:
-        for channel in self._channels.values():
-            channel.used = 0
-
-    def signal(self, pipe: int, label: str) -> Token:
-        """Raise a flag once all earlier work on `pipe` has finished."""
-        token = self.clocks.signal(pipe, self.issued)
-        for observer in self.observers:
-            observer.signal(self, pipe, token, label)
-        return token
-
-    def wait(self, pipe: int, token: Token, label: str) -> None:
-        self.clocks.wait(pipe, token)
-        for observer in self.observers:
-            observer.wait(self, pipe, token, label)
-
-    def order(self, source: int, target: int, label: str) -> None:
-        """Make `target` wait for all earlier work on `source`."""
-        self.wait(target, self.signal(source, label), label)
-
-    def barrier(self, pipe: int | None) -> None:
-        self.clocks.barrier(pipe, self.issued)
-        for observer in self.observers:
-            observer.barrier(self, pipe)
+    def _reach_gm(self, instruction: Instruction, address: int, site: Site) -> None:
+        """Place the GM operand, and tell the data cache and any core that spin-waits on those bytes."""
+        operand, pipe = instruction.gm, instruction.pipe
+        operand.seek(address)
+        if pipe != S and self.data_cache.stores:
+            self.data_cache.check_copy(self, operand)
+        if not operand.writing:
+            if instruction.may_poll:
+                self.polls.before_load(self, instruction)
+        elif operand.inside:
+            if operand.length <= FLAG_SIZE and operand.bursts == 1 and not self.dry:
+                self.polls.before_store(operand, self.clocks.signal(pipe, self.issued + 1), self.issued + 1)
+            if pipe == S:
+                self.data_cache.store(operand, (self.issued + 1, instruction.name, site))
 
     def tick(self) -> None:
         """Count a call that touches no memory, so that an endless loop of such calls meets the budget."""
@@ -186,26 +148,163 @@ class Core:
         if self.issued > self.budget:
             self.over_budget()
 
+    def tick_while_polling(self) -> None:
+        """`tick`, for a call that a spin-wait may hold between its reads."""
+        self.tick()
+        self.polls.idle += 1
+
+    def place(self, name: str, kind: str, address: int, size: int, site: Site) -> Buffer:
+        """Name a stretch of UB."""
+        return self.ub.place(name, kind, address, size, site)
+
     def gm_history(self, allocation: Allocation) -> History:
         if allocation not in self.gm_histories:
             self.gm_histories[allocation] = History(self._in_order)
         return self.gm_histories[allocation]
 
-    def site(self) -> Site:
-        """The user's line that is running."""
-        return user_site(self.waivers, 2)
+    def claims(self, allocation: Allocation) -> Claims:
+        return self.device.epoch.claims[allocation]
 
-    def report(self, kind: str, message: str, *, site: Site | None = None, other: Site | None = None) -> None:
-        """Report a finding. An error is raised, unless it is waived or the run keeps going."""
-        self.device.log.report(kind, message, site or self.site(), self.index, other=other)
+    # Order between pipes
 
-    def fail(self, kind: str, message: str) -> NoReturn:
-        """Report a finding that this core cannot get past."""
-        self.report(kind, message)
-        self.stop()
+    def signal(self, pipe: int, reason: Sync) -> Token:
+        """Raise a flag once all earlier work on `pipe` has finished."""
+        token = self.clocks.signal(pipe, self.issued)
+        for signal in self.hooks.signal:
+            signal(self, pipe, token, reason)
+        return token
+
+    def wait(self, pipe: int, token: Token, reason: Sync) -> None:
+        self.clocks.wait(pipe, token)
+        for wait in self.hooks.wait:
+            wait(self, pipe, token, reason)
+
+    def order(self, source: int, target: int, why: str) -> None:
+        """Make `target` wait for all earlier work on `source`."""
+        reason = self._sync("", why)
+        self.wait(target, self.signal(source, reason), reason)
+
+    def barrier(self, pipe: int | None) -> None:
+        self.clocks.barrier(pipe, self.issued)
+        for barrier in self.hooks.barrier:
+            barrier(self, pipe)
+
+    def set_flag(self, flag: Flag) -> None:
+        raised = self.flags.setdefault(flag, [])
+        if raised:
+            self.report(
+                "deadlock",
+                f"SetFlag {flag} again, with no WaitFlag since {show(raised[-1][1])}: the device can hang\n"
+                "wait for a flag before setting it again, or use another id (FetchEventID does not take its id)",
+                other=raised[-1][1],
+            )
+        channel = self.channel(flag.source, flag.target)
+        if flag.id >= 0 and channel.used >> flag.id & 1:
+            for buffer in self._in_flight(channel):
+                if buffer.event_id == 1 << flag.id:
+                    self.report(
+                        "suspicious",
+                        f"SetFlag {flag}, while the queue of {buffer.label} has the same flag in flight\n"
+                        "either wait may take the other's flag: get the id from FetchEventID or AllocEventID",
+                    )
+        raised.append((self.signal(flag.source, self._sync("SetFlag", flag)), self.site()))
+
+    def wait_flag(self, flag: Flag) -> None:
+        raised = self.flags.get(flag)
+        if not raised:
+            up = ", ".join(str(other) for other, tokens in self.flags.items() if tokens) or "none"
+            self.fail(
+                "deadlock",
+                f"WaitFlag {flag} waits for ever: no SetFlag has raised it\nflags that are up: {up}\n"
+                "set the same event and id first; in a loop, set it once before the first round",
+            )
+        self.wait(flag.target, raised.pop(0)[0], self._sync("WaitFlag", flag))
+
+    def channel(self, source: int, target: int) -> Channel:
+        if (source, target) not in self._channels:
+            ids = self.soc.event_ids if self.soc.queue_sync == "events" and source != target else 0
+            self._channels[source, target] = Channel(self.clocks, source, target, ids)
+        return self._channels[source, target]
+
+    def free_event_ids(self) -> None:
+        for channel in self._channels.values():
+            channel.used = 0
+
+    def release(self, channel: Channel, buffer: Buffer, state: str, call: str) -> None:
+        """Put a queue's buffer in `state`, and raise its flag with the lowest free event id."""
+        if channel.last_id:
+            used = channel.used
+            buffer.event_id = taken = ~used & (used + 1)
+            if taken > channel.last_id:
+                self._no_event_id(channel, buffer, call)
+            channel.used = used | taken
+        buffer.channel = channel
+        buffer.token = token = channel.at_source.copy()
+        token[channel.source] = self.issued
+        buffer.state = state
+        site = self.given_site or site_of_frame(_getframe(2))
+        buffer.changed_at = site.waiving(self.waivers) if self.waivers else site
+        for signal in self.hooks.signal:
+            signal(self, channel.source, token, self._sync(call, channel, buffer))
+        for queue in self.hooks.queue:
+            queue(self, call, buffer)
+
+    def acquire(self, channel: Channel, buffer: Buffer, state: str | None, call: str) -> None:
+        """Wait for a buffer's flag if one is up, give its event id back, and put the buffer in `state`."""
+        if token := buffer.token:
+            catch_up(channel.at_target, token)
+            channel.used &= ~buffer.event_id
+            buffer.token = None
+            for wait in self.hooks.wait:
+                wait(self, channel.target, token, self._sync(call, channel, buffer))
+        if state:
+            buffer.state = state
+            site = self.given_site or site_of_frame(_getframe(2))
+            buffer.changed_at = site.waiving(self.waivers) if self.waivers else site
+            for queue in self.hooks.queue:
+                queue(self, call, buffer)
+
+    def _sync(self, call: str, what: Channel | Flag | str, buffer: Buffer | None = None) -> Sync:
+        key = (call, what, buffer)
+        if key not in self._syncs:
+            text = f"of {buffer.label}, {what.name}" if buffer and isinstance(what, Channel) else what
+            self._syncs[key] = Sync(f"{call} {text}".strip(), call)
+        return self._syncs[key]
+
+    def _in_flight(self, channel: Channel) -> list[Buffer]:
+        return [buffer for buffer in self.ub.buffers if buffer.token and buffer.channel is channel]
+
+    # Order between cores
+
+    def sync_all(self, expected: int) -> None:
+        """Wait until `expected` cores have come."""
+        for sync_all in self.hooks.sync_all:
+            sync_all(self)
+        self.device.epoch.collect(self.index, self.gm_histories)
+        self.device.wait_for_all(self.index, self.site(), expected, self.data_cache)
+
+    def give_way(self) -> None:
+        """Let the other cores run, if any can, before this one goes on."""
+        if self.device.others_can_run:
+            self.device.epoch.claim(self.gm_histories)
+            self.device.give_way()
+
+    # Findings
 
     def stop(self) -> NoReturn:
         raise StopCore
+
+    def report_undefined_use(self, message: str, origin: Origin) -> None:
+        """Report it now, unless a race between cores may be the cause: that is known at the epoch's end."""
+        report = partial(
+            self.log.report, "uninitialized", message, self.site(), self.index, other=origin.site
+        )
+        if origin.allocation and self.device.block_dim > 1:
+            self.device.undefined_uses.append((origin, report))
+            if self.log.raising and "uninitialized" not in (*dict(self.waivers), *self.options.allow):
+                self.stop()
+        else:
+            report()
 
     def over_budget(self) -> NoReturn:
         self.fail(
@@ -220,4 +319,14 @@ class Core:
             f"{instruction.name} uses {buffer.label} after FreeTensor ({show(buffer.changed_at)})\n"
             "free a tensor after its last use: the queue may already be refilling it",
             other=buffer.changed_at,
+        )
+
+    def _no_event_id(self, channel: Channel, buffer: Buffer, call: str) -> NoReturn:
+        soc, holders = self.soc, dict.fromkeys(holder.name for holder in self._in_flight(channel))
+        self.fail(
+            "deadlock",
+            f"{call} on '{buffer.name}' hangs: all {soc.event_ids} {channel.name} event ids are taken\n"
+            f"{soc.name} allows {soc.event_ids} queue buffers at {buffer.position.name}; "
+            f"ids are held by {', '.join(holders) or 'AllocEventID'}\n"
+            "use one larger buffer by offset, or call FreeAllEvent on a queue that is finished",
         )

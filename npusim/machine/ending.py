@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from npusim.findings.sites import Site
-from npusim.machine.memory.gm import NEVER_WRITTEN, Allocation
-from npusim.machine.memory.local import FREE, PLAIN
+from npusim.machine.core import Core
+from npusim.machine.device import Device
+from npusim.machine.memory.allocations import NEVER_WRITTEN, Allocation
+from npusim.machine.memory.buffers import FREE, PLAIN
 from npusim.machine.memory.ranges import RangeMap
 from npusim.machine.memory.unknown import explain
-from npusim.machine.ordering.pipes import event_name
-
-if TYPE_CHECKING:
-    from npusim.machine.core import Core
-    from npusim.machine.device import Device
 
 _RANGES_SHOWN = 4
 
@@ -26,10 +21,10 @@ def judge_leftovers(core: Core) -> None:
             core.report(
                 "leftover", f"{message}\nevery AllocTensor needs its FreeTensor", site=buffer.changed_at
             )
-    for (source, target, event_id), raised in core.flags.items():
+    for flag, raised in core.flags.items():
         for _, site in raised:
             message = (
-                f"the kernel ends with flag {event_name(source, target)} {event_id} still set\n"
+                f"the kernel ends with flag {flag} still set\n"
                 "it survives into the next kernel: add the WaitFlag"
             )
             core.report("leftover", message, site=site)
@@ -63,7 +58,7 @@ def judge_outputs(device: Device, site: Site | None) -> None:
     for allocation in device.allocations:
         if allocation.role != "workspace":
             _judge_undefined(device, allocation)
-            holes = [(start, end) for start, end, blemish in allocation.undefined if blemish is NEVER_WRITTEN]
+            holes = [(start, end) for start, end, state in allocation.undefined if state is NEVER_WRITTEN]
             if holes and not device.partial:
                 device.log.report(
                     "unwritten-output",

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from npusim.findings.sites import Site
-from npusim.machine.memory.local import UbOperand, UnifiedBuffer
+from npusim.machine.memory.gm import GmOperand
+from npusim.machine.memory.local import LocalMemory
 from npusim.machine.memory.operand import Operand
 from npusim.machine.memory.undefined import Flow, clobber, lanewise, moved, propagate
 from npusim.machine.memory.unknown import Unknown
-from npusim.machine.ordering.history import READ, WRITE
+from npusim.machine.ordering.history import READ, WRITE, Track
 from npusim.machine.ordering.pipes import MTE2
+
+_VIEW = attrgetter("view")
 
 
 class Cost(NamedTuple):
@@ -41,9 +45,14 @@ class Instruction:
     """
 
     __slots__ = (
-        *("clean_at", "clobbers", "compute", "cost", "exact", "flow", "in_gm", "in_ub", "moves"),
-        *("name", "parts", "pipe", "reads", "staged", "steady", "views", "writes"),
+        *("clean_at", "clobbers", "compute", "cost", "exact", "flow", "gm", "in_gm", "lands_at", "local"),
+        *("may_poll", "moves", "name", "parts", "pipe", "reads", "staged", "ub_only", "views", "writes"),
     )
+
+    #: Its operand in GM, if it has one. `Core.execute` places that anew for each call.
+    gm: GmOperand
+    #: Whether it hands the kernel an element, as GetValue does.
+    gives_scalar: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -76,26 +85,35 @@ class Instruction:
         self.parts = parts
         #: The version of UB's undefined bytes at which every operand was last known to be defined.
         self.clean_at = -1
-        operands = (*reads, *writes)
-        #: Whether that version alone tells that they still are.
-        self.steady = not parts and all(type(operand) is UbOperand for operand in operands)
+        #: Whether it is a load so short that it may be reading another core's flag, and its data's address in UB.
+        self.may_poll = False
+        self.lands_at: int | None = None
+        #: The operands whose order is checked, each with its track. A write's check covers a read of the same bytes.
+        self.local: list[tuple[Any, Track]] = []
+        self.in_gm: list[tuple[Operand, Track]] = []
+        #: Whether UB's version alone tells that the operands are still defined.
+        self.ub_only = not parts
+        in_place, checked = not staged, []
+        for operands, mode in ((writes, write_mode), (clobbers, write_mode), (reads, READ)):
+            for operand in operands:
+                if not isinstance(operand, GmOperand):
+                    in_place &= operand.view is not None or operands is clobbers
+                    place: Any = (operand.holder, operand.span)
+                else:
+                    self.gm, self.ub_only, place = operand, False, operand
+                if operand.history and not (mode is READ and place in checked):
+                    checked.append(place)
+                    tracked = self.local if operand.is_local else self.in_gm
+                    tracked.append((operand, operand.history.track(pipe, mode)))
         #: The arrays of the sources and of the destinations, where they never move and need no copy.
         self.views: tuple[tuple[Any, ...], tuple[Any, ...]] | None = None
-        if self.steady and operands and not staged and all(operand.view is not None for operand in operands):
-            self.views = (tuple(operand.view for operand in reads), tuple(operand.view for operand in writes))
-        # Writes come first: a write's check covers a read of the same bytes.
-        accesses = [(operand, operand.history.track(pipe, write_mode)) for operand in (*writes, *clobbers)]
-        for operand in reads:
-            if operand.history and not any(_covers(earlier, operand) for earlier, _ in accesses):
-                accesses.append((operand, operand.history.track(pipe, READ)))
-        #: Each operand with its track. One in GM gets a new span with every call.
-        self.in_ub = [(operand, track) for operand, track in accesses if isinstance(operand, UbOperand)]
-        self.in_gm = [(operand, track) for operand, track in accesses if not isinstance(operand, UbOperand)]
+        if self.ub_only and in_place and (reads or writes):
+            self.views = (tuple(map(_VIEW, reads)), tuple(map(_VIEW, writes)))
 
-    def run(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> Any:
+    def run(self, ub: LocalMemory, scalars: tuple[Any, ...], site: Site) -> Any:
         """Pass on what is undefined, and compute the values unless the run is dry."""
         if (scalars and Unknown in map(type, scalars)) or (
-            self.clean_at != ub.version and not (self.steady and self._define_all(ub))
+            self.clean_at != ub.version and not (self.ub_only and self._define_all(ub))
         ):
             value = self._run_tracking(ub, scalars, site)
         elif self.views:
@@ -107,7 +125,7 @@ class Instruction:
             clobber(self, site)
         return value
 
-    def _define_all(self, ub: UnifiedBuffer) -> bool:
+    def _define_all(self, ub: LocalMemory) -> bool:
         """If every source is defined, so is every destination."""
         version = ub.version
         for operand in self.reads:
@@ -118,7 +136,7 @@ class Instruction:
         self.clean_at = version
         return True
 
-    def _run_tracking(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> Any:
+    def _run_tracking(self, ub: LocalMemory, scalars: tuple[Any, ...], site: Site) -> Any:
         dry, value = ub.data is None, None
         for part in self.parts or (self,):
             propagate(part, scalars, site, dry)
@@ -142,7 +160,7 @@ class Transfer(Instruction):
 
     __slots__ = ()
 
-    def run(self, ub: UnifiedBuffer, scalars: tuple[Any, ...], site: Site) -> None:
+    def run(self, ub: LocalMemory, scalars: tuple[Any, ...], site: Site) -> None:
         (source,), (result,) = self.reads, self.writes
         if scalars or self.clean_at != ub.version:
             clean = not scalars and self._define_all(ub)
@@ -159,9 +177,8 @@ class Transfer(Instruction):
             self.evaluate(scalars)
 
 
-def _covers(checked: Operand, operand: Operand) -> bool:
-    """Whether the checks on one operand make those on another needless."""
-    same_place = (
-        type(operand) is UbOperand and checked.holder is operand.holder and checked.span == operand.span
-    )
-    return same_place or checked is operand
+class ScalarRead(Instruction):
+    """Reads one element for the kernel. That is an Unknown if its bytes are undefined, or the run is dry."""
+
+    __slots__ = ()
+    gives_scalar = True

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
-if TYPE_CHECKING:
-    from npusim.machine.core import Core
-    from npusim.machine.device import Device
-    from npusim.machine.instruction import Instruction
-    from npusim.machine.memory.local import Buffer
-    from npusim.machine.ordering.pipes import Token
+from npusim.machine.core import Core
+from npusim.machine.device import Device
+from npusim.machine.events import Hooks, Sync
+from npusim.machine.instruction import Instruction
+from npusim.machine.memory.buffers import Buffer
+from npusim.machine.memory.gm import GmOperand
+from npusim.machine.ordering.pipes import Token
 
 
 class Observer:
-    """Is told what each core does, in program order. Override what you need.
+    """Is told what each core does, in program order, and changes nothing. Only the hooks that it overrides are called.
 
     `core.site()` is the user's line. Instructions are reused and a GM operand moves between calls,
     and a core's UB is handed to the next core, so copy whatever you want to keep.
@@ -34,10 +36,13 @@ class Observer:
 
     def after(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None: ...
 
-    def signal(self, core: Core, pipe: int, token: Token, label: str) -> None:
+    def gm_access(self, core: Core, operand: GmOperand) -> None:
+        """An instruction loads from GM or stores to it. Comes just ahead of `before`."""
+
+    def signal(self, core: Core, pipe: int, token: Token, label: Sync) -> None:
         """`token` fires once all earlier work on `pipe` has finished."""
 
-    def wait(self, core: Core, pipe: int, token: Token, label: str) -> None:
+    def wait(self, core: Core, pipe: int, token: Token, label: Sync) -> None:
         """Later work on `pipe` waits for `token`, the very object that `signal` was given."""
 
     def barrier(self, core: Core, pipe: int | None) -> None:
@@ -48,3 +53,18 @@ class Observer:
 
     def sync_all(self, core: Core) -> None:
         """The core has reached a barrier across cores."""
+
+
+class Interceptor(Observer):
+    """May change the run: stop a core, add a barrier or rewrite a result. Each hook is called after the observers'."""
+
+
+def hooks_of(observers: Sequence[Observer]) -> Hooks:
+    """For each hook, the observers' own methods."""
+    ordered = sorted(observers, key=lambda observer: isinstance(observer, Interceptor))
+
+    def overriding(hook: str) -> tuple[Any, ...]:
+        methods = (getattr(observer, hook) for observer in ordered if hasattr(observer, hook))
+        return tuple(m for m in methods if getattr(m, "__func__", None) is not getattr(Observer, hook))
+
+    return Hooks(**{hook: overriding(hook) for hook in Hooks.__slots__})

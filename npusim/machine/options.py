@@ -1,5 +1,6 @@
 """How one launch is simulated."""
 
+import os
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,6 @@ from typing import Any
 
 from npusim.errors import InputError
 from npusim.findings.log import checked_kind
-from npusim.machine.observer import Observer
 
 _ORDERS = {"forward": "forward", "reverse": "reverse", "reversed": "reverse", "random": "random"}
 _POISONS = {"nan": 0xFF, "zero": 0x00}
@@ -45,8 +45,10 @@ class Options:
     #: What is kept for the report: "none", "summary" (the split and the UB map) or "steps" (one core's first
     #: instructions too). Calling an operator for its outputs alone keeps nothing.
     record: str = "steps"
-    #: Are told of everything that each core does.
-    observers: Sequence[Observer] = ()
+    #: Instances of `npusim.machine.observer.Observer`, which are told what each core does.
+    observers: Sequence[Any] = ()
+    #: False turns off every cache and fast path of the machine. So does NPUSIM_CACHES=0 in the environment.
+    caches: bool = field(default_factory=lambda: os.environ.get("NPUSIM_CACHES") != "0")
 
     def __post_init__(self) -> None:
         if self.on_fault not in ("raise", "report"):

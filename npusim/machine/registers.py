@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npusim.findings.sites import Site
+from npusim.machine.memory.allocations import Origin
+from npusim.machine.memory.unknown import Unknown
 
 
 class Mask(NamedTuple):
@@ -31,7 +33,11 @@ class Registers:
     #: The bytes of the last SetPadValue.
     pad: Any = None
     deq_scale: Any = None
-    #: Registers that single instructions keep for themselves, by name.
-    other: dict[Any, Any] = field(default_factory=dict)
+    #: The compare mask: its bytes, which of their bits are undefined, and where those came from.
+    compare_mask: tuple[np.ndarray, np.ndarray, Origin | None] | None = None
+    #: The scalar result of the last ReduceSum in its count form.
+    accumulator: np.generic | Unknown | None = None
+    #: How many records of each list the last MrgSort took.
+    merged: tuple[Any, ...] | None = None
     #: Where "atomic" mode and "counter" mode were last turned on.
     set_at: dict[str, Site] = field(default_factory=dict)

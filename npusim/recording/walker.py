@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from npusim.findings.sites import Site, locate
-from npusim.machine.memory.gm import GmOperand
-from npusim.machine.memory.local import FREE, PLAIN, Buffer
+from npusim.findings.sites import locate
+from npusim.machine.events import Sync
+from npusim.machine.memory.buffers import FREE, PLAIN, Buffer
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.observer import Observer
 from npusim.machine.ordering import pipes
@@ -71,11 +71,10 @@ class Walker(Observer):
         self._findings: list[Finding] = []
         self._seen = 0
         self._fault: Finding | None = None
-        #: The flag that the current queue call raised or waited for.
+        #: The call that last raised a flag or waited for one.
         self._flag = ""
         #: The samples of the instruction under way, if it is one whose values are kept.
         self._values: list[_Values] | None = None
-        self._places: dict[Site, tuple[str, int]] = {}
 
     def start_launch(self, device: Device) -> None:
         self._findings = device.log.findings
@@ -102,15 +101,15 @@ class Walker(Observer):
             ):
                 values.after = _sample(operand, values.dtype)
 
-    def signal(self, core: Core, pipe: int, token: Any, label: str) -> None:
-        self._flag = label
-        if label.startswith("SetFlag"):
+    def signal(self, core: Core, pipe: int, token: Any, label: Sync) -> None:
+        self._flag = label.call
+        if label.call == "SetFlag":
             detail = f"The flag rises once {pipes.NAMES[pipe]} has finished its earlier work."
             self._trail(core).add("sync", label, core.site(), pipe, detail)
 
-    def wait(self, core: Core, pipe: int, token: Any, label: str) -> None:
-        self._flag = label
-        if label.startswith("WaitFlag"):
+    def wait(self, core: Core, pipe: int, token: Any, label: Sync) -> None:
+        self._flag = label.call
+        if label.call == "WaitFlag":
             detail = f"Later work on {pipes.NAMES[pipe]} waits for the flag."
             self._trail(core).add("sync", label, core.site(), pipe, detail)
 
@@ -126,7 +125,7 @@ class Walker(Observer):
     def queue(self, core: Core, call: str, buffer: Buffer) -> None:
         trail = self._trail(core)
         trail.states = [each.state for each in trail.buffers[:MOST_REGIONS]]
-        flagged = self._flag.startswith(call)
+        flagged = self._flag == call
         self._flag = ""
         trail.add("queue", call, buffer.changed_at, None, (buffer, buffer.channel.name if flagged else ""))
 
@@ -187,8 +186,7 @@ class Walker(Observer):
         kind, name, site, position, states, pipe, rest = raw
         if kind == "finding":
             return _finding_step(site, position, states)
-        place = self._places.get(site) or self._places.setdefault(site, locate(site))
-        common = (kind, name, place, position, states, "" if pipe is None else pipes.NAMES[pipe])
+        common = (kind, name, locate(site), position, states, "" if pipe is None else pipes.NAMES[pipe])
         if kind == "sync":
             return Step(*common, 0, rest)
         if kind != "instruction":
@@ -222,16 +220,10 @@ def _add_late_fault(walk: Walk, fault: Finding) -> None:
 
 
 def _dtypes(instruction: Instruction) -> list[np.dtype]:
-    """How to show each operand. A copy's bytes are the elements of its GM tensor, or else of its buffer."""
-    operands = (*instruction.reads, *instruction.writes)
-    if not instruction.name.startswith("DataCopy") and not any(isinstance(o, GmOperand) for o in operands):
+    """How to show each operand. A copy's bytes are shown as the elements that it moves."""
+    operands, shown = (*instruction.reads, *instruction.writes), instruction.cost.dtype
+    if shown is None or instruction.cost.unit not in ("copy_in", "copy_out", "Copy", "scalar"):
         return [operand.dtype for operand in operands]
-    holders = [operand.holder for operand in operands]
-    known = [h.dtype for h in holders if not isinstance(h, Buffer) and h.role != "workspace"]
-    known += [
-        tensor.dtype for h in holders if isinstance(h, Buffer) for tensor in reversed(h.tensors.values())
-    ]
-    shown = known[0] if known else U8
     return [shown if o.dtype == U8 and o.shape[-1] % shown.itemsize == 0 else o.dtype for o in operands]
 
 

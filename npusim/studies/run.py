@@ -143,7 +143,7 @@ def _check_files(
         for given in request.files.values()
         for path in (given if isinstance(given, list | tuple) else [given])
     ]
-    read += [*expect.values(), *([op.site[0].co_filename] if op.site else [])]
+    read += [*expect.values(), *([op.site.file] if op.site else [])]
     taken = {_identity(path): "which this run reads" for path in read if "\0" not in os.fspath(path)}
     for path in (*outputs.values(), *documents):
         if _identity(path) in taken and _identity(path) != os.devnull:

@@ -29,7 +29,7 @@ def spelling(op: Any) -> str:
     for module, name in op.variables():
         if file := getattr(module, "__file__", None):
             return f"{os.path.abspath(file)}:{name}"
-    return f"{op.site[0].co_filename if op.site else 'FILE.py'}:{op.name}"
+    return f"{op.site.file if op.site else 'FILE.py'}:{op.name}"
 
 
 def soc_spelling(soc: Any) -> str:

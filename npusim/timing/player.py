@@ -28,9 +28,9 @@ class Player:
         #: Multiplies the pipe time of every copy.
         self.stretch = stretch
         #: By pipe: when it can start its next instruction, when its last result is there, and its time at work.
-        self.free = [0.0] * 4
-        self.done = [0.0] * 4
-        self.busy = [0.0] * 4
+        self.free = [0.0] * len(PIPES)
+        self.done = [0.0] * len(PIPES)
+        self.busy = [0.0] * len(PIPES)
         #: When each flag fires, and what raised it.
         self._flags: dict[int, tuple[float, Step]] = {}
         #: By pipe: when its latest instructions left its queue.

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from npusim.findings.sites import Site, user_site
+from npusim.findings.sites import Site
+from npusim.machine.memory.data_cache import CACHE_LINE
 from npusim.machine.memory.gm import GmOperand
 from npusim.machine.observer import Observer
-from npusim.machine.ordering.epochs import CACHE_LINE
 from npusim.machine.ordering.pipes import NAMES, S, Token, V
 from npusim.timing.estimate import Launch, estimate
 from npusim.timing.memory import CoreTraffic, Memory
@@ -65,10 +65,7 @@ class _Stream:
 
 
 class Recorder(Observer):
-    """Watches one launch. Once that has ended, also by a fault, `timeline` holds the estimate.
-
-    It stays None on a chip without timing figures.
-    """
+    """Watches a launch on a chip with timing figures. After it, even after a fault, `timeline` holds the estimate."""
 
     timeline: Timeline | None = None
 
@@ -81,30 +78,24 @@ class Recorder(Observer):
         self._progresses = Progresses()
         #: For each SyncAll, when the last core so far reached it.
         self._arrivals: list[float] = []
-        self._timed = bool(device.soc.timing)
-        if self._timed:
-            soc = device.soc
-            figures = self._figures = parameters_of(soc)
-            at_once = max(1, min(device.block_dim, soc.vector_cores))
-            memory = self._memory = Memory(soc, figures, at_once, device.allocations, device.options.warm_l2)
-            self._start = Progress(Player(figures))
-            self._launch = Launch(soc, figures, memory, device.block_dim, self._start)
+        soc = device.soc
+        figures = self._figures = parameters_of(soc)
+        at_once = max(1, min(device.block_dim, soc.vector_cores))
+        memory = self._memory = Memory(soc, figures, at_once, device.allocations, device.options.warm_l2)
+        self._start = Progress(Player(figures))
+        self._launch = Launch(soc, figures, memory, device.block_dim, self._start)
 
     def end_launch(self, device: Device) -> None:
-        if self._timed:
-            launch = self._launch
-            launch.complete &= len(launch.cycles) == len(device.cores)
-            self.timeline = estimate(launch)
+        self._launch.complete &= len(self._launch.cycles) == len(device.cores)
+        self.timeline = estimate(self._launch)
         # Keep the estimate alone: the rest holds the launch's tensors.
         self.__dict__ = {"timeline": self.timeline}
 
     def start_core(self, core: Core) -> None:
-        if self._timed:
-            last_core, known = self._ended
-            traffic = CoreTraffic(self._memory)
-            self._streams[core] = _Stream(self._start, traffic, known if core is last_core else {})
-        else:
-            core.observers = tuple(observer for observer in core.observers if observer is not self)
+        last_core, known = self._ended
+        self._streams[core] = _Stream(
+            self._start, CoreTraffic(self._memory), known if core is last_core else {}
+        )
 
     def end_core(self, core: Core) -> None:
         if stream := self._streams.pop(core, None):
@@ -120,7 +111,7 @@ class Recorder(Observer):
 
     def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         stream, pipe = self._streams[core], instruction.pipe
-        site = user_site((), 3)
+        site = core.site()
         advance, stream.issued = core.issued - stream.issued, core.issued
         route = 0
         if pipe != V:
@@ -130,7 +121,7 @@ class Recorder(Observer):
                 route, stream.line = line != stream.line, line
             elif operand:
                 route = stream.traffic.route(operand)
-        key = (instruction, id(site[0]), site[1], advance, route, core.tpipe is None)
+        key = (instruction, site, advance, route, core.tpipe is None)
         step = stream.known.get(key)
         if step is None:
             if len(stream.known) > _KNOWN_STEPS:
@@ -152,8 +143,8 @@ class Recorder(Observer):
         stream = self._streams[core]
         slot, _ = stream.flags.pop(id(token))
         stream.free_slots.append(slot)
-        site = user_site((), 3)
-        key = (pipe, label, slot, id(site[0]), site[1])
+        site = core.site()
+        key = (pipe, label, slot, site)
         stream.steps.append(self._steps.get(key) or self._keep(key, Step(WAIT, pipe, label, site, slot=slot)))
         if len(stream.steps) >= CHUNK:
             self._fold(core, stream)
@@ -161,7 +152,7 @@ class Recorder(Observer):
     def barrier(self, core: Core, pipe: int | None) -> None:
         if pipe == V:
             return  # a vector call's start-up includes it
-        stream, site = self._streams[core], user_site((), 3)
+        stream, site = self._streams[core], core.site()
         if pipe is None:
             stream.steps.append(self._step(DRAIN, S, "a barrier on all pipes", site))
         else:
@@ -171,7 +162,7 @@ class Recorder(Observer):
 
     def queue(self, core: Core, call: str, buffer: Buffer) -> None:
         site = buffer.changed_at
-        key = (call, id(site[0]), site[1])
+        key = (call, site)
         self._streams[core].steps.append(
             self._steps.get(key)
             or self._keep(key, Step(SCALAR, S, call, site, Work(self._figures.queue_call)))
@@ -200,7 +191,7 @@ class Recorder(Observer):
     def _step(
         self, kind: int, pipe: int, name: str, site: Site | None, work: Work = NO_WORK, advance: int = 0
     ) -> Step:
-        key = (kind, pipe, name, site and (id(site[0]), site[1]), work, advance)
+        key = (kind, pipe, name, site, work, advance)
         return self._steps.get(key) or self._keep(key, Step(kind, pipe, name, site, work, advance))
 
     def _keep(self, key: Hashable, step: Step) -> Step:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from findings.harness import F32, assert_clean
 import npusim
 from npusim import ascendc as ac
 from npusim.findings.log import SEVERITY
+from npusim.findings.tracebacks import exception_finding
 
 PAGE = (Path(__file__).parents[2] / "docs" / "findings.md").read_text(encoding="utf-8")
 EXAMPLES = {
@@ -53,6 +55,8 @@ def run_example(kind, sign, soc):
         return op.run(x, options=options)
     except npusim.KernelFault as fault:
         return fault.run
+    except ZeroDivisionError as error:
+        return SimpleNamespace(findings=[exception_finding(error)])
 
 
 def test_every_kind_has_an_example_and_its_severity():

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from npusim.ascendc.decode import overlap
 from npusim.ascendc.decode.arguments import element, require
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.structs import BinaryRepeatParams, DuplicateStrides, UnaryRepeatParams
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.findings.sites import user_site
 from npusim.machine.context import CORE, current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
@@ -75,27 +76,29 @@ def issue(
     mask: Extent,
     isSetMask: bool,
 ) -> None:
-    """Run one call in any of its forms. `count` is the mask when `repeatTime` is given.
-
-    Only the instructions' own functions call it, so the user's line is at least two frames up.
-    """
+    """Run one call in any of its forms. `count` is the mask when `repeatTime` is given."""
     core = CORE.get() or current_core()
-    instruction = None
-    if repeatTime is None and isSetMask and type(count) is int:
-        instruction = core.decoded.get((op, dst, sources, count))
+    instruction = key = None
+    # A count form under a full mask leaves the mask register as it is, so its arguments alone decide it.
+    plain = type(count) is int and repeatTime is mask is repeatParams is None and isSetMask is True
+    if plain and core.registers.mask is FULL_MASK:
+        try:
+            key = (op, count, dst.key, sources[0].key, sources[-1].key) if sources else (op, count, dst.key)
+            instruction = core.cache.calls.get(key)
+        except AttributeError:  # no tensor: `_prepare` says so
+            pass
     if instruction is None:
-        instruction = _prepare(core, op, dst, sources, count, repeatTime, repeatParams, mask, isSetMask)
+        instruction = _prepare(core, key, op, dst, sources, count, repeatTime, repeatParams, mask, isSetMask)
         if instruction is None:
             return
-    elif core.registers.mask is not FULL_MASK and core.soc.count_form_resets_mask:
-        core.registers.mask = FULL_MASK
     if scalars:
         scalars = (element(scalars[0], (sources[0] if sources else dst).dtype),)
-    core.execute_at(user_site(core.waivers, 3), instruction, scalars)
+    core.execute(instruction, scalars)
 
 
 def _prepare(
     core: Core,
+    key: Hashable,
     op: Lanewise,
     dst: LocalTensor,
     sources: tuple[LocalTensor, ...],
@@ -115,12 +118,28 @@ def _prepare(
     lanes = select_lanes(core, op.name, itemsize, count if mask is None else mask, repeatTime, isSetMask)
     if lanes is None:
         return None
-    count_form = repeatTime is None and isSetMask
-    key = (op, dst, sources, lanes.total) if count_form else (op, dst, sources, lanes, strides)
-    return core.decoded.get(key) or core.decode(key, _decode, op, dst, sources, lanes, strides)
+    if key and core.registers.mask is FULL_MASK:
+        return core.cache.add(key, _bind, core, op, dst, sources, lanes, strides)
+    return decoded(core, _bind, op, dst, sources, lanes, strides)
 
 
-def _decode(
+class _Form(NamedTuple):
+    """What a call's element types decide, wherever its tensors lie."""
+
+    compute: Function
+    exact: Function | None
+    widest: np.dtype
+    #: What a finding calls each tensor.
+    roles: tuple[str, ...]
+
+
+def _form(core: Core, op: Lanewise, count_form: bool, *dtypes: np.dtype) -> _Form:
+    compute, exact = op.functions(core, dtypes[0], list(dtypes[1:]), count_form)
+    roles = ("dst", "src") if len(dtypes) == 2 else ("dst", "src0", "src1")
+    return _Form(compute, exact, max(dtypes, key=attrgetter("itemsize")), roles)
+
+
+def _bind(
     core: Core,
     op: Lanewise,
     dst: LocalTensor,
@@ -128,13 +147,16 @@ def _decode(
     lanes: Lanes,
     strides: tuple[int, ...] | None,
 ) -> Instruction:
-    compute, exact = op.functions(core, dst.dtype, [tensor.dtype for tensor in sources], strides is None)
+    """Give a form its addresses, and check their alignment, bounds and overlap."""
     tensors = (dst, *sources)
-    roles = ("dst", "src") if len(sources) == 1 else ("dst", "src0", "src1")
-    out, *reads = (
-        operand(core, f"{op.name}'s {role}", tensor, lanes, *(strides[i :: len(tensors)] if strides else ()))
-        for i, (role, tensor) in enumerate(zip(roles, tensors, strict=False))
-    )
+    key = (op, strides is None, *[tensor.dtype for tensor in tensors])
+    compute, exact, widest, roles = core.cache.calls.get(key) or core.cache.add(key, _form, core, *key)
+    out, *reads = [
+        operand(
+            core, f"{op.name}'s {roles[i]}", tensor, lanes, *(strides[i :: len(tensors)] if strides else ())
+        )
+        for i, tensor in enumerate(tensors)
+    ]
     if out.strides[0] == 0 and lanes.positions()[1].max() >= BLOCK // dst.dtype.itemsize:
         core.report("overlap", f"{op.name} with a dst block stride of 0 writes its blocks over each other")
     named = list(zip(roles[1:], reads, strict=False))
@@ -145,9 +167,7 @@ def _decode(
         overlap.judge(core, op.name, out, source, role, lanes, role == "src1" and _may_chain(op, out, source))
         for role, source in named
     }
-    cost = Cost(
-        op.name, max((tensor.dtype for tensor in tensors), key=lambda dtype: dtype.itemsize), lanes.repeats
-    )
+    cost = Cost(op.name, widest, lanes.repeats)
 
     def build(reads: list[UbOperand], out: UbOperand, parts: list[Instruction]) -> Instruction:
         staged = bool(sharing - {overlap.Sharing.HARMLESS})

@@ -3,7 +3,6 @@
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from npusim.findings.sites import Site
 from npusim.machine.core import Core
 from npusim.machine.instruction import Instruction
 from npusim.machine.ordering import races
@@ -25,18 +24,16 @@ class Barriers(NamedTuple):
     at_the_end: bool = True
 
 
-def execute(
-    core: Core, instruction: Instruction, barriers: Barriers, *scalars: Any, site: Site | None = None
-) -> None:
+def execute(core: Core, instruction: Instruction, barriers: Barriers, *scalars: Any) -> None:
     """Run a library function as one instruction, with the order that its own barriers give."""
     if core.device.auto_sync or core.soc.vector_in_order:
-        core.execute_at(site or core.site(), instruction, scalars)
+        core.execute(instruction, scalars)
         return
     if barriers.first is First.AFTER_READING:
         _check_sources(core, instruction)
     if barriers.first is not First.NOWHERE:
         core.barrier(V)
-    core.execute(instruction, *scalars)
+    core.execute(instruction, scalars)
     if barriers.at_the_end:
         core.barrier(V)
 

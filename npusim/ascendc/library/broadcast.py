@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, fitted, no_work, within
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.library import barriers, workspace
 from npusim.ascendc.library.barriers import Barriers, First
 from npusim.ascendc.library.call import require_dtype
@@ -129,8 +130,7 @@ def _run(
         no_work(core, "Broadcast", f"the shape {target}")
         return
     scratch = workspace.scratch_tensor(core, "Broadcast", tmp)
-    key = ("Broadcast", dst, src, target, source, axis, scratch, scratch.nbytes)
-    instruction = core.decoded.get(key) or core.decode(key, _decode, *key[1:-1])
+    instruction = decoded(core, _decode, dst, src, target, source, axis, scratch)
     first = First.AT_THE_START if source[0] < target[0] else First.AFTER_READING
     if core.rules.library == "memory" and math.prod(source) == 1 < math.prod(target):
         core.order(V, S, "Broadcast")  # the scalar unit fetches the one element

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, element, no_work, within
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.library import barriers, workspace
 from npusim.ascendc.library.barriers import Barriers, First
 from npusim.ascendc.library.configs import algorithm_of
 from npusim.ascendc.library.cost import chunked_cost
 from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
-from npusim.findings.sites import user_site
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Instruction
@@ -33,7 +33,6 @@ from npusim.numerics.library.catalog import power_scratch
 ScratchOrCount = LocalTensor | int | None
 
 _TENSORS = (LocalTensor, GlobalTensor)
-_TENSORS = (LocalTensor, GlobalTensor)
 
 
 class Call(NamedTuple):
@@ -43,7 +42,6 @@ class Call(NamedTuple):
     dst: LocalTensor
     sources: tuple[LocalTensor | None, ...]
     scratch: LocalTensor
-    scratch_bytes: int
     total: int
     reuse: bool
     algorithm: str
@@ -73,40 +71,29 @@ def run(
         scratch, count = None, scratch
     scratch = workspace.scratch_tensor(core, name, scratch)
     scalars: list[Any] = []
-    # A plain call that was seen before costs one look-up.
-    plain = type(count) is int and config is None and len(sources) == 1
-    plan = (
-        core.decoded.get(Call(name, dst, sources, scratch, scratch.nbytes, count, reuse, ""))
-        if plain
-        else None
-    )
-    if plan is None:
-        dst = local(dst, f"{name}'s dst")
-        if len(sources) == 2 and not all(isinstance(source, _TENSORS) for source in sources):
-            place = int(isinstance(sources[0], _TENSORS))
-            scalars.append(element(sources[place], dst.dtype))
-            first = local(sources[1 - place], f"one of {name}'s sources")
-            sources = (first, None) if place else (None, first)
-        else:
-            first, *_ = [local(source, f"{name}'s src") for source in sources]
-        count = first.GetSize() if count is None else as_int(count, f"{name}'s calCount")
-        if not within(core, count, 0, 2**32 - 1, f"{name}'s calCount"):
-            core.stop()
-        if count:
-            algorithm = "" if config is None else _algorithm(core, name, config)
-            call = Call(name, dst, sources, scratch, scratch.nbytes, count, bool(reuse), algorithm)
-            plan = core.decoded.get(call) or core.decode(call, _decode, call)
-    if core.rules.library == "memory":
+    dst = local(dst, f"{name}'s dst")
+    if len(sources) == 2 and not all(isinstance(source, _TENSORS) for source in sources):
+        place = int(isinstance(sources[0], _TENSORS))
+        scalars.append(element(sources[place], dst.dtype))
+        first = local(sources[1 - place], f"one of {name}'s sources")
+        sources = (first, None) if place else (None, first)
+    else:
+        first, *_ = [local(source, f"{name}'s src") for source in sources]
+    count = first.GetSize() if count is None else as_int(count, f"{name}'s calCount")
+    if not within(core, count, 0, 2**32 - 1, f"{name}'s calCount"):
+        core.stop()
+    if not core.soc.register_based:
         core.registers.mask = FULL_MASK
-    if plan is None:
+    if not count:
         no_work(core, name, "a count of 0", vector=False)
         return
-    site = user_site(core.waivers, 3)  # only the library's own functions call this one
+    algorithm = "" if config is None else _algorithm(core, name, config)
+    plan = decoded(core, _decode, Call(name, dst, sources, scratch, count, bool(reuse), algorithm))
     if plan.note:
-        core.report("portability", plan.note, site=site)
+        core.report("portability", plan.note)
     if plan.base_in_place and not core.dry:
         _check_signs(core, plan.base_in_place)
-    barriers.execute(core, plan.instruction, plan.barriers, *scalars, site=site)
+    barriers.execute(core, plan.instruction, plan.barriers, *scalars)
 
 
 def _algorithm(core: Core, name: str, config: Any) -> str:

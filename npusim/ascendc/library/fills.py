@@ -49,7 +49,7 @@ def Arange(dst: LocalTensor, firstValue: Any, diffValue: Any, count: int) -> Non
         core.report("portability", message)
     if core.rules.library == "register":
         core.execute(
-            _sequence(core, dst, count, V, [(Cost("Add", dtype, repeats(count, dtype)), 1)]), *scalars
+            _sequence(core, dst, count, V, [(Cost("Add", dtype, repeats(count, dtype)), 1)]), scalars
         )
     else:
         _arange_by_blocks(core, dst, count, scalars)
@@ -60,7 +60,7 @@ def _arange_by_blocks(core: Core, dst: LocalTensor, count: int, scalars: tuple[A
     block, repeat = BLOCK // dst.dtype.itemsize, REPEAT // dst.dtype.itemsize
     if count <= block:
         core.order(V, S, "Arange")
-    core.execute(_sequence(core, dst, min(count, block), S, []), *scalars)
+    core.execute(_sequence(core, dst, min(count, block), S, []), scalars)
     core.order(S, V, "Arange")
     if count > block:
         blocks = -(-count // block)

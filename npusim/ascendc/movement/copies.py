@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, no_work, require, within
-from npusim.ascendc.movement.scalars import bytes_of_scalar, note_past_count
+from npusim.ascendc.decode.cache import decoded_copy
 from npusim.ascendc.movement.transfers import (
     NO_PADDING,
     Bursts,
@@ -16,6 +16,7 @@ from npusim.ascendc.movement.transfers import (
     decode_store,
     decode_within_ub,
 )
+from npusim.ascendc.types.elements import bytes_of_scalar
 from npusim.ascendc.types.enums import PaddingMode
 from npusim.ascendc.types.structs import (
     DataCopyExtParams,
@@ -24,31 +25,30 @@ from npusim.ascendc.types.structs import (
     DataCopyParams,
 )
 from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, bytes_of, local
-from npusim.findings.sites import show, user_site
 from npusim.machine.context import CORE, current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Instruction
-from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.local import BLOCK
 from npusim.machine.memory.operand import Origin
 from npusim.machine.memory.unknown import Unknown
-from npusim.machine.ordering.polling import LOOK_SIZE, before_load
+from npusim.machine.ordering.pipes import MTE2
+from npusim.machine.registers import Atomic
 from npusim.numerics.dtypes import U8
 
 Tensor = LocalTensor | GlobalTensor
 
 _MOST_BURSTS = 4095
 _LONGEST_BURST = 2**21 - 1
+_BURSTS, _PADDING = (DataCopyExtParams, DataCopyParams), (DataCopyPadExtParams, type(None))
 
 
-class _Copy(NamedTuple):
+class Decoded(NamedTuple):
     """A decoded copy. `instruction` is None when there is nothing to move."""
 
     instruction: Instruction | None
-    gm: GmOperand | None = None
     takes_pad_value: bool = False
-    #: It is a load so short that it may be a look at another core's flag.
-    may_poll: bool = False
+    #: What the address in GM must be a multiple of. A copy within UB has 0.
+    gm_alignment: int = 0
 
 
 def DataCopy(
@@ -64,8 +64,9 @@ def DataCopy(
     """
     if repeatParams is not None:
         count = repeatParams
-    extent = DataCopyParams.of(count).values if isinstance(count, (DataCopyParams, tuple, list)) else count
-    _copy(current_core(), _decode_blocks, dst, src, extent, None)
+    core, in_blocks = current_core(), isinstance(count, (DataCopyParams, tuple, list))
+    extent = DataCopyParams.of(count).values if in_blocks else as_int(count, "DataCopy's count")
+    _issue(core, decoded_copy(core, _decode_blocks, dst, src, (extent, core.registers.atomic)), dst, src)
 
 
 def DataCopyPad(
@@ -81,20 +82,26 @@ def DataCopyPad(
     A load also takes `padParams`, and writes padding and filler up to the end of each burst's last block.
     A store writes exactly `blockLen` bytes a burst.
     """
-    core, params, padding = CORE.get() or current_core(), dataCopyParams, None
-    if not isinstance(params, (DataCopyExtParams, DataCopyParams)):
+    core, params = CORE.get() or current_core(), dataCopyParams
+    if not isinstance(params, _BURSTS) or not isinstance(padParams, _PADDING):
+        params, padParams = _as_structs(params, padParams)
+    if padParams and padParams.values[0]:  # isPad
+        _set_pad_register(core, padParams, dst.dtype)
+    fields = (params.values, padParams and padParams.values, mode, core.registers.atomic)
+    _issue(core, decoded_copy(core, _decode_bytes, dst, src, fields), dst, src)
+
+
+def _as_structs(params: Any, padParams: Any) -> tuple[Any, Any]:
+    """DataCopyPad's two structs, of the family that C++ would choose for a tuple."""
+    if not isinstance(params, _BURSTS):
         short = isinstance(params, tuple | list) and len(params) < 5
         old_family = short and type(padParams) is not DataCopyPadExtParams
         params = (DataCopyParams if old_family else DataCopyExtParams).of(params)
-    if padParams is not None:
-        if not isinstance(padParams, DataCopyPadExtParams):
-            padParams = (
-                DataCopyPadParams if isinstance(params, DataCopyParams) else DataCopyPadExtParams
-            ).of(padParams)
-        padding = padParams.values
-        if padding[0]:
-            _set_pad_register(core, padParams, dst.dtype)
-    _copy(core, _decode_bytes, dst, src, params.values, (padding, mode))
+    if not isinstance(padParams, _PADDING):
+        padParams = (DataCopyPadParams if isinstance(params, DataCopyParams) else DataCopyPadExtParams).of(
+            padParams
+        )
+    return params, padParams
 
 
 def SetPadValue(paddingValue: Any, dtype: Any = None) -> None:
@@ -124,52 +131,28 @@ def _pad_bytes(core: Core, dtype: np.dtype) -> Any:
     """The pad register, as the bytes of one element."""
     if core.registers.pad is None:
         origin = Origin("the pad register, which neither SetPadValue nor isPad has set", core.site())
-        return Unknown(np.full(dtype.itemsize, core.options.poison, U8), origin)
+        return Unknown(np.full(dtype.itemsize, core.poison, U8), origin)
     value, set_as = core.registers.pad
     return Unknown.apply(np.resize, bytes_of_scalar(value, set_as or dtype), dtype.itemsize)
 
 
-def _copy(core: Core, decoder: Any, dst: Any, src: Any, extent: Any, padding: Any) -> None:
-    gm: Any
-    key: tuple[Any, ...]
-    if isinstance(src, GlobalTensor):
-        gm, key = src, (decoder, dst, src.allocation, src.dtype, extent, padding)
-    elif isinstance(dst, GlobalTensor):
-        gm, key = dst, (decoder, dst.allocation, src, dst.dtype, extent, (padding, core.registers.atomic))
-    else:
-        gm, key = src, (decoder, dst, src, None, extent, padding)
-    copy = core.decoded.get(key) or core.decode(key, decoder, dst, src, extent, padding)
-    instruction, operand, takes_pad_value, may_poll = copy
+def _issue(core: Core, copy: Decoded, dst: Any, src: Any) -> None:
+    """Run a decoded copy at this call's address in GM."""
+    instruction, takes_pad_value, gm_alignment = copy
     if instruction is None:
         return
-    if operand is not None:
-        address = gm.address
-        operand.seek(address)
-        if gm.limit is not None and address + operand.reach > gm.limit:
-            note_past_count(core, instruction.name, gm, operand)
-        if decoder is _decode_blocks and address % gm.dtype.itemsize:
-            message = (
-                f"DataCopy starts at byte {address} of {gm.allocation.label}, within an element of {gm.dtype}"
-            )
-            core.report("misaligned", f"{message}\nDataCopyPad takes any GM address")
-        if core.cached_stores:
-            _check_cached_stores(core, instruction.name, operand)
-        if may_poll:
-            before_load(core, operand, dst.address + (padding[0][1] * dst.dtype.itemsize if padding else 0))
-    scalars = (_pad_bytes(core, dst.dtype),) if takes_pad_value else ()
-    core.execute_at(user_site(core.waivers, 3), instruction, scalars)
-
-
-def _check_cached_stores(core: Core, name: str, operand: GmOperand) -> None:
-    stores = core.cached_stores.get(operand.holder)
-    for start, end, (_, _, site) in stores.within(operand.span) if stores else ():
-        core.report(
-            "race",
-            f"{name} {'writes' if operand.writing else 'reads'} {operand.describe(start, end)}, but a SetValue to them "
-            f"({show(site)}) is still in the data cache\ncall DataCacheCleanAndInvalid between the two",
-            other=site,
-        )
+    if not gm_alignment:
+        core.execute(instruction)
         return
+    gm = src if instruction.pipe == MTE2 else dst
+    if gm.limit is not None and gm.address + instruction.gm.reach > gm.limit:
+        gm.note_past_count(core, instruction.name, instruction.gm.reach)
+    if gm.address % gm_alignment:
+        message = (
+            f"DataCopy starts at byte {gm.address} of {gm.allocation.label}, within an element of {gm.dtype}"
+        )
+        core.report("misaligned", f"{message}\nDataCopyPad takes any GM address")
+    core.execute(instruction, (_pad_bytes(core, dst.dtype),) if takes_pad_value else (), gm.address)
 
 
 def _element_type(core: Core, name: str, dst: Any, src: Any) -> np.dtype:
@@ -187,12 +170,12 @@ def _element_type(core: Core, name: str, dst: Any, src: Any) -> np.dtype:
     return dst.dtype
 
 
-def _decode_blocks(core: Core, dst: Any, src: Any, extent: Any, _: None) -> _Copy:
-    dtype = _element_type(core, "DataCopy", dst, src)
+def _decode_blocks(core: Core, dst: Any, src: Any, fields: Any) -> Decoded:
+    dtype, (extent, atomic) = _element_type(core, "DataCopy", dst, src), fields
     if isinstance(extent, tuple):
         count, length, src_gap, dst_gap = extent[0], *(blocks * BLOCK for blocks in extent[1:])
     else:
-        elements = as_int(extent, "DataCopy's count")
+        elements = extent
         if not within(core, elements, 0, 2**32 - 1, "DataCopy's count"):
             core.stop()
         size = bytes_of(elements, dtype)
@@ -205,62 +188,71 @@ def _decode_blocks(core: Core, dst: Any, src: Any, extent: Any, _: None) -> _Cop
             )
             if not length:
                 core.tick()
-                return _Copy(None)
-    return _decode(core, "DataCopy", dst, src, Bursts(count, length, src_gap, dst_gap), NO_PADDING)
+                return Decoded(None)
+    bursts = Bursts(count, length, src_gap, dst_gap)
+    return _transfer(core, "DataCopy", dst, src, bursts, NO_PADDING, atomic, dtype.itemsize)
 
 
-def _decode_bytes(core: Core, dst: Any, src: Any, fields: tuple[int, ...], options: Any) -> _Copy:
-    dtype, soc = _element_type(core, "DataCopyPad", dst, src), core.soc
-    (count, length, src_gap, dst_gap), (padding, mode) = fields[:4], options
-    loading = isinstance(src, GlobalTensor)
+def _decode_bytes(core: Core, dst: Any, src: Any, fields: Any) -> Decoded:
+    params, padParams, mode, atomic = fields
+    dtype, loading = _element_type(core, "DataCopyPad", dst, src), isinstance(src, GlobalTensor)
     if not loading and not isinstance(dst, GlobalTensor):
         core.fail("unsupported", "DataCopyPad cannot copy from UB to UB\nuse DataCopy or Copy")
-    if loading != (padding is not None):
+    if loading != (padParams is not None):
         raise TypeError("DataCopyPad takes padParams when it loads from GM, and only then")
-    if mode == PaddingMode.Compact and not soc.compact_padding:
-        core.fail("unsupported", f"{soc.name} has no PaddingMode.Compact")
+    bursts = checked_bursts(core, dtype, loading, *params[:4])
+    padding = checked_padding(core, dtype, mode, *padParams or (False, 0, 0))
+    return _transfer(core, "DataCopyPad", dst, src, bursts, padding, atomic, 1)
+
+
+def checked_bursts(
+    core: Core, dtype: np.dtype, loading: bool, count: int, length: int, src_gap: int, dst_gap: int
+) -> Bursts:
+    """DataCopyPad's bursts in bytes. The gap on the side of UB is given in blocks."""
     within(core, length, 0, _LONGEST_BURST, "blockLen")
     if length % dtype.itemsize:
         message = f"blockLen = {length} B is no multiple of the {dtype.itemsize} B of {dtype}"
         core.report("out-of-range", f"{message}\nDataCopyPad's blockLen counts bytes")
-    (gm_gap, gm_field), (ub_gap, ub_field) = ((src_gap, "srcStride"), (dst_gap, "dstStride"))[
-        :: 1 if loading else -1
-    ]
-    wide = soc.signed_copy_gaps
-    if (
-        not (
-            within(core, gm_gap, -length if wide and loading else 0, 2 ** (40 if wide else 32) - 1, gm_field)
-            & within(core, ub_gap, 0, 2 ** (16 if wide else 32) - 1, ub_field)
-        )
-        and count > 1
-    ):
+    wide = core.soc.signed_copy_gaps
+    gm_gaps = (-length if wide and loading else 0, 2 ** (40 if wide else 32) - 1)
+    ub_gaps = (0, 2 ** (16 if wide else 32) - 1)
+    src_gaps, dst_gaps = (gm_gaps, ub_gaps) if loading else (ub_gaps, gm_gaps)
+    legal = within(core, src_gap, *src_gaps, "srcStride") & within(core, dst_gap, *dst_gaps, "dstStride")
+    if not legal and count > 1:
         core.stop()
-    is_pad, left, right = padding or (0, 0, 0)
-    for side, elements in (("leftPadding", left), ("rightPadding", right)):
-        within(
-            core,
-            elements,
-            0,
-            BLOCK // dtype.itemsize,
-            side,
-            f"it counts elements, and covers at most {BLOCK} B",
-        )
-    from_register = bool(left or right or (is_pad and soc.pad_value_fills_filler))
-    layout = Padding(
-        left * dtype.itemsize, right * dtype.itemsize, from_register, mode == PaddingMode.Compact
-    )
-    gaps = (gm_gap, ub_gap * BLOCK) if loading else (ub_gap * BLOCK, gm_gap)
-    return _decode(core, "DataCopyPad", dst, src, Bursts(count, length, *gaps), layout)
+    return Bursts(count, length, *((src_gap, dst_gap * BLOCK) if loading else (src_gap * BLOCK, dst_gap)))
 
 
-def _decode(core: Core, name: str, dst: Any, src: Any, bursts: Bursts, padding: Padding) -> _Copy:
+def checked_padding(
+    core: Core, dtype: np.dtype, mode: PaddingMode, is_pad: bool, left: int, right: int
+) -> Padding:
+    """DataCopyPad's padding in bytes."""
+    compact = mode == PaddingMode.Compact
+    if compact and not core.soc.compact_padding:
+        core.fail("unsupported", f"{core.soc.name} has no PaddingMode.Compact")
+    advice = f"it counts elements, and covers at most {BLOCK} B"
+    within(core, left, 0, BLOCK // dtype.itemsize, "leftPadding", advice)
+    within(core, right, 0, BLOCK // dtype.itemsize, "rightPadding", advice)
+    from_register = bool(left or right or (is_pad and core.soc.pad_value_fills_filler))
+    return Padding(left * dtype.itemsize, right * dtype.itemsize, from_register, compact)
+
+
+def _transfer(
+    core: Core,
+    name: str,
+    dst: Any,
+    src: Any,
+    bursts: Bursts,
+    padding: Padding,
+    atomic: Atomic | None,
+    align: int,
+) -> Decoded:
     within(core, bursts.count, 0, _MOST_BURSTS, "blockCount", "split the copy into several")
     if not bursts.count or not bursts.length:
         no_work(core, name, "a length of 0" if bursts.count else "blockCount 0", vector=False)
-        return _Copy(None)
+        return Decoded(None)
     if isinstance(src, GlobalTensor):
-        may_poll = bursts.count == 1 and bursts.length <= LOOK_SIZE and src.allocation.role != "input"
-        return _Copy(*decode_load(core, name, local(dst, "dst"), src, bursts, padding), may_poll)
+        return Decoded(*decode_load(core, name, local(dst, "dst"), src, bursts, padding), align)
     if isinstance(dst, GlobalTensor):
-        return _Copy(*decode_store(core, name, dst, src, bursts, padding.compact))
-    return _Copy(decode_within_ub(core, name, dst, src, bursts))
+        return Decoded(decode_store(core, name, dst, src, bursts, padding.compact, atomic), False, align)
+    return Decoded(decode_within_ub(core, name, dst, src, bursts))

@@ -13,11 +13,10 @@ from npusim.machine.instruction import Cost, Instruction, Transfer
 from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.local import BLOCK, UbOperand
 from npusim.machine.ordering.pipes import MTE2, MTE3, V
+from npusim.machine.ordering.polling import LOOK_SIZE
 from npusim.machine.registers import Atomic
 from npusim.numerics.arithmetic import value_function
 from npusim.numerics.dtypes import U8
-
-_COPY_IN, _COPY_OUT = Cost("copy_in"), Cost("copy_out")
 
 
 class Bursts(NamedTuple):
@@ -62,8 +61,8 @@ def _rows(core: Core, what: str, tensor: LocalTensor, count: int, row: int, gap:
 
 def decode_load(
     core: Core, name: str, dst: LocalTensor, src: GlobalTensor, bursts: Bursts, padding: Padding
-) -> tuple[Instruction, GmOperand, bool]:
-    """The instruction, its GM operand, and whether it takes the pad value as a scalar."""
+) -> tuple[Instruction, bool]:
+    """The instruction, and whether it takes the pad value as a scalar."""
     count, length, src_gap, dst_gap = bursts
     rows, data, left = (1, count * length, 0) if padding.compact else (count, length, padding.left)
     row = _blocks(data if padding.compact else left + data + padding.right)
@@ -79,25 +78,29 @@ def decode_load(
         into[:, left : left + data] = values
 
     compute = pad if row > data else _reshaped if padding.compact else move
-    instruction = Transfer(name, MTE2, [source], [out], compute, _COPY_IN, moves=True)
-    return instruction, source, row > data and padding.from_register
+    instruction = Transfer(name, MTE2, [source], [out], compute, Cost("copy_in", dst.dtype), moves=True)
+    instruction.may_poll = count == 1 and length <= LOOK_SIZE and src.allocation.role != "input"
+    instruction.lands_at = dst.address + left
+    return instruction, row > data and padding.from_register
 
 
 def decode_store(
-    core: Core, name: str, dst: GlobalTensor, src: LocalTensor, bursts: Bursts, compact: bool
-) -> tuple[Instruction, GmOperand, bool]:
+    core: Core,
+    name: str,
+    dst: GlobalTensor,
+    src: LocalTensor,
+    bursts: Bursts,
+    compact: bool,
+    atomic: Atomic | None,
+) -> Instruction:
     count, length, src_gap, dst_gap = bursts
     source = _rows(
         core, f"{name}'s src", src, *((1, count * length) if compact else (count, length)), src_gap
     )
     out = GmOperand(core, name, dst.allocation, True, length, count, length + dst_gap)
-    atomic = core.registers.atomic
+    cost = Cost("copy_out", src.dtype)
     if atomic is None:
-        return (
-            Transfer(name, MTE3, [source], [out], _reshaped if compact else move, _COPY_OUT, moves=True),
-            out,
-            False,
-        )
+        return Transfer(name, MTE3, [source], [out], _reshaped if compact else move, cost, moves=True)
     if atomic.dtype != dst.dtype:
         message = f"{name} stores {dst.dtype}, but atomic mode was set for {atomic.dtype}"
         core.report("suspicious", f"{message}\nthe device combines the bytes as {atomic.dtype}")
@@ -107,11 +110,7 @@ def decode_store(
         )
     mode = f"atomic {atomic.operation.lower()} of {atomic.dtype}"
     compute = _combining(core, atomic)
-    return (
-        Instruction(name, MTE3, [source, out], [out], compute, _COPY_OUT, flow=_either, write_mode=mode),
-        out,
-        False,
-    )
+    return Instruction(name, MTE3, [source, out], [out], compute, cost, flow=_either, write_mode=mode)
 
 
 def _combining(core: Core, atomic: Atomic) -> Callable[..., None]:

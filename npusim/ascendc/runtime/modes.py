@@ -104,8 +104,7 @@ def SetSaturationFlag(mode: SaturationMode, enableSat: bool) -> None:
     change: dict[str, Any] = (
         {"saturate": bool(enableSat)} if mode == SaturationMode.FLOAT else {"wrap_casts": not enableSat}
     )
-    core.rules = dataclasses.replace(core.rules, **change)
-    core.decoded.clear()
+    core.set_rules(dataclasses.replace(core.rules, **change))
 
 
 def GetSaturationFlag(mode: SaturationMode) -> bool:

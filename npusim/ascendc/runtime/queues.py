@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from typing import Any, NoReturn
 
+import numpy as np
+
 from npusim.ascendc.decode.arguments import as_int, within
 from npusim.ascendc.missing import Modelled, not_modelled
 from npusim.ascendc.types.enums import TPosition
@@ -14,7 +16,8 @@ from npusim.ascendc.types.tensors import LocalTensor, bytes_of, local, ub_positi
 from npusim.findings.sites import show
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
-from npusim.machine.memory.local import BLOCK, DEQUEUED, ENQUEUED, FREE, OCCUPIED, Buffer
+from npusim.machine.memory.buffers import DEQUEUED, ENQUEUED, FREE, OCCUPIED, Buffer
+from npusim.machine.memory.local import BLOCK
 from npusim.machine.ordering.pipes import MTE2, MTE3, V
 from npusim.numerics.dtypes import as_dtype
 
@@ -27,8 +30,7 @@ _PIPES = {
     (TPosition.VECCALC, TPosition.VECCALC): (V, V),
 }
 _NOT_HELD = frozenset({FREE, ENQUEUED})
-#: How many parts of a TBuf are remembered, so that calls on them are decoded once.
-_PARTS = 1024
+_tensor = LocalTensor.over
 
 
 def _pipes(source: TPosition, target: TPosition) -> tuple[int, int]:
@@ -54,15 +56,15 @@ class TQueBind(Modelled):
         self.name = name
         self.buffers: list[Buffer] = []
         self._in_turn: Iterator[Buffer] = iter(())
-        self._enqueued: deque[tuple[Buffer, LocalTensor]] = deque()
+        self._enqueued: deque[tuple[Buffer, np.dtype]] = deque()
 
     def AllocTensor(self, dtype: Any) -> LocalTensor:
         """The next free buffer, once the pipe that last used it is done with it."""
         buffer = next(self._in_turn, None)
         if buffer is None or buffer.state is not FREE:
             buffer = self._later_free_buffer()
-        self._freed.wait(buffer, OCCUPIED, "AllocTensor")
-        return buffer.tensors.get(dtype) or LocalTensor.all_of(buffer, dtype)
+        self.core.acquire(self._freed, buffer, OCCUPIED, "AllocTensor")
+        return _tensor(buffer, dtype, buffer.address, buffer.size)
 
     def EnQue(self, tensor: Any, *routed: Any) -> bool:
         """Hand a filled tensor to the pipe that uses it. `EnQue(src, dst, tensor)` names other pipes."""
@@ -79,18 +81,18 @@ class TQueBind(Modelled):
                 "queue-misuse",
                 f"EnQue on '{self.name}', which is full: its depth is {self.depth}\nDeQue first, or give it more depth",
             )
-        self._enqueued.append((buffer, tensor))
-        channel.signal(buffer, ENQUEUED, "EnQue")
+        self._enqueued.append((buffer, tensor.dtype))
+        self.core.release(channel, buffer, ENQUEUED, "EnQue")
         return True
 
     def DeQue(self, *dtype: Any) -> LocalTensor:
         """The oldest enqueued tensor, once it is filled. `DeQue(dtype)` and `DeQue(src, dst, dtype)` work too."""
         if not self._enqueued:
             self.core.fail("queue-misuse", f"DeQue on '{self.name}', which is empty\nEnQue a tensor first")
-        buffer, tensor = self._enqueued.popleft()
-        buffer.channel.wait(buffer, DEQUEUED, "DeQue")
-        wanted = dtype[-1] if dtype and not isinstance(dtype[-1], TPosition) else tensor.dtype
-        return buffer.tensors.get(wanted) or LocalTensor.all_of(buffer, wanted)
+        buffer, enqueued_as = self._enqueued.popleft()
+        self.core.acquire(buffer.channel, buffer, DEQUEUED, "DeQue")
+        wanted = dtype[-1] if dtype and not isinstance(dtype[-1], TPosition) else enqueued_as
+        return _tensor(buffer, wanted, buffer.address, buffer.size)
 
     def FreeTensor(self, tensor: LocalTensor) -> None:
         """Give a buffer back, to be refilled once the pipe that uses it has finished."""
@@ -103,13 +105,13 @@ class TQueBind(Modelled):
             self.core.report("queue-misuse", f"{message}\nDeQue it first", other=buffer.changed_at)
             self._enqueued = deque(entry for entry in self._enqueued if entry[0] is not buffer)
             buffer.channel.used &= ~buffer.event_id
-        self._freed.signal(buffer, FREE, "FreeTensor")
+        self.core.release(self._freed, buffer, FREE, "FreeTensor")
 
     def FreeAllEvent(self) -> None:
         """Wait for every freed buffer, which returns the event ids that they hold."""
         for buffer in self.buffers:
             if buffer.state is FREE:
-                self._freed.wait(buffer, None, "FreeAllEvent")
+                self.core.acquire(self._freed, buffer, None, "FreeAllEvent")
 
     def HasIdleBuffer(self) -> bool:
         """Whether AllocTensor would find a free buffer."""
@@ -186,14 +188,12 @@ class TBuf(Modelled):
         if len is not None:
             return self.GetWithOffset(dtype, len, 0)
         buffer = self.buffers[0] if self.buffers else self._uninitialised()
-        return buffer.tensors.get(dtype) or LocalTensor.all_of(buffer, dtype)
+        return _tensor(buffer, dtype, buffer.address, buffer.size)
 
     def GetWithOffset(self, dtype: Any, size: int, bufOffset: int) -> LocalTensor:
         """`size` elements from byte `bufOffset` on."""
         buffer = self.buffers[0] if self.buffers else self._uninitialised()
-        return buffer.tensors.get((dtype, size, bufOffset)) or _part_of(
-            self.core, buffer, dtype, size, bufOffset
-        )
+        return _part_of(self.core, buffer, dtype, size, bufOffset)
 
     def adopt(self, buffers: list[Buffer]) -> None:
         self.buffers = buffers
@@ -203,7 +203,6 @@ class TBuf(Modelled):
 
 
 def _part_of(core: Core, buffer: Buffer, dtype: Any, size: int, offset: int) -> LocalTensor:
-    key, reports = (dtype, size, offset), core.device.log.reports
     dtype, offset = as_dtype(dtype), as_int(offset, "bufOffset")
     nbytes = bytes_of(as_int(size, "size"), dtype)
     within(core, nbytes, 0, 2**32 - 1, "the tensor's length in bytes")
@@ -215,7 +214,4 @@ def _part_of(core: Core, buffer: Buffer, dtype: Any, size: int, offset: int) -> 
     if offset < 0 or offset + nbytes > buffer.size:
         message = f"{size} elements of {dtype} from byte {offset} do not fit {buffer.label}, which has {buffer.size} B"
         core.report("out-of-bounds", f"{message}\nthe size counts elements, the offset bytes")
-    part = LocalTensor.over(buffer, dtype, buffer.address + offset, nbytes)
-    if core.device.log.reports == reports and len(buffer.tensors) < _PARTS:
-        buffer.tensors[key] = part
-    return part
+    return _tensor(buffer, dtype, buffer.address + offset, nbytes)

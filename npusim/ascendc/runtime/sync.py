@@ -8,12 +8,12 @@ from npusim.ascendc.decode.arguments import as_int, within
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.enums import EVENT_PIPES, HardEvent, pipe_t
 from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
-from npusim.findings.sites import show
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.local import BLOCK, UbOperand
 from npusim.machine.ordering import pipes
+from npusim.machine.ordering.channels import Flag
 from npusim.numerics.dtypes import U8
 
 _BARRIERS = {
@@ -30,66 +30,26 @@ def event_pipes(event: HardEvent) -> tuple[int, int]:
     return EVENT_PIPES.get(event) or not_modelled(f"HardEvent.{HardEvent(event).name}, of the cube unit,")
 
 
-def _flag(core: Core, event: HardEvent, event_id: int) -> tuple[int, int, int]:
-    core.tick()
-    core.polls.idle += 1  # a loop that waits for a flag in GM may need these too
+def _flag(core: Core, event: HardEvent, event_id: int) -> Flag:
+    core.tick_while_polling()
     event_id = as_int(event_id, "the event id")
     if not 0 <= event_id < _FIRST_RESERVED_ID and within(
         core, event_id, 0, core.soc.event_ids - 1, "the event id"
     ):
         core.report("portability", f"event id {event_id} is reserved: use 0 to {_FIRST_RESERVED_ID - 1}")
-    return (*event_pipes(event), event_id)
-
-
-def _label(flag: tuple[int, int, int]) -> str:
-    return f"{pipes.event_name(flag[0], flag[1])} {flag[2]}"
+    return Flag(*event_pipes(event), event_id)
 
 
 def SetFlag(event: HardEvent, eventID: int) -> None:
     """`HardEvent.A_B`: raise the flag once all earlier work on pipe A has finished."""
     core = current_core()
-    flag = source, target, event_id = _flag(core, event, eventID)
-    raised = core.flags.setdefault(flag, [])
-    if raised:
-        core.report(
-            "deadlock",
-            f"SetFlag {_label(flag)} again, with no WaitFlag since {show(raised[-1][1])}: the device can hang\n"
-            "wait for a flag before setting it again, or use another id (FetchEventID does not take its id)",
-            other=raised[-1][1],
-        )
-    if event_id >= 0 and core.channel(source, target).used >> event_id & 1:
-        _check_queue_collision(core, flag)
-    raised.append((core.signal(source, f"SetFlag {_label(flag)}" if core.observers else ""), core.site()))
-
-
-def _check_queue_collision(core: Core, flag: tuple[int, int, int]) -> None:
-    source, target, event_id = flag
-    for buffer in core.ub.buffers:
-        if (
-            buffer.token
-            and buffer.channel is core.channel(source, target)
-            and buffer.event_id == 1 << event_id
-        ):
-            core.report(
-                "suspicious",
-                f"SetFlag {_label(flag)}, while the queue of {buffer.label} has the same flag in flight\n"
-                "either wait may take the other's flag: get the id from FetchEventID or AllocEventID",
-            )
+    core.set_flag(_flag(core, event, eventID))
 
 
 def WaitFlag(event: HardEvent, eventID: int) -> None:
     """`HardEvent.A_B`: hold pipe B until the flag is up, then lower it."""
     core = current_core()
-    flag = _flag(core, event, eventID)
-    raised = core.flags.get(flag)
-    if not raised:
-        up = ", ".join(_label(other) for other, tokens in core.flags.items() if tokens) or "none"
-        core.fail(
-            "deadlock",
-            f"WaitFlag {_label(flag)} waits for ever: no SetFlag has raised it\nflags that are up: {up}\n"
-            "set the same event and id first; in a loop, set it once before the first round",
-        )
-    core.wait(flag[1], raised.pop(0)[0], f"WaitFlag {_label(flag)}" if core.observers else "")
+    core.wait_flag(_flag(core, event, eventID))
 
 
 def PipeBarrier(pipe: pipe_t) -> None:
@@ -125,7 +85,7 @@ def SyncAll(
     if gmWorkspace is not None:
         _check_workspaces(core, gmWorkspace, ubWorkspace, expected * BLOCK)
     core.barrier(None)
-    core.device.sync_all(core, expected)
+    core.sync_all(expected)
 
 
 def _check_workspaces(core: Core, gm: GlobalTensor, ub: Any, size: int) -> None:

@@ -12,7 +12,6 @@ from npusim.ascendc.runtime.queues import TBuf, TQueBind
 from npusim.ascendc.runtime.sync import event_pipes
 from npusim.ascendc.types.enums import HardEvent, TPosition
 from npusim.ascendc.types.tensors import LocalTensor, ub_position
-from npusim.findings.sites import user_site
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.memory.local import BLOCK, Buffer
@@ -45,7 +44,7 @@ class TPipe(Modelled):
         count = fitted(num, 8, "InitBuffer's num") if is_queue else 1
         length = fitted(num if len is None else len, 32, "InitBuffer's len")
         length = -(-length // BLOCK) * BLOCK
-        site = user_site(core.waivers, 2)
+        site = core.site()
         que.name = que.name or name_of(core, que, site) or f"{que.position.name} at {self.top}"
         self._check_room(que, count, length)
         buffers = []
@@ -141,12 +140,12 @@ def GetTPipePtr() -> TPipe:
 def stack_buffer(core: Core) -> Buffer:
     """What InitBuffer has left of UB, which library functions use when they are given no scratch."""
     top = core.tpipe.top if core.tpipe else 0
-    if ("stack", top) not in core.registers.other:
-        size = max(0, core.soc.ub_stack_end - top)
+    size = max(0, core.soc.ub_stack_end - top)
+    buffer = core.ub.find("stack", top, size, TPosition.VECCALC)
+    if buffer is None:
         buffer = core.place("the rest of UB", "stack", top, size, core.site())
         buffer.position = TPosition.VECCALC
-        core.registers.other["stack", top] = buffer
-    return core.registers.other["stack", top]
+    return buffer
 
 
 def PopStackBuffer(dtype: Any, pos: TPosition = TPosition.VECCALC) -> LocalTensor:

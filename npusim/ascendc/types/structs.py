@@ -1,12 +1,19 @@
 """The parameter structs. A value is checked against its field's width at the point where it is stored."""
 
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
 from npusim.ascendc.decode.arguments import fitted
 
-_REMEMBERED = 4096
+if TYPE_CHECKING:
+    from typing_extensions import dataclass_transform
+else:
+
+    def dataclass_transform() -> Any:
+        return lambda cls: cls
+
+
 _TYPES = (type, np.dtype)
 
 S = TypeVar("S", bound="Struct")
@@ -15,12 +22,12 @@ S = TypeVar("S", bound="Struct")
 class Field:
     """An integer field of a Struct, `bits` wide."""
 
-    def __init__(self, bits: int, advice: str = "", signed: bool = False) -> None:
-        self.bits, self.advice, self.signed = bits, advice, signed
+    def __init__(self, bits: int, advice: str = "", signed: bool = False, *, default: int = 0) -> None:
+        self.bits, self.advice, self.signed, self.default = bits, advice, signed, default
 
     def __set_name__(self, owner: type["Struct"], name: str) -> None:
         if not hasattr(self, "name"):  # a second name is an alias
-            self.name = f"{owner.__name__}.{name}"
+            self.member, self.name = name, f"{owner.__name__}.{name}"
             self.index = len(owner.__dict__.get("fields", ()))
             owner.fields = (*owner.__dict__.get("fields", ()), self)
 
@@ -35,28 +42,44 @@ class Field:
         return fitted(value, self.bits, self.name, self.advice, self.signed)
 
 
+def _constructor(struct: type["Struct"]) -> Any:
+    """An `__init__` with a parameter for each field, and a keyword for each alias. Kernels call it for every tile."""
+    names = [field.member for field in struct.fields]
+    aliases = {
+        name: f.member for name, f in vars(struct).items() if isinstance(f, Field) and name != f.member
+    }
+    parameters = [f"{name}: int = fields[{i}].default" for i, name in enumerate(names)]
+    parameters += ["*", *(f"{alias}: int = 0" for alias in aliases)] if aliases else []
+    fit = " and ".join(
+        f"type({f.member}) is int and 0 <= {f.member} < {1 << f.bits - f.signed}" for f in struct.fields
+    )
+    lines = [
+        f"def __init__(self, {', '.join(parameters)}) -> None:",
+        *(f"    {name} = {alias} or {name}" for alias, name in aliases.items()),
+        f"    self.values = ({', '.join(names)},)",
+        f"    if not ({fit}): self._store(self.values)",
+    ]
+    namespace: dict[str, Any] = {"fields": struct.fields, "__name__": struct.__module__}
+    exec(compile("\n".join(lines), __file__, "exec"), namespace)
+    namespace["__init__"].__qualname__ = f"{struct.__name__}.__init__"
+    return namespace["__init__"]
+
+
+@dataclass_transform()
 class Struct:
     """Integer fields, held as one tuple `values` in the order of their declaration."""
 
     __slots__ = ("values",)
 
     fields: ClassVar[tuple[Field, ...]]
-    _fitting: ClassVar[dict[tuple[Any, ...], tuple[int, ...]]]
     values: tuple[int, ...]
 
     def __init_subclass__(cls) -> None:
-        cls._fitting = {}
+        if "fields" in vars(cls) and "__init__" not in vars(cls):
+            cls.__init__ = _constructor(cls)  # type: ignore[method-assign]
 
     def _store(self, given: tuple[Any, ...]) -> None:
-        self.values = self._fitting.get(given) or self._fit(given)
-
-    def _fit(self, given: tuple[Any, ...]) -> tuple[int, ...]:
-        values = tuple(field.fit(value) for field, value in zip(self.fields, given, strict=True))
-        if all(isinstance(value, int) for value in given) and values == given:
-            if len(self._fitting) > _REMEMBERED:
-                self._fitting.clear()
-            self._fitting[values] = values
-        return values
+        self.values = tuple(field.fit(value) for field, value in zip(self.fields, given, strict=True))
 
     @classmethod
     def of(cls: type[S], given: Any) -> S:
@@ -68,10 +91,7 @@ class Struct:
         raise TypeError(f"expected a {cls.__name__} or a tuple of its fields, not {given!r}")
 
     def __repr__(self) -> str:
-        pairs = (
-            f"{field.name.split('.')[1]}={value}"
-            for field, value in zip(self.fields, self.values, strict=True)
-        )
+        pairs = (f"{field.member}={value}" for field, value in zip(self.fields, self.values, strict=True))
         return f"{type(self).__name__}({', '.join(pairs)})"
 
 
@@ -79,38 +99,22 @@ class DataCopyParams(Struct):
     """Bursts and the gaps between them. DataCopy counts in 32 B blocks; DataCopyPad in bytes, except UB gaps."""
 
     __slots__ = ()
-    blockCount = Field(16)
-    blockLen = Field(16, "use DataCopyExtParams, whose blockLen has 32 bits, or a smaller tile")
-    srcStride = srcGap = Field(16, "DataCopyExtParams has wider gaps")
-    dstStride = dstGap = Field(16, "DataCopyExtParams has wider gaps")
-
-    def __init__(
-        self,
-        blockCount: int = 1,
-        blockLen: int = 0,
-        srcStride: int = 0,
-        dstStride: int = 0,
-        *,
-        srcGap: int = 0,
-        dstGap: int = 0,
-    ) -> None:
-        self._store((blockCount, blockLen, srcGap or srcStride, dstGap or dstStride))
+    blockCount: Field = Field(16, default=1)
+    blockLen: Field = Field(16, "use DataCopyExtParams, whose blockLen has 32 bits, or a smaller tile")
+    srcStride: Field = Field(16, "DataCopyExtParams has wider gaps")
+    dstStride: Field = Field(16, "DataCopyExtParams has wider gaps")
+    srcGap, dstGap = srcStride, dstStride
 
 
 class DataCopyExtParams(Struct):
     """Bursts for DataCopyPad. Lengths and GM gaps are in bytes, UB gaps in 32 B blocks."""
 
     __slots__ = ()
-    blockCount = Field(16)
-    blockLen = Field(32)
-    srcStride = Field(64, signed=True)  # the copy checks the chip's own, narrower range
-    dstStride = Field(64, signed=True)
-    rsv = Field(32)
-
-    def __init__(
-        self, blockCount: int = 1, blockLen: int = 0, srcStride: int = 0, dstStride: int = 0, rsv: int = 0
-    ) -> None:
-        self._store((blockCount, blockLen, srcStride, dstStride, rsv))
+    blockCount: Field = Field(16, default=1)
+    blockLen: Field = Field(32)
+    srcStride: Field = Field(64, signed=True)  # the copy checks the chip's own, narrower range
+    dstStride: Field = Field(64, signed=True)
+    rsv: Field = Field(32)
 
 
 class DataCopyPadExtParams(Struct):
@@ -136,7 +140,9 @@ class DataCopyPadExtParams(Struct):
                 raise TypeError(f"{type(self).__name__} has 4 fields, not {len(fields)}")
             fields += (isPad, leftPadding, rightPadding, paddingValue)[len(fields) :]
         isPad, leftPadding, rightPadding, paddingValue = fields
-        self._store((bool(isPad), leftPadding, rightPadding))
+        self.values = (1 if isPad else 0, 0, 0)
+        if type(leftPadding) is not int or type(rightPadding) is not int or leftPadding or rightPadding:
+            self._store((self.values[0], leftPadding, rightPadding))
         self.paddingValue = paddingValue
 
 
@@ -144,52 +150,34 @@ class DataCopyPadParams(DataCopyPadExtParams):
     """The same for DataCopyParams. `paddingValue` is passed on as raw bits."""
 
     __slots__ = ()
+    __init__ = DataCopyPadExtParams.__init__
 
 
 class BinaryRepeatParams(Struct):
     """Start-to-start strides in 32 B blocks: between the blocks of a repeat, and between repeats."""
 
     __slots__ = ()
-    dstBlkStride = Field(8)
-    src0BlkStride = Field(8)
-    src1BlkStride = Field(8)
-    dstRepStride = Field(8)
-    src0RepStride = Field(8)
-    src1RepStride = Field(8)
-
-    def __init__(
-        self,
-        dstBlkStride: int = 1,
-        src0BlkStride: int = 1,
-        src1BlkStride: int = 1,
-        dstRepStride: int = 8,
-        src0RepStride: int = 8,
-        src1RepStride: int = 8,
-    ) -> None:
-        self._store((dstBlkStride, src0BlkStride, src1BlkStride, dstRepStride, src0RepStride, src1RepStride))
+    dstBlkStride: Field = Field(8, default=1)
+    src0BlkStride: Field = Field(8, default=1)
+    src1BlkStride: Field = Field(8, default=1)
+    dstRepStride: Field = Field(8, default=8)
+    src0RepStride: Field = Field(8, default=8)
+    src1RepStride: Field = Field(8, default=8)
 
 
 class UnaryRepeatParams(Struct):
     """Start-to-start strides in 32 B blocks: between the blocks of a repeat, and between repeats."""
 
     __slots__ = ()
-    dstBlkStride = Field(16)
-    srcBlkStride = Field(16)
-    dstRepStride = Field(8)
-    srcRepStride = Field(8)
-
-    def __init__(
-        self, dstBlkStride: int = 1, srcBlkStride: int = 1, dstRepStride: int = 8, srcRepStride: int = 8
-    ) -> None:
-        self._store((dstBlkStride, srcBlkStride, dstRepStride, srcRepStride))
+    dstBlkStride: Field = Field(16, default=1)
+    srcBlkStride: Field = Field(16, default=1)
+    dstRepStride: Field = Field(8, default=8)
+    srcRepStride: Field = Field(8, default=8)
 
 
 class DuplicateStrides(Struct):
     """The two stride arguments of Duplicate."""
 
     __slots__ = ()
-    dstBlockStride = Field(16)
-    dstRepeatStride = Field(8)
-
-    def __init__(self, dstBlockStride: int = 1, dstRepeatStride: int = 8) -> None:
-        self._store((dstBlockStride, dstRepeatStride))
+    dstBlockStride: Field = Field(16, default=1)
+    dstRepeatStride: Field = Field(8, default=8)

@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.decode.arguments import as_int
+from npusim.ascendc.decode.arguments import as_int, element
 from npusim.ascendc.missing import Modelled
-from npusim.ascendc.movement import scalars
 from npusim.ascendc.names import assigned_name
+from npusim.ascendc.types import elements
 from npusim.ascendc.types.enums import CacheMode, TPosition
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
-from npusim.machine.memory.gm import Allocation
-from npusim.machine.memory.local import Buffer
-from npusim.numerics.dtypes import INT4, as_dtype
+from npusim.machine.memory.allocations import Allocation
+from npusim.machine.memory.buffers import Buffer
+from npusim.numerics.dtypes import as_dtype
 
 _new = object.__new__
-_SLICES = 256
 _UB_POSITIONS = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 
 
+@cache
+def element_type(dtype: Any) -> tuple[np.dtype, int]:
+    """The dtype that a user means, and the bits of one element. int4 packs two into a byte."""
+    dtype = as_dtype(dtype)
+    return dtype, 4 if dtype == "int4" else 8 * dtype.itemsize
+
+
 def bytes_of(count: int, dtype: np.dtype) -> int:
-    """The size of `count` elements. int4 packs two into a byte."""
-    return count // 2 if dtype == INT4 else count * dtype.itemsize
+    """The size of `count` elements."""
+    return count * element_type(dtype)[1] >> 3
 
 
 def ub_position(core: Core, position: Any) -> TPosition:
@@ -65,9 +72,16 @@ class LocalTensor(_Tensor):
     """Elements in UB. Queues and TBufs hand them out; `LocalTensor(dtype, position, address, count)`
     places one by hand, at an address in bytes. `LocalTensor(dtype)` only declares one: it has no elements."""
 
-    __slots__ = ("_slices", "address", "buffer", "dtype", "nbytes")
+    __slots__ = ("address", "bits", "buffer", "dtype", "key", "nbytes")
 
     buffer: Buffer
+    dtype: np.dtype
+    address: int
+    nbytes: int
+    #: Of one element.
+    bits: int
+    #: Its value, `(buffer, dtype, address, nbytes)`. As in C++, each handle is a copy that changes on its own.
+    key: tuple[Buffer, np.dtype, int, int]
 
     def __init__(
         self,
@@ -78,53 +92,50 @@ class LocalTensor(_Tensor):
         *,
         name: str = "",
     ) -> None:
-        core = current_core()
-        self.dtype = as_dtype(dtype)
-        self.address = as_int(addr, "addr")
-        self.nbytes = bytes_of(as_int(tileSize, "tileSize"), self.dtype)
-        self._slices: dict[Any, LocalTensor] = {}
-        self.buffer = _place(core, ub_position(core, pos), self.address, self.nbytes, name)
+        core, address = current_core(), as_int(addr, "addr")
+        nbytes = bytes_of(as_int(tileSize, "tileSize"), dtype)
+        self._become(LocalTensor.all_of(_place(core, ub_position(core, pos), address, nbytes, name), dtype))
 
     @staticmethod
-    def over(buffer: Buffer, dtype: np.dtype, address: int, nbytes: int) -> LocalTensor:
+    def over(buffer: Buffer, dtype: Any, address: int, nbytes: int) -> LocalTensor:
         """A tensor within a buffer."""
         tensor = _new(LocalTensor)
-        tensor.buffer, tensor.dtype, tensor.address, tensor.nbytes = buffer, dtype, address, nbytes
-        tensor._slices = {}
+        dtype, tensor.bits = element_type(dtype)
+        tensor.buffer, tensor.dtype, tensor.address, tensor.nbytes = tensor.key = (
+            buffer,
+            dtype,
+            address,
+            nbytes,
+        )
         return tensor
 
     @staticmethod
     def all_of(buffer: Buffer, dtype: Any) -> LocalTensor:
-        """The whole buffer. The same object comes back each time, so that calls on it are decoded once."""
-        tensor = buffer.tensors.get(dtype)
-        if tensor is None:
-            tensor = buffer.tensors[dtype] = LocalTensor.over(
-                buffer, as_dtype(dtype), buffer.address, buffer.size
-            )
-        return tensor
+        return LocalTensor.over(buffer, dtype, buffer.address, buffer.size)
 
     def __getitem__(self, index: Any) -> LocalTensor:
         """The tensor from element `index` on."""
-        offset = index if type(index) is int else _offset(index)
-        return self._slices.get(offset) or self._derive(offset, self.dtype, bytes_of(offset, self.dtype))
+        skipped = (index if type(index) is int else _offset(index)) * self.bits >> 3
+        left = self.nbytes - skipped
+        return LocalTensor.over(self.buffer, self.dtype, self.address + skipped, left if left > 0 else 0)
 
     def ReinterpretCast(self, dtype: Any) -> LocalTensor:
         """The same bytes as another element type."""
-        return self._slices.get(dtype) or self._derive(dtype, as_dtype(dtype), 0)
+        return LocalTensor.over(self.buffer, dtype, self.address, self.nbytes)
 
     def GetValue(self, index: int) -> Any:
         """One element, read on the scalar pipe."""
-        return scalars.get_local(self, index)
+        return self._access("GetValue", index, ())
 
     def SetValue(self, index: int, value: Any) -> None:
         """Write one element on the scalar pipe."""
-        scalars.set_local(self, index, value)
+        self._access("SetValue", index, (element(value, self.dtype),))
 
     __call__ = GetValue
 
     def GetSize(self) -> int:
         """The length in elements."""
-        return self.nbytes * 2 if self.dtype == INT4 else self.nbytes // self.dtype.itemsize
+        return 8 * self.nbytes // self.bits
 
     def GetLength(self) -> int:
         """The length in bytes."""
@@ -136,15 +147,11 @@ class LocalTensor(_Tensor):
 
     def SetBufferLen(self, dataLen: int) -> None:
         """SetSize, in bytes."""
-        self.nbytes = as_int(dataLen, "dataLen")
-        self._detach()
+        self._become(LocalTensor.over(self.buffer, self.dtype, self.address, as_int(dataLen, "dataLen")))
 
     def SetAddrWithOffset(self, src: LocalTensor, offset: int) -> None:
         """Point this tensor at element `offset` of `src`."""
-        start = local(src, "src")[offset]
-        self._detach()
-        self.buffer, self.address, self.nbytes = start.buffer, start.address, start.nbytes
-        current_core().decoded.clear()
+        self._become(local(src, "src")[offset].ReinterpretCast(self.dtype))
 
     def GetPhyAddr(self, offset: int = 0) -> int:
         """The address in UB."""
@@ -152,15 +159,15 @@ class LocalTensor(_Tensor):
 
     def GetPosition(self) -> TPosition:
         """The position of its queue or TBuf."""
-        return self.buffer.position
+        return TPosition(self.buffer.position)
 
     def SetUserTag(self, tag: int) -> None:
         """Attach a number to the buffer. It travels with it through a queue."""
-        current_core().registers.other[f"tag {self.buffer.address}"] = tag
+        self.buffer.tag = tag
 
     def GetUserTag(self) -> int:
         """The number given to SetUserTag, or 0."""
-        return current_core().registers.other.get(f"tag {self.buffer.address}", 0)
+        return self.buffer.tag
 
     def numpy(self) -> np.ndarray:
         """A copy of the current contents, for debugging. It counts as no access."""
@@ -175,28 +182,23 @@ class LocalTensor(_Tensor):
     def __repr__(self) -> str:
         return f"<LocalTensor {self.dtype}[{self.GetSize()}] at UB {self.address}, in {self.buffer.label}>"
 
-    def _derive(self, key: Any, dtype: np.dtype, skipped: int) -> LocalTensor:
-        if len(self._slices) > _SLICES:
-            self._slices.clear()
-        derived = LocalTensor.over(self.buffer, dtype, self.address + skipped, max(0, self.nbytes - skipped))
-        self._slices[key] = derived
-        return derived
+    def _become(self, other: LocalTensor) -> None:
+        self.buffer, self.dtype, self.address, self.nbytes = self.key = other.key
+        self.bits = other.bits
 
-    def _detach(self) -> None:
-        """In C++ a tensor is a value, so a change to this one must not reach those handed out later."""
-        for whole_tensor in self.buffer.tensors.values():
-            whole_tensor._slices.clear()
-        self.buffer.tensors.clear()
-        self._slices.clear()
+    def _access(self, name: str, index: int, scalars: tuple[Any, ...]) -> Any:
+        core, key = current_core(), (name, *self.key[:3], as_int(index, "index"))
+        return core.execute(
+            core.cache.calls.get(key) or core.cache.add(key, elements.in_ub, core, *key), scalars
+        )
 
 
 def _place(core: Core, position: TPosition, address: int, size: int, name: str) -> Buffer:
-    key = ("placed", position, address, size)
-    if key not in core.registers.other:
+    buffer = core.ub.find("placed", address, size, position)
+    if buffer is None:
         site = core.site()
         buffer = core.place(name or assigned_name(site, f"UB at {address}"), "placed", address, size, site)
         buffer.position = position
-        core.registers.other[key] = buffer
         if address < 0 or size < 0 or address + size > core.soc.ub_capacity:
             core.report(
                 "ub-overflow",
@@ -204,7 +206,7 @@ def _place(core: Core, position: TPosition, address: int, size: int, name: str) 
                 f"but UB has {core.soc.ub_capacity} B on {core.soc.name}\n"
                 "the address is in bytes, the size in elements",
             )
-    return core.registers.other[key]
+    return buffer
 
 
 class _Nowhere:
@@ -224,29 +226,31 @@ _NOWHERE: Any = _Nowhere()
 class GlobalTensor(_Tensor):
     """Elements in GM. A kernel's arguments arrive as these; `GlobalTensor(dtype)` is one still to be pointed."""
 
-    __slots__ = ("address", "allocation", "dtype", "limit")
+    __slots__ = ("address", "allocation", "bits", "dtype", "key", "limit")
 
     allocation: Allocation
     dtype: np.dtype
+    #: What a decoded call depends on. The address is not part of it.
+    key: tuple[Allocation, np.dtype]
 
     def __init__(self, dtype: Any = None) -> None:
-        self.dtype = None if dtype is None else as_dtype(dtype)  # type: ignore[assignment]
-        self.allocation, self.address = _NOWHERE, 0
+        self._point(_NOWHERE, dtype)
+        self.address = 0
         #: Where the count given to SetGlobalBuffer ends, in bytes; None without one.
         self.limit: int | None = None
 
     @staticmethod
     def all_of(allocation: Allocation) -> GlobalTensor:
-        tensor = GlobalTensor(allocation.dtype)
-        tensor.allocation = allocation
+        tensor = GlobalTensor()
+        tensor._point(allocation, allocation.dtype)
         return tensor
 
     def SetGlobalBuffer(self, buffer: GlobalTensor, bufferSize: int | None = None) -> GlobalTensor:
         """Point at `buffer`. As on the device, `bufferSize` (in elements) limits nothing."""
         if not isinstance(buffer, GlobalTensor):
             raise TypeError(f"SetGlobalBuffer takes a kernel argument or a slice of one, not {buffer!r}")
-        self.allocation, self.address = buffer.allocation, buffer.address
-        self.dtype = buffer.dtype if self.dtype is None else self.dtype
+        self._point(buffer.allocation, buffer.dtype if self.dtype is None else self.dtype)
+        self.address = buffer.address
         self.limit = (
             None
             if bufferSize is None
@@ -258,10 +262,9 @@ class GlobalTensor(_Tensor):
         """The tensor from element `index` on."""
         offset = index if type(index) is int else _offset(index)
         tensor = _new(GlobalTensor)
-        tensor.allocation = self.allocation
-        tensor.limit = self.limit
-        tensor.dtype = dtype = self.dtype
-        tensor.address = self.address + (offset // 2 if dtype is INT4 else offset * dtype.itemsize)
+        tensor.allocation, tensor.dtype = tensor.key = self.key
+        tensor.bits, tensor.limit = self.bits, self.limit
+        tensor.address = self.address + (offset * self.bits >> 3)
         return tensor
 
     __add__ = __getitem__
@@ -269,16 +272,16 @@ class GlobalTensor(_Tensor):
     def ReinterpretCast(self, dtype: Any) -> GlobalTensor:
         """The same bytes as another element type."""
         tensor = self[0]
-        tensor.dtype = as_dtype(dtype)
+        tensor._point(self.allocation, dtype)
         return tensor
 
     def GetValue(self, offset: int) -> Any:
         """One element, read on the scalar pipe."""
-        return scalars.get_global(self[offset])
+        return self[offset]._access("GetValue", ())
 
     def SetValue(self, offset: int, value: Any) -> None:
         """Write one element through the core's data cache, which goes back to GM in whole 64 B lines."""
-        scalars.set_global(self[offset], value)
+        self[offset]._access("SetValue", (elements.bytes_of_scalar(value, self.dtype),))
 
     __call__ = GetValue
 
@@ -307,13 +310,33 @@ class GlobalTensor(_Tensor):
             start
             + min(self.GetSize(), (allocation.size - start) // self.dtype.itemsize) * self.dtype.itemsize
         )
-        allocation.poison_unwritten(int(core.options.poison), start, end)
+        allocation.poison_unwritten(core.poison, start, end)
         return allocation.read(start, end).view(self.dtype).copy()
 
     def __repr__(self) -> str:
         if self.allocation is _NOWHERE:
             return "<GlobalTensor that points nowhere>"
         return f"<GlobalTensor {self.dtype} at byte {self.address} of {self.allocation.label}>"
+
+    def note_past_count(self, core: Core, name: str, reach: int) -> None:
+        """Note an access of `reach` bytes that stays within the allocation, but passes SetGlobalBuffer's count."""
+        end = self.address + reach
+        if self.limit is not None and self.address >= 0 and self.limit < end <= self.allocation.size:
+            core.report(
+                "portability",
+                f"{name} runs {end - self.limit} B past the count given to SetGlobalBuffer for "
+                f"{self.allocation.label}\nthe device does not check that count, but the vendor's debug build may",
+            )
+
+    def _point(self, allocation: Allocation, dtype: Any) -> None:
+        dtype, self.bits = (None, 0) if dtype is None else element_type(dtype)
+        self.allocation, self.dtype = self.key = allocation, dtype
+
+    def _access(self, name: str, scalars: tuple[Any, ...]) -> Any:
+        core, key = current_core(), (name, *self.key)
+        instruction = core.cache.calls.get(key) or core.cache.add(key, elements.in_gm, core, *key)
+        self.note_past_count(core, name, self.dtype.itemsize)
+        return core.execute(instruction, scalars, self.address)
 
 
 def local(tensor: Any, what: str) -> LocalTensor:

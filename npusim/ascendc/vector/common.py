@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,18 +14,9 @@ from npusim.machine.memory.local import BLOCK, UbOperand
 from npusim.machine.ordering.pipes import S, V
 from npusim.numerics.dtypes import is_float
 
-T = TypeVar("T")
-
 #: The arguments of a flow: the sources' undefined bits, their values, and the destinations' undefined bits.
 Arrays = list[np.ndarray]
 Values = list[Any] | None
-
-
-def decoded(core: Core, decoder: Callable[..., T], *arguments: Any) -> T:
-    """`decoder(core, *arguments)`, worked out once for the calls of a loop."""
-    key = (decoder, *arguments)
-    known = core.decoded.get(key)
-    return core.decode(key, decoder, *arguments) if known is None else known
 
 
 def common_type(core: Core, name: str, count_form: bool, *tensors: LocalTensor) -> np.dtype:

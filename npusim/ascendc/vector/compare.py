@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, element, fitted, no_work, within
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.decode.lanes import REPEAT, Extent, Lanes, operand, select_lanes
 from npusim.ascendc.decode.lanewise import Binary, Unary
 from npusim.ascendc.movement.transfers import move
 from npusim.ascendc.types.structs import BinaryRepeatParams, UnaryRepeatParams
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, decoded, elements, spread
+from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, elements, spread
 from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
 from npusim.ascendc.vector.params import CMPMODE
 from npusim.machine.context import current_core
@@ -37,7 +38,7 @@ class CmpMask(NamedTuple):
 
     @staticmethod
     def of(core: Core) -> CmpMask:
-        return core.registers.other.get("cmpmask") or CmpMask.lost("which nothing had set")
+        return CmpMask(*core.registers.compare_mask or CmpMask.lost("which nothing had set"))
 
     @staticmethod
     def lost(why: str) -> CmpMask:
@@ -53,7 +54,7 @@ class CmpMask(NamedTuple):
         planes[0, : undefined.size], planes[1, : undefined.size] = 0 if data is None else data, undefined
         source = next((read for read in instruction.reads if not read.is_defined()), None)
         origin = source.origin(instruction.name, core.site()) if source else None
-        core.registers.other["cmpmask"] = CmpMask(planes[0], planes[1], origin)
+        core.registers.compare_mask = CmpMask(planes[0], planes[1], origin)
 
     def scalar(self) -> Any:
         """The bytes, as an instruction's scalar."""
@@ -127,7 +128,7 @@ def GetCmpMask(dst: LocalTensor) -> None:
         results[0][:] = register.undefined
 
     core.execute(
-        Instruction("GetCmpMask", V, (), [out], move, Cost("Copy", U8, 1), flow=flow), register.scalar()
+        Instruction("GetCmpMask", V, (), [out], move, Cost("Copy", U8, 1), flow=flow), (register.scalar(),)
     )
 
 
@@ -158,7 +159,7 @@ def _compare(
     else:  # the instruction has no mask
         lanes = _counted(core, name, size, fitted(repeatTime, 8, f"{name}'s repeatTime") * REPEAT // size)
     if lanes:
-        core.execute(decoded(core, _decode, name, dst, sources, mode, lanes, strides), *scalars)
+        core.execute(decoded(core, _decode, name, dst, sources, mode, lanes, strides), scalars)
 
 
 def _counted(core: Core, name: str, size: int, count: int) -> Lanes | None:

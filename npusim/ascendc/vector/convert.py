@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from npusim.ascendc.decode.arguments import require
 from npusim.ascendc.decode.lanes import Extent, select_lanes
 from npusim.ascendc.decode.lanewise import Function, Lanewise, Unary, issue
 from npusim.ascendc.missing import not_modelled
-from npusim.ascendc.movement.scalars import fill
 from npusim.ascendc.movement.transfers import move
+from npusim.ascendc.types.elements import fill
 from npusim.ascendc.types.enums import RoundMode
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.flexible import scalar_in
@@ -23,7 +24,7 @@ from npusim.machine.memory.local import UbOperand
 from npusim.machine.memory.undefined import mark
 from npusim.machine.ordering.pipes import V
 from npusim.numerics.casts import cast_function, dequantize_function
-from npusim.numerics.dtypes import F16, INT4, U8, is_float
+from npusim.numerics.dtypes import F16, U8, as_dtype, is_float
 
 _MODES = ("NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD")
 
@@ -31,6 +32,8 @@ _MODES = ("NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD")
 @dataclass(frozen=True, eq=False)
 class _Conversion(Lanewise):
     mode: str = "NONE"
+    #: The value of SetDeqScale, for int32 to float16.
+    scale: np.float16 | None = None
 
     def functions(
         self, core: Core, dst: np.dtype, sources: list[np.dtype], count_form: bool
@@ -44,7 +47,7 @@ class _Conversion(Lanewise):
         if not soc.cast_is_modelled(src, dst):
             not_modelled(f"Cast from {src} to {dst}")
         if (src, dst) == (np.int32, F16):
-            return _dequantize(core), None
+            return _dequantize(core, self.scale), None
         if self.mode not in modes:
             legal = ", ".join(f"CAST_{mode}" for mode in _MODES if mode in modes)
             message = f"Cast from {src} to {dst} does not take CAST_{self.mode} on {soc.name}"
@@ -53,14 +56,19 @@ class _Conversion(Lanewise):
         return cast_function(src, dst, self.mode, core.rules), move if changes_only_precision else None
 
 
-def _dequantize(core: Core) -> Function:
-    registers, dequantize = core.registers, dequantize_function(core.rules)
-    if registers.deq_scale is None:
+@lru_cache(maxsize=64)
+def _scaled(mode: str, scale: bytes) -> _Conversion:
+    return _Conversion("Cast", mode=mode, scale=np.frombuffer(scale, F16)[0])
+
+
+def _dequantize(core: Core, scale: np.float16 | None) -> Function:
+    if scale is None:
         core.fail(
             "uninitialized",
             "Cast from int32 to float16 multiplies by a scale that is not set\ncall SetDeqScale first",
         )
-    return lambda source, out: dequantize(source, registers.deq_scale, out)
+    dequantize = dequantize_function(core.rules)
+    return lambda source, out: dequantize(source, scale, out)
 
 
 class _Fill(Lanewise):
@@ -89,18 +97,25 @@ def Cast(
     """Convert src to dst's type. A repeat holds 256 B of the wider type. Each pair of types has its legal modes."""
     if not isinstance(roundMode, RoundMode):
         raise TypeError(f"Cast's third argument is a RoundMode, not {roundMode!r}")
-    if getattr(dst, "dtype", None) is INT4 or getattr(src, "dtype", None) is INT4:
+    op, widths = _CASTS[roundMode], (getattr(dst, "bits", 0), getattr(src, "bits", 0))
+    if 4 in widths:
         if repeatTime is not None or not isSetMask:
             not_modelled("Cast of int4 with a mask")
-        _cast_int4(current_core(), dst, src, _CASTS[roundMode], count)
-    else:
-        issue(_CASTS[roundMode], dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+        _cast_int4(current_core(), dst, src, op, count)
+        return
+    if (
+        widths == (16, 32)
+        and src.dtype.kind == "i"
+        and (scale := current_core().registers.deq_scale) is not None
+    ):
+        op = _scaled(op.mode, scale.tobytes())
+    issue(op, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def _cast_int4(core: Core, dst: LocalTensor, src: LocalTensor, op: Lanewise, count: Extent) -> None:
     """int4 lies two to a byte, the first element in the low half."""
     convert, _ = op.functions(core, dst.dtype, [src.dtype], True)
-    packing, wide = dst.dtype == INT4, max(dst.dtype, src.dtype, key=lambda dtype: dtype.itemsize)
+    packing, wide = dst.bits == 4, max(dst.dtype, src.dtype, key=lambda dtype: dtype.itemsize)
     lanes = select_lanes(core, "Cast", wide.itemsize, count, None)
     if lanes is None:
         return
@@ -109,11 +124,11 @@ def _cast_int4(core: Core, dst: LocalTensor, src: LocalTensor, op: Lanewise, cou
 
     def pack(source: np.ndarray, out: np.ndarray) -> None:
         halves = np.empty(len(source), U8)
-        convert(source, halves.view(INT4))
+        convert(source, halves.view(as_dtype("int4")))
         out[...] = halves[0::2] & 15 | halves[1::2] << 4
 
     def unpack(source: np.ndarray, out: np.ndarray) -> None:
-        convert(np.stack([source & 15, source >> 4], axis=1).reshape(-1).view(INT4), out)
+        convert(np.stack([source & 15, source >> 4], axis=1).reshape(-1).view(as_dtype("int4")), out)
 
     def flow(taints: list[np.ndarray], values: list[Any] | None, results: list[np.ndarray]) -> None:
         undefined = taints[0] != 0
@@ -125,7 +140,7 @@ def _cast_int4(core: Core, dst: LocalTensor, src: LocalTensor, op: Lanewise, cou
             f"Cast's {role}",
             t.buffer,
             t.address,
-            *((U8, lanes.total // 2) if t.dtype == INT4 else (wide, lanes.total)),
+            *((U8, lanes.total // 2) if t.bits == 4 else (wide, lanes.total)),
         )
         for role, t in (("dst", dst), ("src", src))
     )

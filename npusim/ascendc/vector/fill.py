@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import element, fitted, no_work
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.decode.lanes import REPEAT, Extent, Lanes, operand, select_lanes
 from npusim.ascendc.movement.transfers import move
 from npusim.ascendc.types.structs import DuplicateStrides
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.ascendc.vector.common import check_order, common_type, decoded, elements, row_offsets
+from npusim.ascendc.vector.common import check_order, common_type, elements, row_offsets
 from npusim.ascendc.vector.params import BrcbRepeatParams, CopyRepeatParams
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
@@ -130,7 +131,9 @@ def CreateVecIndex(
     strides = () if repeatTime is None else DuplicateStrides(dstBlkStride, dstRepStride).values
     if lanes := select_lanes(core, "CreateVecIndex", dtype.itemsize, extent, repeatTime):
         by_blocks = not core.soc.register_based and np.ndim(extent) == 0  # type: ignore[arg-type]
-        core.execute(decoded(core, _decode_index, dst, lanes, strides, by_blocks), element(firstValue, dtype))
+        core.execute(
+            decoded(core, _decode_index, dst, lanes, strides, by_blocks), (element(firstValue, dtype),)
+        )
 
 
 def _decode_index(

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.ascendc.vector.common import decoded, elements
+from npusim.ascendc.vector.common import elements
 from npusim.machine.core import Core
-from npusim.machine.instruction import Cost, Instruction
-from npusim.machine.memory.unknown import Unknown
+from npusim.machine.instruction import Cost, Instruction, ScalarRead
 from npusim.machine.ordering.pipes import V
 
 
@@ -39,11 +39,7 @@ def tensor_and_scalar(
 
 def scalar_in(core: Core, name: str, tensor: LocalTensor, dtype: np.dtype) -> Any:
     """The first element of `tensor`, which the vector pipe reads."""
-    instruction = decoded(core, _decode, name, tensor, dtype)
-    value, (source,) = core.execute(instruction), instruction.reads
-    if not source.is_defined():
-        return Unknown(value, source.origin(name, core.site()))
-    return Unknown() if core.dry else value
+    return core.execute(decoded(core, _decode, name, tensor, dtype))
 
 
 def _require(core: Core, name: str) -> None:
@@ -57,4 +53,4 @@ def _decode(core: Core, name: str, tensor: LocalTensor, dtype: np.dtype) -> Inst
     if tensor.dtype != dtype:
         core.fail("unsupported", f"{name} on {dtype} with a scalar of {tensor.dtype}: the types must agree")
     source = elements(core, f"{name}'s scalar", tensor, 1, align=dtype.itemsize)
-    return Instruction(name, V, [source], (), itemgetter(0), Cost("Copy", dtype, 1))
+    return ScalarRead(name, V, [source], (), itemgetter(0), Cost("Copy", dtype, 1))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from npusim.ascendc.decode.arguments import fitted, require
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
@@ -17,7 +18,6 @@ from npusim.ascendc.vector.common import (
     any_in_rows,
     check_order,
     common_type,
-    decoded,
     elements,
     spread,
 )

@@ -53,87 +53,50 @@ class CopyRepeatParams(Struct):
     """Start-to-start strides in 32 B blocks. Unlike elsewhere, the block strides default to 0."""
 
     __slots__ = ()
-    dstStride = Field(16)
-    srcStride = Field(16)
-    dstRepeatSize = Field(12)
-    srcRepeatSize = Field(12)
-
-    def __init__(
-        self, dstStride: int = 0, srcStride: int = 0, dstRepeatSize: int = 8, srcRepeatSize: int = 8
-    ) -> None:
-        self._store((dstStride, srcStride, dstRepeatSize, srcRepeatSize))
+    dstStride: Field = Field(16)
+    srcStride: Field = Field(16)
+    dstRepeatSize: Field = Field(12, default=8)
+    srcRepeatSize: Field = Field(12, default=8)
 
 
 class BrcbRepeatParams(Struct):
     """Start-to-start strides of dst, in 32 B blocks."""
 
     __slots__ = ()
-    dstBlkStride = Field(16)
-    dstRepStride = Field(16)
-
-    def __init__(self, dstBlkStride: int = 1, dstRepStride: int = 8) -> None:
-        self._store((dstBlkStride, dstRepStride))
+    dstBlkStride: Field = Field(16, default=1)
+    dstRepStride: Field = Field(16, default=8)
 
 
 class GatherMaskParams(Struct):
     """The repeats of GatherMask, and start-to-start strides in 32 B blocks. src1 is the pattern."""
 
     __slots__ = ()
-    src0BlockStride = Field(8)
-    repeatTimes = Field(16)
-    src0RepeatStride = Field(16)
-    src1RepeatStride = Field(8)
-
-    def __init__(
-        self,
-        src0BlockStride: int = 1,
-        repeatTimes: int = 0,
-        src0RepeatStride: int = 8,
-        src1RepeatStride: int = 8,
-    ) -> None:
-        self._store((src0BlockStride, repeatTimes, src0RepeatStride, src1RepeatStride))
+    src0BlockStride: Field = Field(8, default=1)
+    repeatTimes: Field = Field(16)
+    src0RepeatStride: Field = Field(16, default=8)
+    src1RepeatStride: Field = Field(8, default=8)
 
 
 class TransDataTo5HDParams(Struct):
     """Strides are in 32 B blocks. The two halves matter only to 8-bit types."""
 
     __slots__ = ()
-    dstHighHalf = Field(1)
-    srcHighHalf = Field(1)
-    repeatTimes = Field(8)
-    dstRepStride = Field(16)
-    srcRepStride = Field(16)
-
-    def __init__(
-        self,
-        dstHighHalf: bool = False,
-        srcHighHalf: bool = False,
-        repeatTimes: int = 1,
-        dstRepStride: int = 0,
-        srcRepStride: int = 0,
-    ) -> None:
-        self._store((dstHighHalf, srcHighHalf, repeatTimes, dstRepStride, srcRepStride))
+    dstHighHalf: Field = Field(1)
+    srcHighHalf: Field = Field(1)
+    repeatTimes: Field = Field(8, default=1)
+    dstRepStride: Field = Field(16)
+    srcRepStride: Field = Field(16)
 
 
 class TransposeParamsExt(Struct):
     """The shape of the source, and the transposition."""
 
     __slots__ = ()
-    nSize = Field(16)
-    cSize = Field(12)
-    hSize = Field(12)
-    wSize = Field(12)
-    transposeType = Field(8)
-
-    def __init__(
-        self,
-        nSize: int = 0,
-        cSize: int = 0,
-        hSize: int = 0,
-        wSize: int = 0,
-        transposeType: TransposeType = TransposeType.TRANSPOSE_ND2ND_B16,
-    ) -> None:
-        self._store((nSize, cSize, hSize, wSize, transposeType))
+    nSize: Field = Field(16)
+    cSize: Field = Field(12)
+    hSize: Field = Field(12)
+    wSize: Field = Field(12)
+    transposeType: Field = Field(8, default=TransposeType.TRANSPOSE_ND2ND_B16)
 
 
 @dataclass(slots=True, init=False)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, fitted, within
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
 from npusim.ascendc.missing import Unmodelled, not_modelled
 from npusim.ascendc.types.tensors import LocalTensor, local
@@ -19,7 +20,6 @@ from npusim.ascendc.vector.common import (
     apart,
     check_order,
     common_type,
-    decoded,
     elements,
     ranks,
     spread,
@@ -33,7 +33,6 @@ from npusim.machine.memory.operand import Origin
 from npusim.machine.memory.undefined import all_to_all
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.ordering.pipes import V
-from npusim.machine.registers import FULL_MASK
 from npusim.numerics.bitwise import saturate
 from npusim.numerics.dtypes import F16, UNSIGNED, is_float
 from npusim.numerics.rules import Rules
@@ -59,37 +58,79 @@ def ReduceSum(
     core, extent = current_core(), count if mask is None else mask
     if by_pattern or type(dst) is not LocalTensor:
         _refuse_pattern("ReduceSum", (dst, src), by_pattern)
-    if repeatTime is None:
-        _sum_counted(core, dst, src, sharedTmpBuffer, extent, isSetMask or core.soc.register_based)
-        return
-    lanes, stride = _lanes(core, "ReduceSum", src, extent, repeatTime, srcRepStride, True)
+    lanes, stride = _lanes(core, "ReduceSum", src, extent, repeatTime, srcRepStride, isSetMask)
     if lanes is None:
         return
-    counted = core.soc.register_based and core.registers.mask.counter
-    core.execute(decoded(core, _decode_sum, dst, src, sharedTmpBuffer, lanes, stride, counted))
-    if not core.soc.register_based and lanes.repeats <= lanes.per_repeat:
-        wait_for_vector(core, "ReduceSum")
-
-
-def _sum_counted(
-    core: Core, dst: LocalTensor, src: LocalTensor, tmp: LocalTensor, count: Extent, isSetMask: bool
-) -> None:
-    """The count form. Kernels call it once a row, so a call seen before costs one look-up."""
-    key: Any = (_sum_counted, dst, src, tmp, count)
-    instruction = core.decoded.get(key) if isSetMask and isinstance(count, int) else None
-    if instruction is None:
-        lanes, _ = _lanes(core, "ReduceSum", src, count, None, None, isSetMask)
-        if lanes is None:
-            return
-        key = (_sum_counted, dst, src, tmp, lanes.total if isSetMask else lanes)
-        instruction = core.decoded.get(key) or core.decode(key, _decode_sum, dst, src, tmp, lanes, None, True)
-    elif core.soc.count_form_resets_mask:
-        core.registers.mask = FULL_MASK
+    family, count_form = _family(core), stride is None
+    counted = family.sums_as_counted(core, count_form)
+    instruction = decoded(core, _decode_sum, dst, src, sharedTmpBuffer, lanes, stride, counted)
     total, out = core.execute(instruction), instruction.writes[0]
-    if instruction.exact:  # only a sum of floats goes through the accumulator
+    accumulates = count_form and instruction.exact is not None  # only a sum of floats does
+    if accumulates:
         origin = None if out.is_defined() else out.origin("ReduceSum", core.site())
-        core.registers.other["accumulator"] = Unknown(total, origin) if origin or core.dry else total
+        core.registers.accumulator = Unknown(total, origin) if origin or core.dry else total
+    if accumulates or (not count_form and family.sum_ends_on_scalar_pipe(lanes)):
         wait_for_vector(core, "ReduceSum")
+
+
+class _MemoryBased:
+    """How a chip with memory-based vector instructions builds its reductions."""
+
+    def sums_as_counted(self, core: Core, count_form: bool) -> bool:
+        return count_form
+
+    def sum_uses_scratch(self, dtype: np.dtype, lanes: Lanes, counted: bool) -> bool:
+        return not counted
+
+    def sum_ends_on_scalar_pipe(self, lanes: Lanes) -> bool:
+        return lanes.repeats <= lanes.per_repeat
+
+    def extreme_ends_on_scalar_pipe(self, lanes: Lanes, indexed: bool) -> bool:
+        return lanes.repeats > 1 or not indexed
+
+    def stores_a_pair(self, lanes: Lanes, indexed: bool) -> bool:
+        """Whether the vector pipe stores an extreme and its index together, which aligns dst to the pair."""
+        return indexed and lanes.repeats == 1
+
+    def extreme_scratch(self, lanes: Lanes, size: int, count_form: bool, indexed: bool) -> int:
+        """The elements of scratch in use: a (value, index) pair per repeat, and for an index every round's."""
+        if self.stores_a_pair(lanes, indexed):
+            return 0
+        repeats = max(lanes.total // lanes.per_repeat, 1) if count_form else lanes.repeats
+        start, length = 0, 2 * repeats
+        while indexed and length > 2:
+            start += length + -length % (BLOCK // size)
+            length = 2 * -(-length // lanes.per_repeat)
+        return start + length
+
+
+class _RegisterBased(_MemoryBased):
+    """A chip that loops over registers instead."""
+
+    def sums_as_counted(self, core: Core, count_form: bool) -> bool:
+        return count_form or core.registers.mask.counter
+
+    def sum_uses_scratch(self, dtype: np.dtype, lanes: Lanes, counted: bool) -> bool:
+        return is_float(dtype) and lanes.repeats > (_IN_REGISTERS if counted else 1)
+
+    def sum_ends_on_scalar_pipe(self, lanes: Lanes) -> bool:
+        return False
+
+    def extreme_ends_on_scalar_pipe(self, lanes: Lanes, indexed: bool) -> bool:
+        return False
+
+    def stores_a_pair(self, lanes: Lanes, indexed: bool) -> bool:
+        return False
+
+    def extreme_scratch(self, lanes: Lanes, size: int, count_form: bool, indexed: bool) -> int:
+        return 0
+
+
+_FAMILIES = (_MemoryBased(), _RegisterBased())
+
+
+def _family(core: Core) -> _MemoryBased:
+    return _FAMILIES[core.soc.register_based]
 
 
 def _refuse_pattern(name: str, leading: tuple[Any, Any], surplus: tuple[Any, ...] = ()) -> None:
@@ -105,7 +146,8 @@ def _refuse_pattern(name: str, leading: tuple[Any, Any], surplus: tuple[Any, ...
 def GetReduceRepeatSumSpr(dtype: Any = None) -> Any:
     """The result of the last ReduceSum in its count form."""
     unset = Origin("the accumulator, which only ReduceSum with a count sets")
-    return current_core().registers.other.get("accumulator", Unknown(np.float32("nan"), unset))
+    total = current_core().registers.accumulator
+    return Unknown(np.float32("nan"), unset) if total is None else total
 
 
 GetAccVal = GetReduceRepeatSumSpr
@@ -169,7 +211,7 @@ def _extreme(
     if lanes is None:
         return
     core.execute(decoded(core, _decode_extreme, name, dst, src, tmp, lanes, stride, bool(indexed)))
-    if not core.soc.register_based and (lanes.repeats > 1 or not indexed):
+    if _family(core).extreme_ends_on_scalar_pipe(lanes, indexed):
         wait_for_vector(core, name)
 
 
@@ -201,10 +243,7 @@ def _decode_sum(
     dtype, rules = common_type(core, "ReduceSum", stride is None, dst, src), core.rules
     source = operand(core, "ReduceSum's src", src, lanes, 1, stride)
     out = elements(core, "ReduceSum's dst", dst, 1, align=dtype.itemsize)
-    if core.soc.register_based:
-        uses_scratch = is_float(dtype) and lanes.repeats > (_IN_REGISTERS if counted else 1)
-    else:
-        uses_scratch = not counted
+    uses_scratch = _family(core).sum_uses_scratch(dtype, lanes, counted)
     clobbers = _scratch(core, "ReduceSum", tmp, lanes.repeats * uses_scratch, 1, source, lanes, [out])
 
     def compute(values: np.ndarray, total: np.ndarray) -> Any:
@@ -256,7 +295,7 @@ def _decode_extreme(
     dtype = common_type(core, name, stride is None, dst, src)
     rules, smallest, size = core.rules, name == "ReduceMin", dtype.itemsize
     source = operand(core, f"{name}'s src", src, lanes, 1, stride)
-    by_vector = indexed and lanes.repeats == 1 and not core.soc.register_based
+    by_vector = _family(core).stores_a_pair(lanes, indexed)
     writes = [elements(core, f"{name}'s dst", dst, 1, align=2 * size if by_vector else size)]
     if indexed:
         writes.append(elements(core, f"{name}'s index", dst[1], 1, UNSIGNED[min(size, 4)], align=1))
@@ -264,9 +303,7 @@ def _decode_extreme(
         within(
             core, last, 0, 256**size - 1, f"{name}'s last index", f"the index has the {size} B of an element"
         )
-    needed = (
-        0 if core.soc.register_based or by_vector else _extreme_scratch(lanes, size, stride is None, indexed)
-    )
+    needed = _family(core).extreme_scratch(lanes, size, stride is None, indexed)
     clobbers = _scratch(core, name, tmp, needed, 2, source, lanes, writes)
     pitch = lanes.per_repeat if stride is None else stride * BLOCK // size
 
@@ -287,16 +324,6 @@ def _decode_extreme(
     return Instruction(
         name, V, [source], writes, compute, cost, flow=all_to_all, exact=twin, clobbers=clobbers
     )
-
-
-def _extreme_scratch(lanes: Lanes, size: int, count_form: bool, indexed: bool) -> int:
-    """The elements of scratch in use: a (value, index) pair per repeat, and for an index every round's."""
-    repeats = max(lanes.total // lanes.per_repeat, 1) if count_form else lanes.repeats
-    start, length = 0, 2 * repeats
-    while indexed and length > 2:
-        start += length + -length % (BLOCK // size)
-        length = 2 * -(-length // lanes.per_repeat)
-    return start + length
 
 
 def _scratch(

@@ -8,6 +8,7 @@ import numpy as np
 
 from npusim.ascendc.decode import overlap
 from npusim.ascendc.decode.arguments import element
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
 from npusim.ascendc.decode.lanewise import Binary
 from npusim.ascendc.types.structs import BinaryRepeatParams
@@ -17,7 +18,6 @@ from npusim.ascendc.vector.common import (
     Values,
     check_order,
     common_type,
-    decoded,
     elements,
     tensor_at,
 )
@@ -113,18 +113,22 @@ def _load_register(core: Core, dst: LocalTensor, selMask: LocalTensor, mode: SEL
         SetCmpMask(selMask)
     else:
         size = dst.dtype.itemsize if mode == TENSOR_SCALAR else 4
-        for instruction in decoded(core, _decode_scratch, _SCRATCH_ELEMENTS * size, len(core.ub.buffers)):
+        for instruction in decoded(core, _decode_scratch, _SCRATCH_ELEMENTS * size, _in_scratch(core)):
             core.barrier(V)
             core.execute(instruction)
-        core.registers.other["cmpmask"] = _OVERWRITTEN
+        core.registers.compare_mask = _OVERWRITTEN
     core.barrier(V)
 
 
-def _decode_scratch(core: Core, size: int, buffers: int) -> list[Instruction]:
+def _in_scratch(core: Core) -> tuple[Buffer, ...]:
+    return tuple(buffer for buffer in core.ub.buffers if buffer.end > core.soc.ub_scratch_offset)
+
+
+def _decode_scratch(core: Core, size: int, buffers: tuple[Buffer, ...]) -> list[Instruction]:
     """The write to the scratch area, once for each buffer that lies there."""
     start = core.soc.ub_scratch_offset
     instructions = []
-    for hit in core.ub.buffers[:buffers]:
+    for hit in buffers:
         first, end = max(start, hit.address), min(start + size, hit.end)
         if first < end:
             # A twin with no queue state: this write is no use of a freed tensor.
@@ -173,7 +177,7 @@ def _select(
         tensors = tuple(source if isinstance(source, LocalTensor) else None for source in sources)
         scalars = [element(source, dtype) for source in sources if not isinstance(source, LocalTensor)]
         instruction = decoded(core, _decode, dst, selMask, tensors, mode, lanes, strides)
-        core.execute(instruction, *(scalars if selMask else [CmpMask.of(core).scalar()]))
+        core.execute(instruction, tuple(scalars) if selMask else (CmpMask.of(core).scalar(),))
 
 
 def _decode(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, fitted, no_work
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
@@ -20,7 +21,6 @@ from npusim.ascendc.vector.common import (
     check_apart,
     check_order,
     common_type,
-    decoded,
     elements,
     ranks,
 )
@@ -258,7 +258,7 @@ def MrgSort(
 def GetMrgSortResult() -> tuple[Any, ...]:
     """How many records each of the four lists gave to the last MrgSort with suspension."""
     unset = Unknown(0, Origin("the counts of MrgSort, which only a merge with suspension sets"))
-    return current_core().registers.other.get("merged", (unset,) * 4)
+    return current_core().registers.merged or (unset,) * 4
 
 
 def _merge(
@@ -316,11 +316,11 @@ def _suspend(core: Core, order: np.ndarray | None, lengths: list[int]) -> int:
     """The records written until a list is used up. Notes how many each list gave."""
     if order is None:
         core.report("unchecked", "where MrgSort is suspended depends on values, and a dry run has none")
-        core.registers.other["merged"] = (Unknown(),) * 4
+        core.registers.merged = (Unknown(),) * 4
         return sum(lengths)
     ends = np.cumsum(lengths)
     count = int(np.flatnonzero(np.isin(order[0], ends - 1))[0]) + 1
-    core.registers.other["merged"] = tuple(
+    core.registers.merged = tuple(
         np.bincount(np.searchsorted(ends, order[0, :count], "right"), minlength=4).tolist()
     )
     return count

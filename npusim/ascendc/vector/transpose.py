@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import no_work, within
+from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.types.tensors import LocalTensor
-from npusim.ascendc.vector.common import check_apart, check_order, common_type, decoded, elements, tensor_at
+from npusim.ascendc.vector.common import check_apart, check_order, common_type, elements, tensor_at
 from npusim.ascendc.vector.params import TransDataTo5HDParams, TransposeParamsExt, TransposeType
 from npusim.machine.context import current_core
 from npusim.machine.core import Core

@@ -5,6 +5,7 @@ from typing import Any
 
 from npusim.frontends.pyasc.dtypes import DataType
 from npusim.frontends.pyasc.values import lower, result, scalar
+from npusim.machine.context import reporter
 
 #: The parameters that may be a number, and the tensors whose element type it takes.
 _SCALARS = ("scalar", "src1_scalar", "src1")
@@ -38,7 +39,8 @@ class Form:
             like = next(given[name] for name in _TYPED if name in given)
             given[self.scalar] = scalar(given[self.scalar], like.dtype)
         options = {ours: lower(given[name]) for name, ours in self.keywords.items() if ours and name in given}
-        return target(*[lower(given[name]) for name in self.required], **options)
+        core = reporter()
+        return core.call(core.site(), target, *[lower(given[name]) for name in self.required], **options)
 
     def __str__(self) -> str:
         return ", ".join(f"{name}=..." if name in self.keywords else name for name in self.names)

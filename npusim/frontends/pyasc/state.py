@@ -8,12 +8,12 @@ from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.device import Device
 from npusim.machine.instruction import Instruction
-from npusim.machine.observer import Observer
+from npusim.machine.observer import Interceptor
 
 _KEY = "pyasc"
 
 
-class LaunchState(Observer):
+class LaunchState(Interceptor):
     """With `insert_sync` the compiler owns all ordering, so each instruction waits for the one before."""
 
     def __init__(self, insert_sync: bool) -> None:
@@ -46,5 +46,6 @@ def launch_state() -> LaunchState:
 
 
 def core_state() -> CoreState:
-    registers = current_core().registers.other
-    return registers.get(_KEY) or registers.setdefault(_KEY, CoreState())
+    core = current_core()
+    core.frontend = core.frontend or CoreState()
+    return core.frontend

@@ -138,22 +138,22 @@ class LocalTensor(_Tensor):
         self._raw.SetValue(lower(index), scalar(value, self.dtype))
 
     def reinterpret_cast(self, dtype: DataType) -> LocalTensor:
-        return self if dtype == self.dtype else LocalTensor.of(self._raw.ReinterpretCast(lower(dtype)))
+        return LocalTensor.of(self._raw.ReinterpretCast(lower(dtype)))
 
     def get_size(self) -> Number:
         return result(self._raw.GetSize(), INT32)
 
     def set_size(self, size: Any = 0) -> None:
-        self._own().SetSize(lower(size))
+        self._raw.SetSize(lower(size))
 
     def get_length(self) -> Number:
         return result(self._raw.GetLength(), UINT32)
 
     def set_buffer_len(self, data_len: Any) -> None:
-        self._own().SetBufferLen(lower(data_len))
+        self._raw.SetBufferLen(lower(data_len))
 
     def set_addr_with_offset(self, src: LocalTensor, offset: Any) -> None:
-        self._own().SetAddrWithOffset(lower(src), lower(offset))
+        self._raw.SetAddrWithOffset(lower(src), lower(offset))
 
     def get_position(self) -> Number:
         return result(self._raw.GetPosition(), INT32)
@@ -171,12 +171,6 @@ class LocalTensor(_Tensor):
 
     def print(self, data_len: Any) -> None:
         ac.DumpTensor(self._raw, 0, lower(data_len))
-
-    def _own(self) -> ac.LocalTensor:
-        """Several of our tensors can hold one AscendC tensor, so a change goes to a copy."""
-        raw = self._raw
-        self._raw = ac.LocalTensor.over(raw.buffer, raw.dtype, raw.address, raw.nbytes)
-        return self._raw
 
 
 class LocalMemAllocator(Partial):

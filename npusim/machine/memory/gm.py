@@ -1,98 +1,57 @@
-"""Global memory: the tensors of a launch, and operands within them."""
+"""Operands in global memory."""
 
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from npusim.findings.sites import Site
-from npusim.machine.memory.operand import Operand, Origin
-from npusim.machine.memory.ranges import RangeMap, burst_span, runs
-from npusim.machine.memory.strided import Strided
-from npusim.machine.ordering import polling
+from npusim.machine.memory.allocations import Allocation, Claims, Origin
+from npusim.machine.memory.operand import Operand
+from npusim.machine.memory.ranges import burst_span, runs
 from npusim.machine.ordering.history import History
-from npusim.machine.ordering.pipes import MTE3, S
 from npusim.numerics.dtypes import U8
-
-if TYPE_CHECKING:
-    from npusim.machine.core import Core
 
 #: Shipped kernels live with an overrun of less than this many bytes.
 STORE_SLACK, LOAD_SLACK = 32, 512
 
-#: Why some bytes of GM are undefined: their undefined bits, the cause, and the core and line that stored them.
-UndefinedRange = tuple[int, Origin | None, int | None, Site | None]
-NEVER_WRITTEN: UndefinedRange = (0xFF, None, None, None)
 
+class GmUser(Protocol):
+    """What an operand needs of its core."""
 
-class Allocation:
-    """One tensor in GM. Without `array` it has a size and no bytes, as in a dry run.
+    index: int
+    poison: int
 
-    `role` is "input" (read-only, maybe strided), "output", "workspace", or "argument" for an array given
-    to `launch`, whose written bytes count as output. `blank` says that its contents start undefined.
-    """
-
-    #: Set by the kernel, for the time model.
-    bypasses_l2 = False
-
-    def __init__(
-        self,
-        name: str,
-        role: str,
-        dtype: np.dtype,
-        shape: tuple[int, ...],
-        array: np.ndarray | None,
-        blank: bool = False,
-    ) -> None:
-        self.name = name
-        self.role = role
-        self.dtype = dtype
-        self.shape = shape
-        self.size = int(np.prod(shape, dtype=object)) * dtype.itemsize
-        self.bytes: np.ndarray | None = None
-        self.strided: Strided | None = None
-        if array is not None and array.flags.c_contiguous:
-            self.bytes = array.reshape(-1).view(U8)
-        elif array is not None:
-            self.strided = Strided(array)
-        self.undefined: RangeMap[UndefinedRange] = RangeMap()
-        if blank and self.size:
-            self.undefined.assign(0, self.size, NEVER_WRITTEN)
-        #: Since the last SyncAll: the bytes that other cores wrote, and those that then got another value.
-        self.claimed: RangeMap[bool] = RangeMap()
-        self.changed: RangeMap[bool] = RangeMap()
-        self.flags: RangeMap[polling.Flag] = RangeMap()
-
-    @property
-    def label(self) -> str:
-        return "the workspace" if self.role == "workspace" else f"'{self.name}'"
-
-    def poison_unwritten(self, poison: int, start: int, end: int) -> None:
-        """Fill what was never written. It is done on demand, since most outputs are written whole."""
-        if self.bytes is not None:
-            for low, high, blemish in self.undefined.within((start, end)):
-                if blemish is NEVER_WRITTEN:
-                    self.bytes[low:high] = poison
-
-    def read(self, start: int, end: int) -> np.ndarray:
-        if self.strided:
-            return self.strided.read(start, end)
-        assert self.bytes is not None
-        return self.bytes[start:end]
+    def gm_history(self, allocation: Allocation) -> History: ...
+    def claims(self, allocation: Allocation) -> Claims: ...
+    def site(self) -> Site: ...
+    def report(self, kind: str, message: str) -> None: ...
 
 
 class GmOperand(Operand):
     """`bursts` pieces of `length` bytes, `pitch` bytes apart. `seek` places it and checks its bounds."""
 
-    __slots__ = ("_room", "bursts", "core", "inside", "length", "pitch", "reach", "what", "writing")
+    __slots__ = (
+        "_claims",
+        "_room",
+        "bursts",
+        "core",
+        "inside",
+        "length",
+        "pitch",
+        "reach",
+        "what",
+        "writing",
+    )
 
     holder: Allocation
+    is_local = False
 
     def __init__(
         self,
-        core: Core,
+        core: GmUser,
         what: str,
         allocation: Allocation,
         writing: bool,
@@ -104,6 +63,7 @@ class GmOperand(Operand):
         self.what = what
         self.holder = allocation
         self.writing = writing
+        self._claims = core.claims(allocation)
         # Nothing can race on an input.
         self.history = core.gm_history(allocation) if writing or allocation.role != "input" else _UNWATCHED
         #: Where an access must end. No store to an input does.
@@ -127,11 +87,8 @@ class GmOperand(Operand):
         data = self.holder.bytes
         if data is None:
             return
-        if self.writing:
-            if self.length <= polling.FLAG_SIZE and self.bursts == 1:
-                polling.note_store(self.core, self, S if self.what == "SetValue" else MTE3)
-            if self.holder.claimed.touches(address, end):
-                return  # `store` compares with what the other core wrote
+        if self.writing and self._claims.claimed.touches(address, end):
+            return  # `store` compares with what the other core wrote
         if self.bursts == 1:
             self.view = data[address:end]
         else:
@@ -146,7 +103,7 @@ class GmOperand(Operand):
             return self.view
         if self.inside and self.bursts == 1 and not self.writing:
             return self.holder.read(self.address, self.address + self.length)
-        values = np.full(self.shape, self.core.options.poison, U8)
+        values = np.full(self.shape, self.core.poison, U8)
         for row, start, end in self._pieces(values):
             row[:] = self.holder.read(start, end)
         return values
@@ -156,15 +113,15 @@ class GmOperand(Operand):
         assert allocation.bytes is not None or not self.span
         for row, start, end in self._pieces(values):
             assert allocation.bytes is not None
-            for low, high, _ in allocation.claimed.within((start, end)):
+            for low, high, _ in self._claims.claimed.within((start, end)):
                 if not np.array_equal(allocation.bytes[low:high], row[low - start : high - start]):
-                    allocation.changed.assign(low, high, True)
+                    self._claims.changed.assign(low, high, True)
             allocation.bytes[start:end] = row
 
     def is_defined(self) -> bool:
         undefined = self.holder.undefined
         if undefined.starts and self.span and any(undefined.within(self.span)):
-            self.holder.poison_unwritten(int(self.core.options.poison), self.span[0], self.span[-1])
+            self.holder.poison_unwritten(self.core.poison, self.span[0], self.span[-1])
             return False
         return self.inside
 
@@ -179,8 +136,8 @@ class GmOperand(Operand):
         bits = np.full(self.shape, 0xFF, U8)
         for row, start, end in self._pieces(bits):
             row[:] = 0
-            for low, high, blemish in self.holder.undefined.within((start, end)):
-                row[low - start : high - start] = blemish[0]
+            for low, high, state in self.holder.undefined.within((start, end)):
+                row[low - start : high - start] = state[0]
         return bits
 
     def set_taint(self, bits: np.ndarray, origin: Origin) -> None:
@@ -188,14 +145,14 @@ class GmOperand(Operand):
         for row, start, _ in self._pieces(bits):
             edges = [0, *(np.flatnonzero(row[1:] != row[:-1]) + 1).tolist(), len(row)]
             for low, high in pairwise(edges):
-                blemish = (int(row[low]), origin, self.core.index, site) if row[low] else None
-                self.holder.undefined.assign(start + low, start + high, blemish)
+                state = (int(row[low]), origin, self.core.index, site) if row[low] else None
+                self.holder.undefined.assign(start + low, start + high, state)
 
     def origin(self, reader: str, site: Site) -> Origin:
         allocation = self.holder
-        for start, _, blemish in allocation.undefined.within(self.span):
+        for start, _, state in allocation.undefined.within(self.span):
             what = f"GM that {reader} read but nothing had written: {allocation.label} from byte {start}"
-            return blemish[1] or Origin(what, site, allocation)
+            return state[1] or Origin(what, site, allocation)
         return Origin(f"bytes that {reader} loaded from outside {allocation.label}", site)
 
     def describe(self, start: int, end: int) -> str:

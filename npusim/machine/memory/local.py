@@ -1,103 +1,76 @@
-"""The unified buffer: real bytes, the named buffers placed in them, and operands within those."""
+"""A core's local memory, such as UB: its real bytes, the buffers placed in them, and operands within those."""
 
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
 from npusim.findings.sites import Site
+from npusim.machine.memory.buffers import Buffer
 from npusim.machine.memory.operand import Operand, Origin
 from npusim.machine.memory.ranges import Span, burst_span, span_of
 from npusim.machine.ordering.history import History
 from npusim.numerics.dtypes import U8, UNSIGNED
 
-if TYPE_CHECKING:
-    from npusim.machine.core import Core
-
 BLOCK = 32
 
-# The states of a buffer. One that belongs to no queue is always PLAIN.
-PLAIN, FREE, OCCUPIED, ENQUEUED, DEQUEUED = "plain", "free", "occupied", "enqueued", "dequeued"
-
-_KNOWN_SPANS = 1024
 _ORIGINS = 255
 
 
-class Buffer:
-    """A named stretch of UB. `kind` is "queue", "tbuf", "placed" (by hand) or "stack" (what is left over)."""
+class LocalMemory:
+    """Three planes lie byte for byte side by side: the data (None in a dry run), which of their bits are
+    undefined, and an index into `origins` (0: never written)."""
 
-    __slots__ = (
-        *("address", "changed_at", "channel", "end", "event_id", "history", "index", "kind"),
-        *("name", "owner", "position", "site", "state", "tensors", "token"),
-    )
-
-    def __init__(self, name: str, kind: str, address: int, size: int, history: History, site: Site) -> None:
-        self.name = name
-        self.kind = kind
-        self.address = address
-        self.end = address + size
-        self.history = history
-        self.site = site
-        self.state = PLAIN
-        #: Its number within its queue; None when the name alone tells it.
-        self.index: int | None = None
-        self.position: Any = None
-        #: The queue that owns it; the flag in flight, with its channel and the bit of its event id; the last call.
-        self.owner: Any = None
-        self.token: Any = None
-        self.channel: Any = None
-        self.event_id = 0
-        self.changed_at = site
-        #: The tensors handed out: the whole buffer by dtype, and parts by (dtype, size, offset).
-        self.tensors: dict[Any, Any] = {}
-
-    @property
-    def size(self) -> int:
-        return self.end - self.address
-
-    @property
-    def label(self) -> str:
-        return f"'{self.name}'" if self.index is None else f"'{self.name}' (buffer {self.index})"
-
-
-class UnifiedBuffer:
-    """One core's UB. Three planes lie byte for byte side by side: the data (None in a dry run),
-    which of their bits are undefined, and an index into `origins` (0: never written)."""
-
-    def __init__(self, size: int, dry: bool, in_order: tuple[int, ...]) -> None:
-        self.size = size
+    def __init__(self, name: str, size: int, alignment: int, dry: bool, in_order: tuple[int, ...]) -> None:
+        self.name, self.size, self.alignment = name, size, alignment
         self._in_order = in_order
         self.data = None if dry else _aligned(size)
-        self.undefined = np.empty(size, U8)
+        #: As a bytearray, the plane can be searched and compared without a NumPy call.
+        self._undefined_bytes, self._zeros = bytearray(size), memoryview(bytes(size))
+        self.undefined = np.frombuffer(self._undefined_bytes, U8)
         self.origin_index = np.zeros(size, U8)
         self.origins: list[Origin] = []
         self.buffers: list[Buffer] = []
-        #: Spans that are known to be wholly defined.
-        self.defined_spans: set[Span] = set()
-        #: Rises whenever one of those is dropped, so that an instruction that relied on it looks again.
+        #: Rises whenever a defined byte may stop being so, so that an instruction that relied on it looks again.
         self.version = 0
         self._histories: dict[tuple[int, int], History] = {}
+        #: Every buffer of any block. Placing the same again gives the same object, so decoded calls stay valid.
+        self._placed: dict[tuple[int, str, str, int, int], Buffer] = {}
 
     def reset(self, poison: int) -> None:
         """Make it as a kernel finds it."""
-        if self.data is not None:
-            self.data.fill(poison)
-        self.undefined.fill(0xFF)
+        if self.buffers or not self.version:
+            if self.data is not None:
+                self.data.fill(poison)
+            self.undefined.fill(0xFF)
         if self.origins:
             self.origin_index.fill(0)
-        self.origins = []
-        self.buffers = []
-        self.defined_spans.clear()
-        self.version += 1
         for history in self._histories.values():
             for track in history.tracks.values():
                 track.clear()
+        self.origins = []
+        self.buffers = []
+        self.version += 1
+
+    def close(self) -> None:
+        for buffer in self._placed.values():
+            buffer.owner = None
 
     def place(self, name: str, kind: str, address: int, size: int, site: Site) -> Buffer:
-        """Name a stretch of UB. Buffers that share bytes share what is known about their accesses."""
-        end = address + size
+        """Name a stretch of it."""
+        key = (len(self.buffers), name, kind, address, size)
+        if buffer := self._placed.get(key):
+            buffer.reset(site)
+        else:
+            history = self._history(address, address + size)
+            buffer = self._placed[key] = Buffer(name, kind, address, size, history, site)
+        self.buffers.append(buffer)
+        return buffer
+
+    def _history(self, address: int, end: int) -> History:
+        """Buffers that share bytes share what is known about their accesses."""
         history = self._histories.get((address, end))
         if history is None:
             history = History(self._in_order)
@@ -105,32 +78,25 @@ class UnifiedBuffer:
                 if start < end and address < stop:
                     history.alias(other)
             self._histories[address, end] = history
-        buffer = Buffer(name, kind, address, size, history, site)
-        self.buffers.append(buffer)
-        return buffer
+        return history
 
-    def place_again(self, buffer: Buffer, site: Site) -> Buffer:
-        """Place a buffer from before the last `reset` where it was."""
-        buffer.site = buffer.changed_at = site
-        buffer.state, buffer.owner, buffer.token = PLAIN, None, None
-        self.buffers.append(buffer)
-        return buffer
+    def find(self, kind: str, address: int, size: int, position: object) -> Buffer | None:
+        """The buffer that this block has placed so, if any."""
+        wanted = (kind, size, position)
+        return next(
+            (b for b in self.buffers if b.address == address and (b.kind, b.size, b.position) == wanted), None
+        )
 
     def buffer_at(self, address: int) -> Buffer | None:
         """The latest buffer placed over `address`."""
         return next((b for b in reversed(self.buffers) if b.address <= address < b.end), None)
 
-    def note_defined(self, span: Span) -> None:
-        if len(self.defined_spans) > _KNOWN_SPANS:
-            self.defined_spans.clear()
-            self.version += 1
-        self.defined_spans.add(span)
+    def all_defined(self, start: int, end: int) -> bool:
+        return self._undefined_bytes.startswith(self._zeros[: end - start], start)
 
     def note_undefined(self, span: Span, origin: Origin) -> int:
-        """Forget what was known of the bytes around `span`, and give `origin` an index."""
-        start, end = span[0], span[-1]
-        if lost := [known for known in self.defined_spans if start < known[-1] and known[0] < end]:
-            self.defined_spans.difference_update(lost)
+        """Call this before bytes of `span` become undefined. Returns the index of `origin`."""
+        if self._undefined_bytes.find(0, span[0], span[-1]) >= 0:
             self.version += 1
         if origin not in self.origins:
             if len(self.origins) < _ORIGINS - 1:
@@ -148,20 +114,30 @@ def _aligned(size: int) -> np.ndarray:
     return spare[start : start + size]
 
 
+class LocalUser(Protocol):
+    """What an operand needs of its core."""
+
+    ub: LocalMemory
+
+    def report(self, kind: str, message: str) -> None: ...
+    def fail(self, kind: str, message: str) -> NoReturn: ...
+
+
 class UbOperand(Operand):
     """Elements of one buffer. Creating one checks its alignment and bounds; `what` names it in a finding.
 
     It is `count` elements in a row; or `count` rows of `row` elements, `pitch` bytes apart; or the elements
-    at `offsets` (counted in elements from `address`).
+    at `offsets` (counted in elements from `address`). `align` is by default the memory's own.
     """
 
-    __slots__ = ("offsets", "pitch", "strides", "ub")
+    __slots__ = ("memory", "offsets", "pitch", "strides")
 
     holder: Buffer
+    is_local = True
 
     def __init__(
         self,
-        core: Core,
+        core: LocalUser,
         what: str,
         buffer: Buffer,
         address: int,
@@ -172,9 +148,9 @@ class UbOperand(Operand):
         pitch: int = 0,
         offsets: np.ndarray | None = None,
         strides: tuple[int, int] = (1, 8),
-        align: int = BLOCK,
+        align: int = 0,
     ) -> None:
-        self.ub = core.ub
+        self.memory = core.ub
         self.holder = buffer
         self.history = buffer.history
         self.address = address
@@ -190,11 +166,11 @@ class UbOperand(Operand):
             self.shape, self.span = (count, row), burst_span(address, count, row * size, pitch)
         else:
             self.shape, self.span = (count,), (address, address + count * size)
-        if address % align:
+        if address % (align := align or self.memory.alignment):
             self._misaligned(core, what, align)
-        if self.span[0] < buffer.address or self.span[-1] > buffer.end or self.span[-1] > self.ub.size:
+        if self.span[0] < buffer.address or self.span[-1] > buffer.end or self.span[-1] > self.memory.size:
             self._out_of_bounds(core, what)
-        data = self.ub.data
+        data = self.memory.data
         self.view = None if data is None or offsets is not None else self._window(data, dtype)
 
     def subset(self, chosen: np.ndarray) -> UbOperand:
@@ -216,70 +192,67 @@ class UbOperand(Operand):
         return within if len(self.shape) == 1 else within + np.arange(self.shape[0])[:, None] * self.pitch
 
     def load(self) -> np.ndarray:
-        assert self.ub.data is not None
-        return self._read(self.ub.data, self.dtype) if self.view is None else self.view
+        assert self.memory.data is not None
+        return self._read(self.memory.data, self.dtype) if self.view is None else self.view
 
     def store(self, values: np.ndarray) -> None:
-        assert self.ub.data is not None
-        self._write(self.ub.data, self.dtype, values)
+        assert self.memory.data is not None
+        self._write(self.memory.data, self.dtype, values)
 
     def is_defined(self) -> bool:
         span = self.span
-        if span not in self.ub.defined_spans:
-            if np.count_nonzero(self.ub.undefined[span[0] : span[1]] if len(span) == 2 else self.taint()):
-                return False
-            self.ub.note_defined(span)
-        return True
+        return self.memory.all_defined(span[0], span[-1]) or (len(span) > 2 and not self.taint().any())
 
     def define(self) -> None:
-        span = self.span
-        if span not in self.ub.defined_spans:
-            if len(span) == 2:
-                self.ub.undefined[span[0] : span[1]] = 0
-            else:
-                self._write(self.ub.undefined, UNSIGNED[self.dtype.itemsize], 0)
-            self.ub.note_defined(span)
+        if len(self.span) == 2:
+            self.memory.undefined[self.span[0] : self.span[1]] = 0
+        else:
+            self._write(self.memory.undefined, UNSIGNED[self.dtype.itemsize], 0)
 
     def undefine(self, origin: Origin) -> None:
         if len(self.span) == 2:
             start, end = self.span
-            self.ub.undefined[start:end] = 0xFF
-            self.ub.origin_index[start:end] = self.ub.note_undefined(self.span, origin)
+            self.memory.origin_index[start:end] = self.memory.note_undefined(self.span, origin)
+            self.memory.undefined[start:end] = 0xFF
         else:
             super().undefine(origin)
 
     def taint(self) -> np.ndarray:
-        return self._read(self.ub.undefined, UNSIGNED[self.dtype.itemsize])
+        return self._read(self.memory.undefined, UNSIGNED[self.dtype.itemsize])
 
     def set_taint(self, bits: np.ndarray, origin: Origin) -> None:
         if not np.count_nonzero(bits):
             self.define()
             return
-        in_every_byte = self.ub.note_undefined(self.span, origin) * (256**self.dtype.itemsize // 255)
-        self._write(self.ub.undefined, bits.dtype, bits)
-        self._write(self.ub.origin_index, bits.dtype, in_every_byte)
+        in_every_byte = self.memory.note_undefined(self.span, origin) * (256**self.dtype.itemsize // 255)
+        self._write(self.memory.undefined, bits.dtype, bits)
+        self._write(self.memory.origin_index, bits.dtype, in_every_byte)
 
     def origin(self, reader: str, site: Site) -> Origin:
         return self._origin_of(self.taint(), reader, site)
 
     def causes(self, reader: str, site: Site) -> list[tuple[Origin, np.ndarray]]:
         bits = self.taint()
-        indices = self._read(self.ub.origin_index, bits.dtype)
+        indices = self._read(self.memory.origin_index, bits.dtype)
         found = indices[bits != 0]
         mixed = found.min() != found.max()
         parts = [np.where(indices == index, bits, 0) for index in np.unique(found)] if mixed else [bits]
         return [(self._origin_of(part, reader, site), part) for part in parts]
 
     def blame(self, bits: np.ndarray, origin: Origin) -> None:
-        in_every_byte = self.ub.note_undefined(self.span, origin) * (256**self.dtype.itemsize // 255)
-        indices = self._read(self.ub.origin_index, bits.dtype)
-        self._write(self.ub.origin_index, bits.dtype, np.where(bits, bits.dtype.type(in_every_byte), indices))
+        in_every_byte = self.memory.note_undefined(self.span, origin) * (256**self.dtype.itemsize // 255)
+        indices = self._read(self.memory.origin_index, bits.dtype)
+        self._write(
+            self.memory.origin_index, bits.dtype, np.where(bits, bits.dtype.type(in_every_byte), indices)
+        )
 
     def _origin_of(self, bits: np.ndarray, reader: str, site: Site) -> Origin:
         element = int(self.addresses().flat[np.flatnonzero(bits)[0]])
-        first = element + int(np.flatnonzero(self.ub.undefined[element : element + self.dtype.itemsize])[0])
-        if index := int(self.ub.origin_index[first]):
-            return self.ub.origins[index - 1]
+        first = element + int(
+            np.flatnonzero(self.memory.undefined[element : element + self.dtype.itemsize])[0]
+        )
+        if index := int(self.memory.origin_index[first]):
+            return self.memory.origins[index - 1]
         offset = first - self.holder.address
         return Origin(
             f"UB that {reader} read but nothing had written: {self.holder.label} from byte {offset}", site
@@ -313,21 +286,25 @@ class UbOperand(Operand):
             elements, index = self._elements(plane, dtype)
             elements[index] = values
 
-    def _misaligned(self, core: Core, what: str, align: int) -> None:
+    def _misaligned(self, core: LocalUser, what: str, align: int) -> None:
         offset = self.address - self.holder.address
         core.report(
             "misaligned",
-            f"{what} starts at byte {offset} of {self.holder.label} (UB address {self.address}), "
+            f"{what} starts at byte {offset} of {self.holder.label} ({self.memory.name} address {self.address}), "
             f"{self.address % align} B past a {align} B boundary\n"
             f"start on a multiple of {align} B; only GetValue and SetValue may be unaligned",
         )
 
-    def _out_of_bounds(self, core: Core, what: str) -> None:
+    def _out_of_bounds(self, core: LocalUser, what: str) -> None:
         buffer, start, end = self.holder, self.span[0], self.span[-1]
         message = f"{what} covers {self.describe(start, end)}, which has {buffer.size} B"
-        if start < 0 or end > self.ub.size:
-            core.fail("out-of-bounds", f"{message}\nit leaves UB ({self.ub.size} B), where the device faults")
-        neighbour = self.ub.buffer_at(start if start < buffer.address else max(start, buffer.end))
+        if start < 0 or end > self.memory.size:
+            memory = f"{self.memory.name} ({self.memory.size} B)"
+            core.fail(
+                "out-of-bounds",
+                f"{message}\nit leaves {memory}, where the device faults",
+            )
+        neighbour = self.memory.buffer_at(start if start < buffer.address else max(start, buffer.end))
         excess = (
             f"{buffer.address - start} B before its start"
             if start < buffer.address

@@ -3,35 +3,24 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
 from npusim.findings.sites import Site
+from npusim.machine.memory.allocations import Allocation, Origin
+from npusim.machine.memory.buffers import Buffer
 from npusim.machine.memory.ranges import Span
 from npusim.machine.ordering.history import History
 from npusim.numerics.dtypes import UNSIGNED
 
-if TYPE_CHECKING:
-    from npusim.machine.memory.gm import Allocation
-    from npusim.machine.memory.local import Buffer
-
-
-class Origin(NamedTuple):
-    """Where undefined bytes came from."""
-
-    #: Completes "they come from ...".
-    what: str
-    site: Site | None = None
-    #: The GM tensor that was read too early, if that is the cause; a race between cores may be behind it.
-    allocation: Allocation | None = None
-
 
 class Operand(ABC):
-    """Elements in UB or in GM."""
+    """Elements in a core's local memory or in GM."""
 
     __slots__ = ("address", "dtype", "history", "holder", "shape", "span", "view")
 
+    is_local: ClassVar[bool]
     holder: Buffer | Allocation
     history: History
     dtype: np.dtype

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from npusim.findings.sites import Site
-from npusim.machine.memory.operand import Origin
+from npusim.machine.memory.operand import Operand, Origin
 from npusim.machine.memory.unknown import Unknown
 from npusim.numerics.dtypes import UNSIGNED
-
-if TYPE_CHECKING:
-    from npusim.machine.instruction import Instruction
 
 #: `flow(taints, values, results)` fills `results`, which start as zeros, with the undefined bits of each
 #: destination. `taints` and `values` have an entry per source, then per scalar; `values` is None in a dry
 #: run. A flow is only called when something is undefined.
 Flow = Callable[[list[np.ndarray], list[Any] | None, list[np.ndarray]], None]
+
+
+class Flowing(Protocol):
+    """An instruction, as far as undefined bits are concerned."""
+
+    name: str
+    reads: Sequence[Operand]
+    writes: Sequence[Operand]
+    clobbers: Sequence[Operand]
+    flow: Flow
 
 
 def mark(result: np.ndarray, undefined: np.ndarray | bool) -> None:
@@ -47,7 +54,7 @@ def moved(move: Callable[..., Any]) -> Flow:
     return flow
 
 
-def propagate(instruction: Instruction, scalars: Sequence[Any], site: Site, dry: bool) -> None:
+def propagate(instruction: Flowing, scalars: Sequence[Any], site: Site, dry: bool) -> None:
     """Give the destinations their undefined bits, before the values change."""
     causes = _causes(instruction, scalars, site)
     if not causes:
@@ -74,16 +81,14 @@ def propagate(instruction: Instruction, scalars: Sequence[Any], site: Site, dry:
                 operand.blame(share[i], origin)
 
 
-def clobber(instruction: Instruction, site: Site) -> None:
+def clobber(instruction: Flowing, site: Site) -> None:
     """Make the instruction's scratch undefined."""
     origin = Origin(f"scratch space that {instruction.name} overwrote", site)
     for operand in instruction.clobbers:
         operand.undefine(origin)
 
 
-def _causes(
-    instruction: Instruction, scalars: Sequence[Any], site: Site
-) -> list[tuple[int, Origin, np.ndarray]]:
+def _causes(instruction: Flowing, scalars: Sequence[Any], site: Site) -> list[tuple[int, Origin, np.ndarray]]:
     """For each origin of what it reads: the source's number, that origin, and the undefined bits due to it."""
     causes = []
     for source, operand in enumerate(instruction.reads):
@@ -95,7 +100,7 @@ def _causes(
     return causes
 
 
-def _flow(instruction: Instruction, taints: list[np.ndarray], values: list[Any] | None) -> list[np.ndarray]:
+def _flow(instruction: Flowing, taints: list[np.ndarray], values: list[Any] | None) -> list[np.ndarray]:
     results = [np.zeros(operand.shape, UNSIGNED[operand.dtype.itemsize]) for operand in instruction.writes]
     instruction.flow(taints, values, results)
     return results

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from npusim.findings.reporter import running
 from npusim.findings.sites import show
-from npusim.machine.context import current_core
-from npusim.machine.memory.operand import Origin
+from npusim.machine.memory.allocations import Origin
 
 
 def _forward(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -61,12 +61,12 @@ class Unknown:
 
     def use(self, purpose: str) -> Any:
         """The value, for a use that steers the kernel; `purpose` completes "an undefined value ..."."""
-        core = current_core()
+        core = running()
         if self.origin:
             message = (
                 f"an undefined value {purpose}\n{explain(self.origin)}\nwrite those bytes before reading them"
             )
-            core.device.report_undefined_use(core, message, self.origin)
+            core.report_undefined_use(message, self.origin)
         elif self.value is None:
             core.report(
                 "unchecked", f"a value {purpose}, and a dry run has none: the rest of this core did not run"
@@ -85,7 +85,7 @@ class Unknown:
     def __float__(self) -> float:
         if self.origin:
             return float(self.use("becomes a plain float, which cannot be tracked (ToFloat and astype can)"))
-        current_core().report(
+        running().report(
             "unchecked",
             "a dry run has no value to make a plain float of, and went on with 1.0: other branches did not run\n"
             "ac.ToFloat(value) and value.astype(dtype) keep a value unknown",

@@ -7,19 +7,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from operator import itemgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
+
+from npusim.findings.causes import Cause, Reason
 from npusim.findings.log import Finding, Log
 from npusim.findings.sites import show
-from npusim.machine.memory.gm import Allocation, GmOperand
+from npusim.machine.memory.allocations import Allocation, Claims
+from npusim.machine.memory.data_cache import CACHE_LINE, DataCache
 from npusim.machine.memory.ranges import RangeMap
-from npusim.machine.ordering.history import READ, WRITE, Stamp
-from npusim.machine.ordering.pipes import MTE2, MTE3, S, Token
-
-if TYPE_CHECKING:
-    from npusim.machine.core import Core
-
-CACHE_LINE = 64
+from npusim.machine.ordering.history import READ, WRITE, History, Stamp
+from npusim.machine.ordering.pipes import S, Token
 
 #: The mode of a scalar store from before the last SyncAll that its core has not flushed.
 _CACHED = "cached"
@@ -35,14 +34,18 @@ class Access(NamedTuple):
     end: int
     core: int
     mode: str
-    scalar: bool
+    pipe: int
     #: The first instruction of the run, and the number of the last.
     stamp: Stamp
     last: int
 
-    @property
-    def pipe(self) -> int:
-        return S if self.scalar else MTE2 if self.mode == READ else MTE3
+
+class GmFlag(NamedTuple):
+    """A small store of this epoch: the bytes that it replaced, and for each writer what happens before it."""
+
+    before: np.ndarray
+    start: int
+    writers: dict[int, Token]
 
 
 class Epoch:
@@ -52,73 +55,78 @@ class Epoch:
         self._log = log
         self._dry = dry
         self._accesses: dict[Allocation, list[Access]] = defaultdict(list)
+        self.claims: dict[Allocation, Claims] = defaultdict(Claims)
         #: The tensors on which a race was reported, in any epoch.
         self.raced: set[Allocation] = set()
         #: Those whose race was not waived. What else is wrong with their contents may follow from it.
         self.spoiled: set[Allocation] = set()
-        #: For each core that waited on a flag in GM: from which of its instructions on it has seen what.
-        self.heard: dict[int, list[tuple[int, Seen]]] = {}
+        self.flags: dict[Allocation, RangeMap[GmFlag]] = defaultdict(RangeMap)
         self.flags_raised = 0
-        #: The bytes that a core waited on, as (tensor, start, end). Accesses to them are the waiting itself.
-        self._polled: set[tuple[Allocation, int, int]] = set()
+        #: For each core, its acquires in order: the instruction, and all that happens before it.
+        self._acquired: dict[int, list[tuple[int, Seen]]] = {}
+        #: The (tensor, start, end) of each spin-wait. Reading those bytes is no race.
+        self.polled: set[tuple[Allocation, int, int]] = set()
 
-    def collect(self, core: Core) -> None:
+    def collect(self, core: int, histories: dict[Allocation, History]) -> None:
         """Take over the accesses of a core that has ended or reached a SyncAll."""
-        for allocation, history in core.gm_histories.items():
+        for allocation, history in histories.items():
             for track in history.tracks.values():
-                accesses = self._add(allocation, track.settle(), core.index, track.mode, track.pipe == S)
-                _claim(allocation, accesses)
+                self._claim(allocation, self._add(allocation, track.settle(), core, track.mode, track.pipe))
                 track.clear()
 
-    def claim(self, core: Core) -> None:
-        """Let the other cores know what this one wrote so far, so that they notice when they change it."""
-        for allocation, history in core.gm_histories.items():
+    def claim(self, histories: dict[Allocation, History]) -> None:
+        """Let the other cores know what one has written so far, so that they notice when they change it."""
+        for allocation, history in histories.items():
             for track in history.tracks.values():
-                _claim(allocation, _joined(track.settle(), core.index, track.mode, False, 0))
+                self._claim(allocation, _joined(track.settle(), 0, track.mode, track.pipe, 0))
 
-    def carry_over(self, core: Core) -> None:
+    def carry_over(self, core: int, cache: DataCache) -> None:
         """A scalar store that is still in its core's cache goes on racing after a SyncAll."""
-        for allocation, stores in core.cached_stores.items():
-            self._add(allocation, stores, core.index, _CACHED, True)
+        for allocation, stores in cache.stores.items():
+            self._add(allocation, stores, core, _CACHED, S)
 
     def judge(self) -> None:
         """Report the races, and start a new epoch."""
         accesses, self._accesses = self._accesses, defaultdict(list)
         for allocation, found in accesses.items():
-            if self._polled:
+            if self.polled:
                 found = [
-                    a for a in found if a.mode != READ or (allocation, a.start, a.end) not in self._polled
+                    a for a in found if a.mode != READ or (allocation, a.start, a.end) not in self.polled
                 ]
             if any(access.mode != READ for access in found):
                 for first, second in islice(self._conflicts(found), _MOST_CONFLICTS):
                     self._report(allocation, first, second)
-                self._judge_lines(allocation, [a for a in found if a.scalar and a.mode != READ])
-            allocation.claimed, allocation.changed, allocation.flags = RangeMap(), RangeMap(), RangeMap()
-        self.heard, self._polled = {}, set()
+                self._judge_lines(allocation, [a for a in found if a.pipe == S and a.mode != READ])
+            self.claims[allocation].clear()
+        self.flags.clear()
+        self._acquired, self.polled = {}, set()
 
-    def hear(self, core: Core, writers: dict[int, Token], flag: GmOperand) -> None:
-        """`core` has waited for a flag, so what its writers had finished or heard when raising it comes first."""
-        seen = dict(self.seen(core.index, core.issued))
+    def acquire(self, core: int, at: int, writers: dict[int, Token]) -> None:
+        """`core` has waited for a flag at its instruction `at`. What happens before the flag happens before that."""
+        seen = dict(self.seen(core, at))
         for writer, token in writers.items():
             theirs = self.seen(writer, max(token)) | {(writer, pipe): last for pipe, last in enumerate(token)}
             seen |= {key: max(last, seen.get(key, 0)) for key, last in theirs.items()}
-        self.heard.setdefault(core.index, []).append((core.issued, seen))
-        self._polled.add((flag.holder, flag.span[0], flag.span[1]))
+        self._acquired.setdefault(core, []).append((at, seen))
 
     def seen(self, core: int, at: int) -> Seen:
-        """What `core`, at its instruction `at`, had waited for."""
-        heard = self.heard.get(core, ())
-        known = bisect_right(heard, at, key=itemgetter(0))
-        return heard[known - 1][1] if known else {}
+        """What happens, on other cores, before instruction `at` of `core`."""
+        acquired = self._acquired.get(core, ())
+        known = bisect_right(acquired, at, key=itemgetter(0))
+        return acquired[known - 1][1] if known else {}
 
     def _add(
-        self, allocation: Allocation, stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool
+        self, allocation: Allocation, stamps: RangeMap[Stamp], core: int, mode: str, pipe: int
     ) -> list[Access]:
         # Which tile came before a flag matters only where there are flags.
-        keep = _KEPT_APART if self.flags_raised else 0
-        accesses = _joined(stamps, core, mode, scalar, keep)
+        accesses = _joined(stamps, core, mode, pipe, _KEPT_APART if self.flags_raised else 0)
         self._accesses[allocation] += accesses
         return accesses
+
+    def _claim(self, allocation: Allocation, accesses: list[Access]) -> None:
+        for access in accesses:
+            if access.mode != READ:
+                self.claims[allocation].claimed.assign(access.start, access.end, True)
 
     def _judge_lines(self, allocation: Allocation, stores: list[Access]) -> None:
         """Scalar stores go back to GM in whole lines, so those of two cores meet even where their bytes do not."""
@@ -155,8 +163,8 @@ class Epoch:
             first, second = second, first
         start, end = max(first.start, second.start), min(first.end, second.end)
         severity, advice = "error", "put a SyncAll between the two, or give each core its own bytes"
-        if self.heard:
-            advice += "\na flag in GM vouches only for copies that its core has waited for, as with MTE3_S"
+        if self._acquired:
+            advice += "\na flag in GM orders only the copies that its core has waited for, as with MTE3_S"
         if first.mode == _CACHED:
             advice = (
                 "that store is still in its core's data cache: call DataCacheCleanAndInvalid before SyncAll"
@@ -169,7 +177,7 @@ class Epoch:
                 advice += (
                     "\nwith equal values this would be a warning, but a dry run has no values to compare"
                 )
-            elif not allocation.changed.touches(start, end):
+            elif not self.claims[allocation].changed.touches(start, end):
                 severity, advice = "warning", f"both wrote the same values in this run; still, {advice}"
         finding = self._log.report(
             "core-race",
@@ -180,6 +188,7 @@ class Epoch:
             second.core,
             other=first.stamp[2],
             severity=severity,
+            cause=Cause(Reason.VALUES_UNKNOWN) if self._dry and first.mode == second.mode == WRITE else None,
         )
         if severity == "error":
             self._note_race(allocation, finding)
@@ -203,26 +212,20 @@ class Epoch:
         self._note_race(allocation, finding)
 
 
-def _claim(allocation: Allocation, accesses: list[Access]) -> None:
-    for access in accesses:
-        if access.mode != READ:
-            allocation.claimed.assign(access.start, access.end, True)
-
-
-def _joined(stamps: RangeMap[Stamp], core: int, mode: str, scalar: bool, keep: int) -> list[Access]:
+def _joined(stamps: RangeMap[Stamp], core: int, mode: str, pipe: int, keep: int) -> list[Access]:
     """The ranges as accesses. After the first `keep`, neighbours from one line become one."""
     accesses: list[Access] = []
     start = end = last = 0
     first: Stamp | None = None
     for low, high, stamp in stamps:
-        if first and low == end and len(accesses) >= keep and stamp[2] == first[2]:
+        if first and low == end and len(accesses) >= keep and stamp[2] is first[2]:
             end, last = high, max(last, stamp[0])
             continue
         if first:
-            accesses.append(Access(start, end, core, mode, scalar, first, last))
+            accesses.append(Access(start, end, core, mode, pipe, first, last))
         start, end, first, last = low, high, stamp, stamp[0]
     if first:
-        accesses.append(Access(start, end, core, mode, scalar, first, last))
+        accesses.append(Access(start, end, core, mode, pipe, first, last))
     return accesses
 
 

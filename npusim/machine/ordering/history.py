@@ -10,8 +10,8 @@ Stamp = tuple[int, str, Site]
 
 READ, WRITE = "read", "write"
 
-#: How many distinct spans a track collects before it sorts them into its map.
-RECENT_SPANS = 64
+#: How many distinct spans a track collects before it sorts them into its map: in GM, and in UB, where they recur.
+RECENT_SPANS, _RECURRING_SPANS = 64, 8192
 
 _STAMP = itemgetter(1)
 
@@ -68,7 +68,7 @@ class History:
             track = self.tracks[pipe, mode] = Track(pipe, mode)
             for history in self.aliases:
                 history._introduce(track)
-        elif len(track.recent) > RECENT_SPANS:
+        elif len(track.recent) > _RECURRING_SPANS:
             track.settle()
         return track
 

@@ -1,9 +1,11 @@
-"""The four pipes of a vector core, and the vector clocks that say what each has waited for."""
+"""A core's pipes, and the vector clocks that give happens-before between them."""
 
 import sys
 
-S, V, MTE2, MTE3 = PIPES = range(4)
 NAMES = ("S", "V", "MTE2", "MTE3")
+S, V, MTE2, MTE3 = PIPES = range(len(NAMES))
+#: The pipes that a vector core has. Another kind of core would add its own to NAMES, and list them here.
+VECTOR_CORE = (S, V, MTE2, MTE3)
 
 #: For each pipe, the number of the last instruction that has finished there when a flag is raised.
 Token = list[int]
@@ -17,35 +19,29 @@ def event_name(source: int, target: int) -> str:
 
 
 def catch_up(done: list[int], token: Token) -> None:
-    """Let one pipe know all that `token` vouches for."""
-    s, v, mte2, mte3 = token  # unrolled: every queue call comes through here
-    if s > done[0]:
-        done[0] = s
-    if v > done[1]:
-        done[1] = v
-    if mte2 > done[2]:
-        done[2] = mte2
-    if mte3 > done[3]:
-        done[3] = mte3
+    """Acquire `token`: what happens before it now happens before the pipe whose clock is `done`."""
+    for pipe, last in enumerate(token):
+        if last > done[pipe]:
+            done[pipe] = last
 
 
 class Clocks:
     """Instructions are numbered in program order. `done[p][q]` is the last one of pipe q that is sure
     to have finished before the next one of pipe p starts."""
 
-    def __init__(self, in_order: tuple[int, ...]) -> None:
+    def __init__(self, pipes: tuple[int, ...], in_order: tuple[int, ...]) -> None:
         self._in_order = in_order
-        self.done = [[0, 0, 0, 0] for _ in PIPES]
+        self.done = [[0] * len(PIPES) if pipe in pipes else [] for pipe in PIPES]
 
     def reset(self) -> None:
         """Nothing has run yet."""
         for done in self.done:
-            done[:] = 0, 0, 0, 0
+            done[:] = [0] * len(done)
         for pipe in self._in_order:
             self.done[pipe][pipe] = _ALWAYS
 
     def signal(self, pipe: int, now: int) -> Token:
-        """What a flag raised on `pipe` after instruction `now` vouches for."""
+        """What happens before a flag that is raised on `pipe` after instruction `now`."""
         token = self.done[pipe].copy()
         token[pipe] = now
         return token
@@ -53,11 +49,12 @@ class Clocks:
     def wait(self, pipe: int, token: Token) -> None:
         """Hold `pipe` until `token` fires. The scalar pipe issues all work, so its wait holds every pipe."""
         for done in self.done if pipe == S else (self.done[pipe],):
-            catch_up(done, token)
+            if done:
+                catch_up(done, token)
 
     def barrier(self, pipe: int | None, now: int) -> None:
         """Let `pipe`, or with None every pipe, finish its earlier work first."""
         if pipe is None:
-            self.wait(S, [now] * 4)
+            self.wait(S, [now] * len(PIPES))
         elif self.done[pipe][pipe] < now:
             self.done[pipe][pipe] = now

@@ -1,146 +1,156 @@
-"""Cores that wait for each other by reading a flag in GM again and again, as a scalar or through a small load.
+"""Spin-waits: a core reads a flag in GM again and again, as a scalar or through a small load.
 
 Cores run one after another, so a flag may already be up when its reader starts. The first reads of what another
 core has just written therefore give the old value, as the device may. Only a core that keeps reading sees the
-new one, and counts as having waited. A look or two stay a race, in whatever order the cores run.
+new one, and acquires the flag. One or two reads stay a race, in whatever order the cores run.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
+from npusim.findings.sites import Site
+from npusim.machine.instruction import Instruction
+from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.unknown import Unknown
+from npusim.machine.ordering.epochs import Epoch, GmFlag
 from npusim.machine.ordering.pipes import S, Token
 
-if TYPE_CHECKING:
-    from npusim.machine.core import Core
-    from npusim.machine.memory.gm import GmOperand
-    from npusim.machine.memory.operand import Operand
-
-#: Reads of one place, with nothing else going on: from which on they are a wait; at which the other cores get
-#: a turn although no flag has changed; and after which the wait is taken to be endless.
-_WAITING, _SECOND_CHANCE, _PATIENCE = 8, 256, 20_000
+#: This many reads of one place, with no work between them, are a spin-wait.
+_SPINNING = 8
+#: At this many, the other cores get a turn although no flag has changed.
+_SECOND_CHANCE = 256
+#: After this many, the wait is taken to be endless.
+_PATIENCE = 20_000
 #: A store of at most this many bytes may be raising a flag.
 FLAG_SIZE = 64
-#: A load of at most this many bytes may be looking at flags, such as one for each core.
+#: A load of at most this many bytes may be reading flags, such as one for each core.
 LOOK_SIZE = 4096
 
 
-@dataclass
-class Flag:
-    """A small store of this epoch: the bytes that it replaced, and what each writer had finished by then."""
+class Poller(Protocol):
+    """What a spin-wait needs of its core."""
 
-    before: np.ndarray
-    start: int
-    writers: dict[int, Token]
+    issued: int
+    dry: bool
+
+    def site(self) -> Site: ...
+    def give_way(self) -> None: ...
+    def fail(self, kind: str, message: str) -> NoReturn: ...
 
 
-@dataclass
 class Polls:
-    """One core's run of reads with no work between them."""
+    """One core's current run of reads with no work between them."""
 
-    #: For each place: how many places had been read at its last read, and its reads since the last new one.
-    reads: dict[Hashable, tuple[int, int]] = field(default_factory=dict)
-    #: What the run's loads are to show instead of new flags, by UB address.
-    stale: dict[int, np.ndarray] = field(default_factory=dict)
-    #: The core's instruction count if it has done nothing but read since.
-    idle: int = -1
-    #: The device's count of flags when this core last gave way.
-    flags_seen: int = -1
+    def __init__(self, epoch: Epoch, core: int) -> None:
+        self._epoch, self._core = epoch, core
+        #: The core's instruction count if it has done nothing but read since the run began.
+        self.idle = -1
+        #: For each place: how many places the run had at its last read, and its reads since the last new place.
+        self._reads: dict[Hashable, tuple[int, int]] = {}
+        #: The old bytes that the run's loads show in place of new flags: by UB address, or None for a scalar.
+        self._stale: dict[int | None, np.ndarray] = {}
+        #: The epoch's count of flags when this core last gave way.
+        self._flags_seen = -1
 
-    def count(self, place: Hashable, issued: int) -> int:
-        """Note a read. A loop that still comes to new places is not waiting, so its counts start again."""
+    def before_store(self, operand: GmOperand, finished: Token, number: int) -> None:
+        """Remember what a small store is about to replace, and what has `finished` before it."""
+        allocation, (start, end) = operand.holder, operand.span
+        assert allocation.bytes is not None
+        self._epoch.flags_raised += 1
+        flags = self._epoch.flags[allocation]
+        earlier = next((flag for _, _, flag in flags.within(operand.span)), None)
+        if earlier is None or earlier.start != start or len(earlier.before) != end - start:
+            if allocation.undefined.touches(start, end):
+                return
+            earlier = GmFlag(allocation.bytes[start:end].copy(), start, {})
+            flags.assign(start, end, earlier)
+        finished[S] = number  # the scalar pipe issued the store, after its own earlier work
+        earlier.writers[self._core] = finished
+
+    def before_load(self, core: Poller, load: Instruction) -> None:
+        """Let other cores run if this load is a spin-wait. Only a scalar read gets to see old bytes."""
+        stale = self._old_bytes(core, load.gm) if load.gm.inside and not core.dry else None
+        if stale is None:
+            self._stale.pop(load.lands_at, None)
+        else:
+            self._stale[load.lands_at] = stale
+
+    def read(self, core: Poller, instruction: Instruction, value: Any) -> Any:
+        """What the kernel gets from a scalar read that has just found `value` in memory."""
+        (operand,) = instruction.reads
+        spinning = operand.is_local and self.idle == core.issued - 1
+        if spinning:
+            self._count(operand.address, core.issued - 1)
+        if not operand.is_defined():
+            return Unknown(value, operand.origin(instruction.name, core.site()))
+        if core.dry:
+            return Unknown()
+        if spinning:
+            for address, stale in self._stale.items():
+                if address is not None and address <= operand.address <= address + len(stale) - value.nbytes:
+                    return stale[operand.address - address :][: value.nbytes].view(value.dtype)[0]
+        elif not operand.is_local and None in self._stale:
+            return self._stale[None].view(value.dtype)[0]
+        return value
+
+    def _count(self, place: Hashable, issued: int) -> int:
+        """Count a read. A loop that still comes to new places is not spinning, so its counts start again."""
         if self.idle != issued:
-            self.reads.clear()
-            self.stale.clear()
+            self._reads.clear()
+            self._stale.clear()
         self.idle = issued + 1
-        places, times = self.reads.setdefault(place, (0, 0))
-        times = times + 1 if places == len(self.reads) else 1
-        self.reads[place] = (len(self.reads), times)
+        places, times = self._reads.setdefault(place, (0, 0))
+        times = times + 1 if places == len(self._reads) else 1
+        self._reads[place] = (len(self._reads), times)
         return times
 
+    def _old_bytes(self, core: Poller, operand: GmOperand) -> np.ndarray | None:
+        """What the operand held before other cores' flags, unless this core has now waited for those."""
+        times = self._count((operand.holder, operand.address), core.issued)
+        if times >= _SPINNING:
+            self._spin(core, operand, times)
+            return None
+        if not (unseen := self._unacquired(core, operand)):
+            return None
+        old, base = operand.load().copy(), operand.address
+        for start, end, flag, _ in unseen:
+            old[start - base : end - base] = flag.before[start - flag.start : end - flag.start]
+        return old
 
-def note_store(core: Core, operand: GmOperand, pipe: int) -> None:
-    """Remember what a small store on `pipe` is about to replace."""
-    allocation, epoch = operand.holder, core.device.epoch
-    start, end = operand.span
-    assert allocation.bytes is not None
-    epoch.flags_raised += 1
-    earlier = next((flag for _, _, flag in allocation.flags.within(operand.span)), None)
-    if earlier is None or earlier.start != start or len(earlier.before) != end - start:
-        if allocation.undefined.touches(start, end):
-            return
-        earlier = Flag(allocation.bytes[start:end].copy(), start, {})
-        allocation.flags.assign(start, end, earlier)
-    finished = earlier.writers[core.index] = core.clocks.signal(pipe, core.issued + 1)
-    finished[S] = core.issued + 1  # the scalar pipe issued the store, after its own earlier work
+    def _spin(self, core: Poller, operand: GmOperand, times: int) -> None:
+        epoch = self._epoch
+        if times > _PATIENCE:
+            core.fail(
+                "deadlock",
+                f"this core keeps reading {operand.describe(*operand.span)}, and no other core will change them\n"
+                "check that the core that raises this flag is launched and reaches its store",
+            )
+        news = self._flags_seen != epoch.flags_raised or times == _SECOND_CHANCE
+        if news and operand.holder.role != "input" and not self._unacquired(core, operand):
+            self._flags_seen = epoch.flags_raised
+            core.give_way()
+        for *_, writers in self._unacquired(core, operand):
+            epoch.acquire(self._core, core.issued, writers)
+            epoch.polled.add((operand.holder, operand.span[0], operand.span[1]))
 
-
-def before_read(core: Core, operand: GmOperand) -> np.ndarray | None:
-    """Let other cores run if this read is a wait. Returns the old bytes if it is not yet to see a new flag."""
-    allocation, polls, epoch = operand.holder, core.polls, core.device.epoch
-    if core.dry or not operand.inside:
-        return None
-    times = polls.count((allocation, operand.address), core.issued)
-    if times < _WAITING:
-        return _old_bytes(core, operand) if allocation.flags else None
-    if times > _PATIENCE:
-        core.fail(
-            "deadlock",
-            f"this core keeps reading {operand.describe(*operand.span)}, and no other core will change them\n"
-            "check that the core that raises this flag is launched and reaches its store",
-        )
-    news = polls.flags_seen != epoch.flags_raised or times == _SECOND_CHANCE
-    if news and allocation.role != "input" and not _unseen(core, operand):
-        polls.flags_seen = epoch.flags_raised
-        core.device.give_way(core)
-    for *_, writers in _unseen(core, operand):
-        epoch.hear(core, writers, operand)
-    return None
-
-
-def before_load(core: Core, operand: GmOperand, address: int) -> None:
-    """`before_read`, for a load to `address` in UB. Only a scalar read of the copy gets the old bytes."""
-    stale = before_read(core, operand)
-    if stale is None:
-        core.polls.stale.pop(address, None)
-    else:
-        core.polls.stale[address] = stale
-
-
-def read_in_ub(core: Core, operand: Operand, value: Any) -> Any:
-    """What a scalar read of UB gives, when it has just been issued as part of a run of reads."""
-    core.polls.count(operand.address, core.issued - 1)
-    for address, stale in core.polls.stale.items():
-        start, end = operand.span[0] - address, operand.span[1] - address
-        if start >= 0 and end <= len(stale) and type(value) is not Unknown:
-            return stale[start:end].view(operand.dtype)[0]
-    return value
-
-
-def _unseen(core: Core, operand: GmOperand) -> list[tuple[int, int, Flag, dict[int, Token]]]:
-    """The flags within `operand` that have writers for which this core has not waited, with those writers."""
-    seen, found = core.device.epoch.seen(core.index, core.issued), []
-    for start, end, flag in operand.holder.flags.within(operand.span):
-        writers = {
-            writer: token
-            for writer, token in flag.writers.items()
-            if writer != core.index and any(last > seen.get((writer, p), 0) for p, last in enumerate(token))
-        }
-        if writers:
-            found.append((start, end, flag, writers))
-    return found
-
-
-def _old_bytes(core: Core, operand: GmOperand) -> np.ndarray | None:
-    unseen = _unseen(core, operand)
-    if not unseen:
-        return None
-    old, base = operand.load().copy(), operand.address
-    for start, end, flag, _ in unseen:
-        old[start - base : end - base] = flag.before[start - flag.start : end - flag.start]
-    return old
+    def _unacquired(
+        self, core: Poller, operand: GmOperand
+    ) -> list[tuple[int, int, GmFlag, dict[int, Token]]]:
+        """The flags within `operand` that have writers for which this core has not waited, with those writers."""
+        if not (flags := self._epoch.flags.get(operand.holder)):
+            return []
+        seen, found = self._epoch.seen(self._core, core.issued), []
+        for start, end, flag in flags.within(operand.span):
+            writers = {
+                writer: token
+                for writer, token in flag.writers.items()
+                if writer != self._core
+                and any(last > seen.get((writer, p), 0) for p, last in enumerate(token))
+            }
+            if writers:
+                found.append((start, end, flag, writers))
+        return found

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from npusim.findings.sites import show
+from npusim.findings.sites import Site, show
 from npusim.machine.memory.operand import Operand
 from npusim.machine.ordering.history import READ, WRITE, Stamp, Track
-from npusim.machine.ordering.pipes import MTE2, MTE3, NAMES, S, V, event_name
-
-if TYPE_CHECKING:
-    from npusim.machine.core import Core
+from npusim.machine.ordering.pipes import MTE2, MTE3, NAMES, Clocks, S, V, event_name
 
 _QUEUE_FOR = {
     (MTE2, V): "pass the tensor through EnQue and DeQue of a VECIN queue",
@@ -22,7 +19,17 @@ _QUEUE_FOR = {
 }
 
 
-def check(core: Core, stamp: Stamp, operand: Operand, track: Track, rival: Track) -> None:
+class Racer(Protocol):
+    """What the check needs of its core."""
+
+    clocks: Clocks
+    auto_sync: bool
+
+    def order(self, source: int, target: int, why: str) -> None: ...
+    def report(self, kind: str, message: str, *, other: Site | None = None) -> None: ...
+
+
+def check(core: Racer, stamp: Stamp, operand: Operand, track: Track, rival: Track) -> None:
     """`rival` has work that `track`'s pipe has not waited for. Report it if it touches `operand`."""
     if not _conflict(core, stamp, operand, track, rival):
         return
@@ -38,11 +45,11 @@ def check(core: Core, stamp: Stamp, operand: Operand, track: Track, rival: Track
     ]
     start, end, earlier, latest = max(conflicts, key=lambda conflict: conflict[2][0])
     if latest is rival:
-        _report(core, operand.describe(start, end), stamp, track, earlier, rival, hasattr(operand, "ub"))
+        _report(core, operand.describe(start, end), stamp, track, earlier, rival, operand.is_local)
 
 
 def _conflict(
-    core: Core, stamp: Stamp, operand: Operand, track: Track, rival: Track
+    core: Racer, stamp: Stamp, operand: Operand, track: Track, rival: Track
 ) -> tuple[int, int, Stamp] | None:
     """The first bytes of `operand` on which `rival` may still be at work, and with which instruction."""
     span, accesses = operand.span, rival.settle()
@@ -52,12 +59,12 @@ def _conflict(
     return next((found for found in accesses.within(span) if waited_for < found[2][0] < stamp[0]), None)
 
 
-def _ordered_by_compiler(core: Core, track: Track, rival: Track) -> bool:
-    return core.device.auto_sync and S in (track.pipe, rival.pipe)
+def _ordered_by_compiler(core: Racer, track: Track, rival: Track) -> bool:
+    return core.auto_sync and S in (track.pipe, rival.pipe)
 
 
 def _report(
-    core: Core, what: str, stamp: Stamp, track: Track, earlier: Stamp, rival: Track, in_ub: bool
+    core: Racer, what: str, stamp: Stamp, track: Track, earlier: Stamp, rival: Track, in_ub: bool
 ) -> None:
     now, then = (READ if t.mode == READ else WRITE for t in (track, rival))
     if rival.pipe == track.pipe:

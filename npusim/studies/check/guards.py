@@ -10,7 +10,7 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
-from npusim.findings.sites import OURS, Site
+from npusim.findings.sites import OURS, Site, site_of_frame
 
 #: What a call into npusim counts as, in lines.
 _CALL = 5
@@ -56,7 +56,7 @@ class LineLimit:
         if self.lines > self._limit:
             pulse = self._pulse()
             if pulse == self._last_pulse and not _importing(frame):
-                raise Endless((frame.f_code, frame.f_lasti, ()))
+                raise Endless(site_of_frame(frame))
             self.lines, self._last_pulse = 0, pulse
         return self._on_line
 

@@ -9,7 +9,7 @@ from npusim.machine.device import Device
 from npusim.machine.instruction import Instruction
 from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.local import BLOCK
-from npusim.machine.observer import Observer
+from npusim.machine.observer import Interceptor
 
 FULL_TAIL, SHORT_TAIL, RAGGED_TAIL = "full", "whole blocks", "ends within a block"
 
@@ -72,7 +72,7 @@ class Behaviour:
     imbalance: float = 0.0
 
 
-class Watch(Observer):
+class Watch(Interceptor):
     def __init__(self, cut: int, patient: bool) -> None:
         self.seen = Behaviour()
         #: Rises whenever anything happens.
@@ -141,8 +141,8 @@ class Watch(Observer):
 
     def _moved(self, core: Core, trace: _Trace, operand: GmOperand) -> None:
         size = operand.bursts * operand.length
-        code, offset, _ = core.site()
-        key = (code.co_name, offset, operand.holder.name, operand.holder.dtype.itemsize)
+        site = core.site()
+        key = (site.line, site.call, operand.holder.name, operand.holder.dtype.itemsize)
         copy = trace.copies.get(key) or trace.copies.setdefault(key, _Copy())
         copy.times, copy.longest, copy.last = copy.times + 1, max(copy.longest, size), size
         copy.ragged = operand.length % BLOCK != 0

@@ -12,7 +12,7 @@ from npusim.machine.device import Device
 from npusim.machine.instruction import Instruction
 from npusim.machine.memory.operand import Operand
 from npusim.machine.memory.unknown import Unknown
-from npusim.machine.observer import Observer
+from npusim.machine.observer import Interceptor
 from npusim.machine.ordering.pipes import MTE3
 from npusim.numerics.arithmetic import value_function
 from npusim.numerics.dtypes import F64, is_float
@@ -31,7 +31,7 @@ class _Result(NamedTuple):
     from_precise: np.ndarray
 
 
-class Isolation(Observer):
+class Isolation(Interceptor):
     """After each instruction it overwrites the result, so masks, branches and scalars follow the precise values.
 
     With `line` None no line rounds, and `rounding` then lists those that would have.

@@ -13,7 +13,7 @@ from npusim.host.spec import require_memory
 from npusim.machine.core import Core
 from npusim.machine.instruction import Instruction
 from npusim.machine.memory.gm import Allocation
-from npusim.machine.memory.local import UbOperand, UnifiedBuffer
+from npusim.machine.memory.local import LocalMemory, UbOperand
 from npusim.machine.memory.operand import Operand
 from npusim.machine.memory.unknown import Unknown
 from npusim.numerics.casts import round_to
@@ -22,7 +22,7 @@ from npusim.numerics.dtypes import F64, bits_of, is_float
 
 class Shadow:
     def __init__(self) -> None:
-        self._ubs: dict[UnifiedBuffer, np.ndarray] = {}
+        self._ubs: dict[LocalMemory, np.ndarray] = {}
         self._allocations: dict[Allocation, np.ndarray] = {}
         #: Contiguous host arrays with their planes. A chain's later steps read views of them.
         self._arrays: list[tuple[np.ndarray, np.ndarray]] = []
@@ -85,7 +85,7 @@ class Shadow:
 
     def _plane(self, operand: Operand) -> np.ndarray:
         if isinstance(operand, UbOperand):
-            return self._ubs[operand.ub]
+            return self._ubs[operand.memory]
         allocation = operand.holder
         assert isinstance(allocation, Allocation)
         if allocation not in self._allocations:

@@ -1,0 +1,35 @@
+"""What a core tells its observers, as plain data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+Listeners = tuple[Callable[..., None], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Hooks:
+    """Who listens to each hook of `Observer`."""
+
+    start_launch: Listeners
+    end_launch: Listeners
+    start_core: Listeners
+    end_core: Listeners
+    before: Listeners
+    after: Listeners
+    gm_access: Listeners
+    signal: Listeners
+    wait: Listeners
+    barrier: Listeners
+    queue: Listeners
+    sync_all: Listeners
+
+
+class Sync(str):
+    """The reason for a flag, as text. `call` is the user's call, if one raised it or waits for it."""
+
+    call: str
+
+    def __new__(cls, text: str, call: str = "") -> "Sync":
+        reason = super().__new__(cls, text)
+        reason.call = call
+        return reason
