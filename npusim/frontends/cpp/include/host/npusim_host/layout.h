@@ -1,7 +1,7 @@
 // Describes a tiling struct to Python, so that its fields keep their C++ names.
 //
-// A layout is JSON: a NumPy type code; ["array", length, layout]; or ["struct", name, size, fields], where
-// each field is [name, offset, layout].
+// A layout is JSON: a NumPy type code; ["array", length, layout]; or ["struct", name, size, fields, generated],
+// where each field is [name, offset, layout], and `generated` is true for a struct of BEGIN_TILING_DATA_DEF.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,11 @@
 #include <type_traits>
 
 namespace npusim::host {
+
+template <typename T, typename = void>
+constexpr bool kGenerated = false;
+template <typename T>
+constexpr bool kGenerated<T, typename T::NpusimGenerated> = true;
 
 // Builds that JSON from the calls that `__builtin_dump_struct` makes, as if it were printing.
 class Layout {
@@ -34,7 +39,7 @@ class Layout {
       alignas(T) static char sample[sizeof(T)];
       Members members{*this, sample, sizeof(T)};
       __builtin_dump_struct(reinterpret_cast<T*>(sample), members);
-      Write("]]");
+      Write(kGenerated<T> ? "],true]" : "],false]");
     } else if constexpr (std::is_enum_v<T>) {
       Add<std::underlying_type_t<T>>();
     } else if constexpr (std::is_same_v<T, bool>) {
