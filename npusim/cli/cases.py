@@ -21,7 +21,8 @@ from npusim.studies.cases.runner import MAX_ELEMENTS, list_cases, run_cases
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="ATK JSON, TTK CSV or msOpST JSON")
     parser.add_argument(
-        "--op", help="a built-in, or path/to/file.py[:name] (default: the one that FILE names)"
+        "--op",
+        help="a built-in, a C++ directory, or path/to/file.py[:name] (default: the one that FILE names)",
     )
     parser.add_argument(
         "--case", action="append", default=[], metavar="NAME", help="only this case; * and ? are wildcards"

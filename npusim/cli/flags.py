@@ -24,7 +24,7 @@ def count(text: str) -> int:
 _MOST_ELEMENTS = 2**59
 _MANY = {"action": "append", "default": []}
 _FLAGS: dict[str, dict[str, Any]] = {
-    "op": {"metavar": "OP", "help": "a built-in's name, or path/to/file.py[:name]"},
+    "op": {"metavar": "OP", "help": "a built-in's name, a C++ directory, or path/to/file.py[:name]"},
     "--soc": {"help": "a chip's family, variant or YAML file"},
     "--shape": {**_MANY, "metavar": "[INPUT=]4,8", "help": "the inputs' shape; '' or () is a scalar"},
     "--dtype": {**_MANY, "metavar": "[INPUT=]DTYPE", "help": "the inputs' element type"},

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from npusim.cli import flags
+from npusim.cli import flags, subject
 from npusim.errors import InputError
 from npusim.version import __version__
 
@@ -24,6 +24,7 @@ COMMANDS = {
     "tune": "rank tilings by estimated time",
     "pyasc": "run a program written for pyasc",
 }
+_WITH_OPERATOR = ("run", "check", "cases", "precision", "tune")
 
 PASSED, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -48,12 +49,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             if arguments[:1] == [name]:
                 module = import_module(f"npusim.cli.{name}")
                 module.add_arguments(command)
+                if name in _WITH_OPERATOR:
+                    subject.add_arguments(command)
                 command.set_defaults(main=module.main)
         args = parser.parse_args(arguments if arguments[:1] == ["pyasc"] else flags.joined(arguments))
         if args.command is None:
             parser.print_help()
             return BAD_INPUT
         try:
+            if args.command in _WITH_OPERATOR:
+                subject.settle(args)
             status = args.main(args)
         except SystemExit as error:  # from the user's code: it must not pass for our verdict
             return _show_exception(error, args)

@@ -18,6 +18,7 @@ from npusim.studies.precision.plot import check_plottable
 from npusim.studies.precision.samples import DISTRIBUTIONS
 from npusim.studies.precision.table import lines
 from npusim.studies.precision.variants import require_inputs
+from npusim.studies.spelling import spelling
 
 _STANDARD_OUTPUT = "-"
 
@@ -27,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
 
     parser.add_argument(
-        "op", metavar="OP", help="a built-in, path/to/file.py[:name], or an instruction such as Reciprocal"
+        "op",
+        metavar="OP",
+        help="a built-in, a C++ directory, path/to/file.py[:name], or an instruction such as Reciprocal",
     )
     many("--vary", "NAME[=A,B]", "compare these values of an attribute, or all its legal ones")
     many("--soc", "CHIP[,CHIP]", "the chips to compare, or all (default: ascend910b)")
@@ -119,7 +122,7 @@ def _check_targets(args: argparse.Namespace, files: dict[str, list[str]]) -> Non
         raise InputError("the CSV has no blame: give --csv a file, or use --json")
     if args.plot is not None:
         check_plottable(args.plot)
-    taken = [args.op, args.op.rpartition(":")[0], *args.soc, *itertools.chain(*files.values())]
+    taken = [name := spelling(args.op), name.rpartition(":")[0], *args.soc, *itertools.chain(*files.values())]
     check_targets([args.plot, None if args.csv == _STANDARD_OUTPUT else args.csv], taken)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
+from npusim.host.parameters import Output
 from npusim.host.run import Run
 from npusim.host.spec import each, mapped, require_memory
 from npusim.numerics.dtypes import is_float
@@ -14,7 +15,10 @@ from npusim.numerics.measures import Accuracy
 
 
 def evaluate(
-    golden: Callable[..., Any], outputs: Sequence[str], tensors: Mapping[str, Any], attrs: Mapping[str, Any]
+    golden: Callable[..., Any],
+    outputs: Sequence[Output],
+    tensors: Mapping[str, Any],
+    attrs: Mapping[str, Any],
 ) -> dict[str, np.ndarray]:
     """What `golden` makes of these inputs, which it gets with floats as float64."""
     require_memory(
@@ -22,16 +26,20 @@ def evaluate(
     )
     with np.errstate(all="ignore"):
         result = golden(*(mapped(_widened, value) for value in tensors.values()), **_named_by(golden, attrs))
-    results = [result.get(name) for name in outputs] if isinstance(result, Mapping) else result
-    if not isinstance(results, tuple | list) or (len(outputs) == 1 and len(results) != 1):
-        results = [results]
-    if len(results) != len(outputs) or any(value is None for value in results):
-        raise InputError(f"the golden function must return {', '.join(outputs)}")
-    return {name: np.asarray(value) for name, value in zip(outputs, results, strict=True)}
+    names = [item.name for item in outputs]
+    results = [result.get(name) for name in names] if isinstance(result, Mapping) else [result]
+    if isinstance(result, tuple | list) and (len(names) > 1 or (len(result) == 1 and not outputs[0].many)):
+        results = list(result)
+    if len(results) != len(names) or any(value is None for value in results):
+        raise InputError(f"the golden function must return {', '.join(names)}")
+    spread = (item.spread(value) for item, value in zip(outputs, results, strict=True))
+    return {name: np.asarray(value) for members in spread for name, value in members.items()}
 
 
 def shaped_like_output(run: Run, name: str, golden: np.ndarray) -> np.ndarray:
     """The golden result for the output `name`. Only a single element may come in another shape."""
+    if name not in run.outputs:
+        raise InputError(f"{run.name}'s golden function gives '{name}', which is past the end of that list")
     actual = run.outputs[name]
     if golden.shape != actual.shape and not golden.size == actual.size == 1:
         shapes = f"shape {list(golden.shape)} for '{name}', which has shape {list(actual.shape)}"

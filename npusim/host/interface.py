@@ -8,6 +8,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -53,6 +54,8 @@ class Origin(NamedTuple):
     spelling: str
     load: Callable[..., Any]
     arguments: tuple[Any, ...]
+    #: The words that go with `spelling`, such as `--golden numpy.tanh`.
+    flags: tuple[str, ...] = ()
 
 
 class OperatorBase(ABC):
@@ -83,6 +86,7 @@ class OperatorBase(ABC):
         self.socs = None if socs is None else tuple(load_soc(soc).family for soc in _several(socs))
         self.dtypes = dtypes
         self.loaded_from: Origin | None = None
+        self._given_shapes: Mapping[str, Any] = {}
         self._check_declaration()
         by_family = isinstance(dtypes, Mapping) and not set(dtypes) & set(self._tensor_names)
         self._rows = {
@@ -147,7 +151,7 @@ class OperatorBase(ABC):
             self.execute(call, run, log)
             if compare and self.golden and not call.dry and log.complete and run.complete:
                 for name, golden in self.golden_outputs(call.tensors, call.attrs).items():
-                    actual, golden = run.outputs[name], shaped_like_output(run, name, golden)
+                    golden, actual = shaped_like_output(run, name, golden), run.outputs[name]
                     accuracy = run.accuracy[name] = measure(
                         actual, golden, self.tolerance_for(actual.dtype, name)
                     )
@@ -213,10 +217,35 @@ class OperatorBase(ABC):
 
     def output_specs(self, call: Call) -> dict[str, Spec]:
         """The outputs' shapes and dtypes. Raises InputError for shapes that the operator rejects."""
+        given = {
+            name: mapped(partial(Spec, dtype=call.row[name]), shape)
+            for name, shape in self._given_shapes.items()
+        }
+        found = (self._inferred(call, given) if len(given) < len(self.outputs) else {}) | given
+        return {name: spec for item in self.outputs for name, spec in item.spread(found[item.name]).items()}
+
+    def fix_outputs(self, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -> None:
+        """Give some outputs these shapes and dtypes whatever the inputs are, as the caller of an aclnn pair does."""
+        given = dict(self._given_shapes)
+        for item in (item for item in self.outputs if item.name in shapes):
+            shape = shapes[item.name]
+            if shape is None or (isinstance(shape, list) and not item.many):
+                raise InputError(f"the output '{item.name}' needs one shape")
+            given[item.name] = each(shape) if item.many else shape
+        self._given_shapes = given
+        for name, dtype in dtypes.items():
+            taken = dict.fromkeys(row[name] for rows in self._rows.values() for row in rows)
+            require_known("dtype", [dtype_name(dtype)], taken, f"the output '{name}'")
+            self._rows = {
+                family: [row for row in rows if row[name] == dtype_name(dtype)]
+                for family, rows in self._rows.items()
+            }
+
+    def _inferred(self, call: Call, given: Mapping[str, Any]) -> dict[str, Any]:
         names = self.output_names
         if self.infer is None:
             shapes = [(name, spec.shape) for name, value in call.specs.items() for spec in each(value)]
-            if not shapes:
+            if not shapes or any(item.many for item in self.outputs):
                 raise InputError(
                     f"{self.name} has no input to take its outputs' shape from; give it an infer function"
                 )
@@ -227,20 +256,29 @@ class OperatorBase(ABC):
                         f"{self.name} needs equal shapes, but {first} and '{name}' has {list(shape)}"
                     )
             return {name: Spec(shapes[0][1], call.row[name]) for name in names}
-        inferred = self.infer(TilingContext(call.specs, {}, call.attrs, call.soc))
-        specs: list[Any] = (
-            [inferred.get(name) for name in names] if isinstance(inferred, Mapping) else _several(inferred)
-        )
-        if len(specs) != len(names) or not all(isinstance(spec, Spec) for spec in specs):
+        inferred = self.infer(TilingContext(call.specs, given, call.attrs, call.soc))
+        specs = self._by_output(inferred)
+        if len(specs) != len(names) or not all(
+            isinstance(value, list | tuple) == item.many
+            and all(isinstance(spec, Spec) for spec in item.spread(value).values())
+            for item, value in zip(self.outputs, specs, strict=True)
+        ):
             raise InputError(
                 f"{self.name}'s infer must return a Spec for each of {', '.join(names)}, not {inferred!r}"
             )
         return dict(zip(names, specs, strict=True))
 
+    def _by_output(self, inferred: Any) -> list[Any]:
+        if isinstance(inferred, Mapping):
+            return [inferred.get(name) for name in self.output_names]
+        items = _several(inferred)
+        only_a_list = [item.many for item in self.outputs] == [True]
+        return [items] if only_a_list and all(isinstance(item, Spec) for item in items) else items
+
     def golden_outputs(self, tensors: Mapping[str, Any], attrs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """What the golden function makes of these inputs, with floats as float64."""
         assert self.golden is not None
-        return evaluate(self.golden, self.output_names, tensors, attrs)
+        return evaluate(self.golden, self.outputs, tensors, attrs)
 
     @property
     def tolerance(self) -> Any:
@@ -256,7 +294,7 @@ class OperatorBase(ABC):
 
     def tolerance_for(self, dtype: np.dtype, output: str | None = None) -> Tolerance | None:
         """The tolerance for an output of this dtype. None means the vendor's standard."""
-        return self._tolerances.of(output, dtype_name(dtype))
+        return self._tolerances.of(output and output.partition("[")[0], dtype_name(dtype))
 
     @abstractmethod
     def execute(self, call: Call, run: Run, log: Log, launching: bool = True) -> None:
@@ -329,7 +367,7 @@ class OperatorBase(ABC):
                 raise InputError(f"an attribute cannot be called {name!r}: that is an option of every run")
         for output in self.outputs:
             if output.alias is not None and output.alias not in (
-                item.name for item in self.inputs if not item.many
+                item.name for item in self.inputs if item.many == output.many
             ):
                 raise InputError(f"output {output.name!r} is an alias of {output.alias!r}, which is no input")
 

@@ -1,4 +1,4 @@
-"""Finding an operator by name or in a user's file."""
+"""Finding an operator by name, or in a user's file or directory."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import hashlib
 import importlib
 import linecache
 import os
+import pkgutil
 import sys
 import tokenize
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,30 +18,62 @@ from npusim.errors import InputError, unknown_name
 from npusim.host.catalog import KERNELS, list_operators
 from npusim.host.interface import OperatorBase, Origin
 
+#: The front ends build on this package, so we name the one for directories and do not import it.
+_DIRECTORY_LOADER = "npusim.frontends.cpp.operator:load_directory"
 
-def load_operator(name: str | os.PathLike[str] | OperatorBase) -> Any:
-    """A built-in by name, or the operator in `path/to/file.py`; `file.py:name` picks one of several."""
+
+def load_operator(
+    name: str | os.PathLike[str] | OperatorBase,
+    *,
+    include: Sequence[str | os.PathLike[str]] = (),
+    define: Mapping[str, Any] | None = None,
+) -> Any:
+    """A built-in by name, a C++ operator's directory, or the operator in `path/to/file.py`.
+
+    `file.py:name` and `directory:name` pick one of several. `include` and `define` are for a directory's compiler.
+    """
+    if not isinstance(name, str | os.PathLike | OperatorBase):
+        raise InputError(f"an operator is a built-in's name, a directory or a Python file, not {name!r}")
+    text = "" if isinstance(name, OperatorBase) else os.fspath(name)
+    path, colon, wanted = text.rpartition(":")
+    if not colon or os.path.isdir(text) or not (path.lower().endswith(".py") or os.path.isdir(path)):
+        path, wanted = text, ""
+    built_ins = {built_in.replace("_", ""): built_in for built_in in list_operators()}
+    built_in = built_ins.get(text.lower().replace("_", "").replace("-", ""))
+    if os.path.isdir(os.path.join(path, "op_host") if built_in else path):
+        return pkgutil.resolve_name(_DIRECTORY_LOADER)(path, wanted or None, include, define or {})
+    if include or define:
+        raise InputError(
+            "-I and -D are for a C++ directory; in Python, pass include= and define= to cpp_operator"
+        )
     if isinstance(name, OperatorBase):
         return name
-    if not isinstance(name, str | os.PathLike):
-        raise InputError(f"an operator is a built-in's name or a Python file, not {name!r}")
-    text = os.fspath(name)
-    built_ins = {built_in.replace("_", ""): built_in for built_in in list_operators()}
-    if built_in := built_ins.get(text.lower().replace("_", "").replace("-", "")):
-        operator = getattr(importlib.import_module(f"{KERNELS}.{built_in}"), built_in)
-        operator.loaded_from = Origin(built_in, load_operator, (built_in,))
-        return operator
-    path, colon, wanted = text.rpartition(":")
-    if not colon or not path.lower().endswith(".py"):
-        path, wanted = text, ""
+    if built_in:
+        return _built_in(built_in)
     if not path.lower().endswith(".py"):
-        raise unknown_name("operator", text, [*built_ins.values(), "a .py file"])
+        if os.sep in text:
+            raise InputError(f"{text} is no operator's directory and no .py file")
+        raise unknown_name("operator", text, [*built_ins.values(), "a directory", "a .py file"])
+    return _from_source(os.path.abspath(path), wanted, _source(path))
+
+
+def load_module(path: str) -> ModuleType:
+    """A user's Python file as a module."""
+    return _module(os.path.abspath(path), _source(path))
+
+
+def _built_in(name: str) -> Any:
+    operator = getattr(importlib.import_module(f"{KERNELS}.{name}"), name)
+    operator.loaded_from = Origin(name, _built_in, (name,))
+    return operator
+
+
+def _source(path: str) -> str:
     try:
         with tokenize.open(path) as file:
-            source = file.read()
+            return file.read()
     except (OSError, SyntaxError, UnicodeDecodeError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
-    return _from_source(os.path.abspath(path), wanted, source)
 
 
 def _from_source(path: str, wanted: str, source: str) -> Any:

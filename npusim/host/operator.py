@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from npusim.host.interface import Call, OperatorBase
 from npusim.host.parameters import Input, Output
 from npusim.host.run import Run
 from npusim.host.simulate import simulate
-from npusim.host.spec import Spec, require_memory
+from npusim.host.spec import Spec, each, require_memory
 from npusim.host.tiling import Tiling, TilingContext
 from npusim.machine.context import on_host
 from npusim.machine.memory.gm import Allocation
@@ -63,7 +64,8 @@ class Operator(OperatorBase):
     def execute(self, call: Call, run: Run, log: Log, launching: bool = True) -> None:
         with on_host(log, call.soc):
             outputs = self.output_specs(call)
-            tiling = self.tiling(TilingContext(call.specs, outputs, call.attrs, call.soc))
+            declared = {item.name: item.gathered(outputs) for item in self.outputs}
+            tiling = self.tiling(TilingContext(call.specs, declared, call.attrs, call.soc))
             if not isinstance(tiling, Tiling):
                 raise InputError(
                     f"{self.name}'s tiling function must return an npusim.Tiling, not {tiling!r}"
@@ -99,31 +101,44 @@ class Operator(OperatorBase):
             else:
                 arguments[name] = None if tensor is None else allocate(name, "input", tensor)
         for output in self.outputs:
-            tensor = run.outputs[output.name] = self._fresh(output, outputs[output.name], call)
-            aliased = output.alias is not None and call.tensors[output.alias] is not None
-            arguments[output.name] = allocate(
-                output.name, "output", tensor, output.init is None and not aliased
-            )
-            if output.alias and aliased:
-                arguments[output.alias] = arguments[output.name][0]
-                del allocations[output.alias]
+            specs = output.spread(output.gathered(outputs))
+            sources = each(call.tensors[output.alias]) if output.alias else []
+            if sources and len(sources) != len(specs):
+                raise InputError(
+                    f"'{output.name}' has {len(specs)} tensors, so it cannot overwrite '{output.alias}'"
+                )
+            tensors = []
+            for (name, spec), source in zip_longest(specs.items(), sources):
+                run.outputs[name] = self._fresh(output, spec, source, call.dry)
+                tensors.append(
+                    allocate(name, "output", run.outputs[name], output.init is None and not sources)
+                )
+            arguments[output.name] = ListTensorDesc(tensors) if output.many else tensors[0]
+            if output.alias and sources:
+                arguments[output.alias] = arguments[output.name] if output.many else tensors[0][0]
+                for name in specs:
+                    del allocations[output.alias + name.removeprefix(output.name)]
         scratch = allocate(
             "", "workspace", workspace if call.dry else np.empty(workspace.shape, U8), blank=True
         )
         scratch.allocation.name = "workspace"
-        kernel = partial(self.kernel, *arguments.values(), scratch, tiling.data, **tiling.template)
-        simulate(run, log, kernel, self.site, list(allocations.values()), self.auto_sync)
+        kernel, auto_sync = self._kernel_call(run, [*arguments.values(), scratch])
+        simulate(run, log, kernel, site_of_function(kernel), list(allocations.values()), auto_sync)
+
+    def _kernel_call(self, run: Run, tensors: list[Any]) -> tuple[Callable[[], object], bool]:
+        """The kernel with all its arguments, and whether it is compiled with auto-sync."""
+        assert run.tiling is not None
+        return partial(self.kernel, *tensors, run.tiling.data, **run.tiling.template), self.auto_sync
 
     @property
     def site(self) -> Site | None:
         return site_of_function(self.kernel)
 
-    def _fresh(self, output: Output, spec: Spec, call: Call) -> Any:
+    def _fresh(self, output: Output, spec: Spec, source: Any, dry: bool) -> Any:
         """An output as the kernel finds it. One that overwrites an input starts as a copy of that."""
-        source = call.tensors[output.alias] if output.alias else None
         if source is not None and (source.shape, source.dtype) != (spec.shape, spec.dtype):
             raise InputError(f"'{output.name}' is {spec}, so it cannot overwrite '{output.alias}'")
-        if call.dry:
+        if dry:
             return spec
         if source is not None:
             return np.array(source, order="C")

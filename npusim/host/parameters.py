@@ -29,6 +29,20 @@ class Output:
     init: Any = None
     #: The input that it overwrites.
     alias: str | None = None
+    #: A tensor list. `infer` gives a list of Specs for it, and a run has its tensors as `name[0]`, `name[1]`...
+    many: bool = False
+
+    def spread(self, value: Any) -> dict[str, Any]:
+        """Its tensor, or those of its list, by their names in a run."""
+        return (
+            {f"{self.name}[{i}]": item for i, item in enumerate(value)} if self.many else {self.name: value}
+        )
+
+    def gathered(self, tensors: Mapping[str, Any]) -> Any:
+        """The reverse of `spread`."""
+        if not self.many:
+            return tensors[self.name]
+        return [tensor for name, tensor in tensors.items() if name.startswith(f"{self.name}[")]
 
 
 @dataclass(frozen=True)

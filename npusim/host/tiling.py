@@ -35,7 +35,8 @@ def floor_align(a: int, b: int) -> int:
 @dataclass(frozen=True)
 class TilingContext:
     """`inputs` and `outputs` map names to Specs: None for an absent optional input, a list for a tensor list.
-    An input declared with `value=True` has its contents in `.value`. `infer` sees no outputs yet."""
+    An input declared with `value=True` has its contents in `.value`. `infer` sees only the
+    outputs whose shapes the user has fixed."""
 
     inputs: Mapping[str, Any]
     outputs: Mapping[str, Any]

@@ -19,7 +19,8 @@ def spelling(op: Any) -> str:
     if not isinstance(op, OperatorBase):
         text = os.fspath(op)
         path, colon, name = text.rpartition(":")
-        if path.lower().endswith(".py"):
+        if path.lower().endswith(".py") or os.path.isdir(os.path.join(path or text, "op_host")):
+            path, colon, name = (path, colon, name) if path else (text, "", "")
             return os.path.abspath(path) + colon + name
         return os.path.abspath(text) if text.lower().endswith(".py") else text
     if op.loaded_from:
@@ -30,6 +31,11 @@ def spelling(op: Any) -> str:
         if file := getattr(module, "__file__", None):
             return f"{os.path.abspath(file)}:{name}"
     return f"{op.site.file if op.site else 'FILE.py'}:{op.name}"
+
+
+def operator_flags(op: Any) -> list[str]:
+    """The flags that a command line needs beside that name, such as `--golden numpy.tanh`."""
+    return list(op.loaded_from.flags) if isinstance(op, OperatorBase) and op.loaded_from else []
 
 
 def soc_spelling(soc: Any) -> str:

@@ -104,7 +104,9 @@ class Definition:
 
     def config(self, soc: Soc) -> Mapping[str, Any] | None:
         """What AddConfig says for this chip; None if the operator does not run there."""
-        return next((self._record[key] for unit in units(soc) if (key := f"soc {unit}") in self._record), None)
+        return next(
+            (self._record[key] for unit in units(soc) if (key := f"soc {unit}") in self._record), None
+        )
 
     def rows(self, soc: Soc) -> list[Row]:
         """One row for each combination of dtypes, in the declared order, with ND where there is a choice."""

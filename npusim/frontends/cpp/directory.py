@@ -79,9 +79,15 @@ class Directory:
         return [folder for folder in folders if folder.is_dir()]
 
     def arch_folders(self, soc: Soc) -> tuple[str, ...]:
-        lists = {arguments[0]: arguments[1:] for name, arguments in self._commands if name == "set" and arguments}
-        named = dict(zip(lists.get("SUPPORT_COMPUTE_UNIT", ()), lists.get("SUPPORT_TILING_DIR", ()), strict=False))
-        return tuple(named[unit] for unit in units(soc) if unit in named)[:1] or _ARCH_FOLDERS.get(soc.arch, ())
+        lists = {
+            arguments[0]: arguments[1:] for name, arguments in self._commands if name == "set" and arguments
+        }
+        named = dict(
+            zip(lists.get("SUPPORT_COMPUTE_UNIT", ()), lists.get("SUPPORT_TILING_DIR", ()), strict=False)
+        )
+        return tuple(named[unit] for unit in units(soc) if unit in named)[:1] or _ARCH_FOLDERS.get(
+            soc.arch, ()
+        )
 
     def host_sources(self, soc: Soc) -> tuple[Path, ...]:
         """The definition, shape inference and tiling. An aclnn function that is kept beside them is left out."""
@@ -95,7 +101,9 @@ class Directory:
         """The kernel of `op`. `file` and `function` are what its definition says, if anything."""
         sources = self._sources(self.kernel, soc)
         built = self._kernel_setting(soc, "KERNEL_SRC")
-        for stem in filter(None, (built and built.removesuffix(".cpp"), file, snake_case(op), self.root.name)):
+        for stem in filter(
+            None, (built and built.removesuffix(".cpp"), file, snake_case(op), self.root.name)
+        ):
             if named := [path for path in sources if path.stem == Path(stem).name]:
                 sources = named
                 break
@@ -105,7 +113,9 @@ class Directory:
                 return found[0]
         if len({entry.name for entry in entries}) == 1:
             return entries[0]
-        raise InputError(f"{self.kernel} has no __global__ function {function or snake_case(op)} for {soc.family}")
+        raise InputError(
+            f"{self.kernel} has no __global__ function {function or snake_case(op)} for {soc.family}"
+        )
 
     def kernel_code(self, entry: Entry, soc: Soc) -> str:
         """The text of a kernel's file and of the user's headers that it may include."""
@@ -116,7 +126,9 @@ class Directory:
             if (path := Path(os.path.normpath(waiting.pop()))) not in texts:
                 texts[path] = code_of(path)
                 for name in re.findall(r'#\s*include\s*"([^"\n]+)"', texts[path]):
-                    waiting += [file for folder in (path.parent, *folders) if os.path.isfile(file := folder / name)][:1]
+                    waiting += [
+                        file for folder in (path.parent, *folders) if os.path.isfile(file := folder / name)
+                    ][:1]
         return "\n".join(texts.values())
 
     def auto_sync(self, op: str, soc: Soc) -> bool:
@@ -160,9 +172,12 @@ class Directory:
             below[:] = [
                 name
                 for name in below
-                if name in self.arch_folders(soc) or not (name.startswith((".", "arch")) or name in _NOT_HOST_CODE)
+                if name in self.arch_folders(soc)
+                or not (name.startswith((".", "arch")) or name in _NOT_HOST_CODE)
             ]
-            found += [Path(folder, file) for file in files if file.endswith((".cpp", ".cc")) and file[0] != "."]
+            found += [
+                Path(folder, file) for file in files if file.endswith((".cpp", ".cc")) and file[0] != "."
+            ]
         return sorted(found)
 
     @cached_property

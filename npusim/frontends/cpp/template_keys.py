@@ -22,7 +22,13 @@ _NAMES = {
     **{f"DT_{name.upper()}": element.code for name, element in ELEMENT_TYPES.items()},
     **{"DT_FLOAT": 0, "DT_DOUBLE": 11, "DT_BF16": 27, "DT_INT4": 29, "DT_COMPLEX32": 33, "DT_HIFLOAT8": 34},
     **{"DT_FLOAT4_E2M1": 40, "DT_FLOAT4_E1M2": 41, "FORMAT_NCHW": 0, "FORMAT_NHWC": 1, "FORMAT_ND": 2},
-    **{"FORMAT_NC1HWC0": 3, "FORMAT_NDHWC": 27, "FORMAT_FRACTAL_NZ": 29, "FORMAT_NCDHW": 30, "FORMAT_NCL": 47},
+    **{
+        "FORMAT_NC1HWC0": 3,
+        "FORMAT_NDHWC": 27,
+        "FORMAT_FRACTAL_NZ": 29,
+        "FORMAT_NCDHW": 30,
+        "FORMAT_NCL": 47,
+    },
     **{"false": 0, "true": 1},
 }
 _OPERATORS: dict[type, Callable[[int, int], int]] = {
@@ -59,7 +65,8 @@ class TemplateKeys:
     def __init__(self, preprocessed: str) -> None:
         self._fields = [_field(*entry) for entry in _declaration(preprocessed, "npusim_key_fields")]
         self._choices = [
-            [_field(*entry) for entry in choice] for choice in _declaration(preprocessed, "npusim_key_choices")
+            [_field(*entry) for entry in choice]
+            for choice in _declaration(preprocessed, "npusim_key_choices")
         ]
 
     def instance(self, key: int) -> Instance:
@@ -71,7 +78,9 @@ class TemplateKeys:
         for field in self._fields:
             rest, code = divmod(rest, 1 << field.bits)
             if code not in (range(len(field.values)) if field.kind == "UINT" else field.values):
-                raise NoSuchKey(f"its field {field.name} holds {code}, which ASCENDC_TPL_ARGS_DECL does not allow")
+                raise NoSuchKey(
+                    f"its field {field.name} holds {code}, which ASCENDC_TPL_ARGS_DECL does not allow"
+                )
             values[field.name] = field.values[code] if field.kind == "UINT" else code
         if rest:
             raise NoSuchKey(f"ASCENDC_TPL_ARGS_DECL declares only {sum(f.bits for f in self._fields)} bits")
@@ -122,4 +131,6 @@ def _evaluated(node: ast.expr) -> Any:
         return _OPERATORS[type(node.op)](_evaluated(node.left), _evaluated(node.right))
     if isinstance(node, ast.Name) and node.id.removeprefix("C_") in _NAMES:
         return _NAMES[node.id.removeprefix("C_")]
-    raise InputError(f"a value in an ASCENDC_TPL declaration must be a number or a macro, not {ast.unparse(node)}")
+    raise InputError(
+        f"a value in an ASCENDC_TPL declaration must be a number or a macro, not {ast.unparse(node)}"
+    )

@@ -48,7 +48,9 @@ class TilingData:
             kinds = (int, np.integer) if field.dtype.kind != "f" else (int, float, np.number)
             if numbers.size > stored.size or not all(isinstance(number, kinds) for number in numbers):
                 most = f"up to {stored.size} of " if field.shape else ""
-                raise InputError(f"tiling field {name} takes {most}{_cpp_type(field.dtype.str[1:])}, not {value!r}")
+                raise InputError(
+                    f"tiling field {name} takes {most}{_cpp_type(field.dtype.str[1:])}, not {value!r}"
+                )
             stored[: numbers.size] = [_fitted(name, number, field.dtype) for number in numbers]
         return TilingData(bytes(raw), self._layout)
 
@@ -85,7 +87,9 @@ def kernel_structs(layouts: list[Any]) -> str:
             return declared(f"{name}[{layout[1]}]", layout[2])
         if layout[4]:
             members = "".join(f"  {declared(member, inner)};\n" for member, _, inner in layout[3])
-            structs.setdefault(struct_name(layout), f"struct alignas(8) {struct_name(layout)} {{\n{members}}};\n")
+            structs.setdefault(
+                struct_name(layout), f"struct alignas(8) {struct_name(layout)} {{\n{members}}};\n"
+            )
         return f"alignas(8) {struct_name(layout)} {name}"
 
     for layout in layouts:
@@ -126,5 +130,8 @@ def _fitted(name: str, number: Any, dtype: np.dtype) -> Any:
         return number
     wrapped = np.array(int(number) % 2**64, np.uint64).astype(dtype)
     kind = _cpp_type(dtype.str[1:])
-    report("integer-overflow", f"tiling field {name} = {number} does not fit {kind}: the kernel would see {wrapped}")
+    report(
+        "integer-overflow",
+        f"tiling field {name} = {number} does not fit {kind}: the kernel would see {wrapped}",
+    )
     return wrapped

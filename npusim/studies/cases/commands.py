@@ -13,7 +13,7 @@ from npusim.formats.tensors import save_tensor
 from npusim.host.spec import each
 from npusim.machine.options import Options
 from npusim.studies.cases.binding import Bound
-from npusim.studies.spelling import flag, option_flags, pairs, soc_spelling, spelling
+from npusim.studies.spelling import flag, operator_flags, option_flags, pairs, soc_spelling, spelling
 
 MAX_ELEMENTS = 2**25
 
@@ -32,14 +32,14 @@ class Commands:
     def repeat(self, name: str) -> str:
         """The `npusim cases` that runs one case again, on the same data."""
         words = [_path(self.file), *flag("--case", name)]
-        words += [] if self.op is None else flag("--op", spelling(self.op))
+        words += [] if self.op is None else [*flag("--op", spelling(self.op)), *operator_flags(self.op)]
         words += ["--seed", str(self.seed)]
         words += ["--max-elements", str(self.max_elements)] if self.max_elements > MAX_ELEMENTS else []
         return shlex.join(["npusim", "cases", *words, *self._shared_flags()])
 
     def save_inputs(self, bound: Bound, folder: FilePath) -> str:
         """Writes a case's inputs under `folder`, and returns the `npusim run` that reads them."""
-        words = [spelling(bound.operator if self.op is None else self.op)]
+        words = [spelling(bound.operator if self.op is None else self.op), *operator_flags(self.op)]
         arrays = bound.arrays(self.seed)
         own = make_folder(os.path.join(folder, _folder_name(bound.case.name)))
         for name, given in arrays.items():

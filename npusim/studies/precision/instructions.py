@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Real
@@ -65,7 +66,7 @@ def load_subject(name: Any) -> OperatorBase:
     """An operator, or an instruction. The vendor's spelling picks the instruction: `Tan`, not `tan`."""
     if isinstance(name, str) and name in NAMES:
         return _operator(name)
-    if not isinstance(name, str) or ".py" in name.lower():
+    if not isinstance(name, str) or ".py" in name.lower() or os.sep in name or os.path.isdir(name):
         return load_operator(name)
     try:
         return load_operator(name)

@@ -42,14 +42,19 @@ class Shape {
   bool operator!=(const Shape& other) const { return !(*this == other); }
   int64_t GetShapeSize() const;
   bool IsScalar() const { return rank_ == 0; }
-  void SetScalar() { rank_ = 0; }
+  void SetScalar() { SetDimNum(0); }
   size_t GetDimNum() const { return rank_; }
-  void SetDimNum(size_t rank) { rank_ = rank; }
+  void SetDimNum(size_t rank) {
+    rank_ = rank;
+    npusim_unset = false;
+  }
   int64_t GetDim(size_t axis) const { return axis < kMaxDimNum ? dims_[axis] : kInvalidDimValue; }
   const int64_t& operator[](size_t axis) const { return dims_[axis]; }
   int64_t& operator[](size_t axis) { return dims_[axis]; }
   void SetDim(size_t axis, int64_t extent);
   Shape& AppendDim(int64_t extent);
+
+  bool npusim_unset = false;  // true of an output's shape until shape inference gives it a value
 
  private:
   size_t rank_ = 0;
