@@ -15,6 +15,8 @@ class Mask(NamedTuple):
 
     counter: bool
     bits: int
+    #: The number of lanes that `bits` was made from, or 0 if the bits were given as they are.
+    length: int = 0
 
 
 FULL_MASK = Mask(False, (1 << 128) - 1)
@@ -41,3 +43,7 @@ class Registers:
     merged: tuple[Any, ...] | None = None
     #: Where "atomic" mode and "counter" mode were last turned on.
     set_at: dict[str, Site] = field(default_factory=dict)
+
+    def set_mask(self, mask: Mask) -> None:
+        """Keeps the usual value as the one object FULL_MASK, which the fast paths test for."""
+        self.mask = FULL_MASK if mask.bits == FULL_MASK.bits and not mask.counter else mask

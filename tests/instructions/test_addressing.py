@@ -80,10 +80,11 @@ class Call:
         if "counter" in self.form:
             ac.SetMaskCount()
         if "register" in self.form:
-            ac.SetVectorMask(dtype, *((high, low) if "bits" in self.form else (self.mask,)))
+            mode = ac.MaskMode.COUNTER if "counter" in self.form else ac.MaskMode.NORMAL
+            ac.SetVectorMask(dtype, mode, *((high, low) if "bits" in self.form else (self.mask,)))
             instruction(*operands, ac.MASK_PLACEHOLDER, *rest, isSetMask=False)
         else:
-            instruction(*operands, [low, high] if self.form == "bits" else self.mask, *rest)
+            instruction(*operands, [low, high] if self.form in ("bits", "counter") else self.mask, *rest)
         ac.SetMaskNorm()
 
 

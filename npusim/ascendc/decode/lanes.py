@@ -8,18 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, fitted, no_work, within
-from npusim.ascendc.types.tensors import LocalTensor
+from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.machine.core import Core
 from npusim.machine.memory.local import BLOCK, UbOperand
 from npusim.machine.registers import FULL_MASK, Mask
 
 REPEAT = 256
 _WORD = (1 << 64) - 1
+#: The bits of the mask register.
+_REGISTER = 128
 
 #: A count, a number of lanes, or the lanes' bits as [low word, high word].
 Extent = int | Sequence[int] | None
@@ -53,54 +55,111 @@ class Lanes(NamedTuple):
         )
 
 
-def mask_bits(core: Core, mask: Extent, per_repeat: int) -> int:
-    """What a mask argument puts in the mask register."""
-    if isinstance(mask, Sequence | np.ndarray):
-        low, high = (*(fitted(word, 64, "a mask word") for word in mask), 0)[:2]
+def length_mask(length: int, per_repeat: int, counter: bool = False) -> Mask:
+    """What the vendor's SetMask makes of a length, whatever the core's mode: that many one bits."""
+    lanes = _REGISTER if length == per_repeat != 64 else min(length, _REGISTER)
+    return Mask(counter, (1 << lanes) - 1, length)
+
+
+def mask_of(core: Core, extent: Extent, per_repeat: int, is_count: bool) -> Mask:
+    """A mask argument in the core's mode. A single number is a length, unless `is_count`."""
+    counter = core.registers.mask.counter
+    if has_bits(extent):
+        low, high = (*(fitted(word, 64, "a mask word") for word in extent), 0)[:2]
         bits = high << 64 | low
-        if bits >> per_repeat and not core.registers.mask.counter:
+        if bits >> per_repeat and not counter:
             message = f"the mask has bits set beyond the {per_repeat} lanes of a repeat: they are ignored"
             core.report("portability", message)
-        return bits
-    count = as_int(mask, "mask")
-    if not within(core, count, 0, _WORD, "mask"):
+        return Mask(counter, bits)
+    length = as_int(extent, "mask")
+    if not within(core, length, 0, _WORD, "mask"):
         core.stop()
-    if core.registers.mask.counter:
-        return count
-    if count > per_repeat:
+    if is_count:
+        return Mask(counter, length)
+    if length > per_repeat and not counter:
         advice = "the device takes it as a full repeat; use the count form, or more repeats"
-        core.report("portability", f"mask = {count}, but a repeat has {per_repeat} lanes\n{advice}")
-    return (1 << min(count, per_repeat)) - 1
+        core.report("portability", f"mask = {length}, but a repeat has {per_repeat} lanes\n{advice}")
+    # Only a chip with registers has repeats of more lanes than the mask register has bits.
+    if per_repeat > _REGISTER and not counter:
+        return Mask(False, (1 << min(length, per_repeat)) - 1, length)
+    return length_mask(length, per_repeat, counter)
+
+
+def has_bits(extent: Extent) -> TypeGuard[Sequence[int]]:
+    """Whether a mask argument is the lanes' bits."""
+    return type(extent) is not int and isinstance(extent, Sequence | np.ndarray)
+
+
+def counted_lanes(core: Core, name: str, itemsize: int, count: Extent) -> Lanes | None:
+    """The lanes of a count form, with no effect on the mask register. None means no work."""
+    count = as_int(count, f"{name}'s count")
+    if not within(core, count, 0, 2**31 - 1, f"{name}'s count"):
+        core.stop()
+    if not count:
+        no_work(core, name, "a count of 0")
+    return Lanes.counted(REPEAT // itemsize, count) if count else None
 
 
 def select_lanes(
     core: Core, name: str, itemsize: int, extent: Extent, repeatTime: int | None, isSetMask: bool = True
 ) -> Lanes | None:
-    """The lanes of one call, in any of its forms, and the call's effect on the mask register.
+    """The lanes of a call like Add, in any of its forms, and the call's effect on the mask register.
 
     `repeatTime` is None in the count form, and `itemsize` is that of the widest operand. None means no work.
     """
-    registers, per_repeat = core.registers, REPEAT // itemsize
-    if repeatTime is None and (isSetMask or core.soc.register_based):  # those chips always take the count
-        count = as_int(extent, f"{name}'s count")
-        if not within(core, count, 0, 2**31 - 1, f"{name}'s count"):
-            core.stop()
+    registers, per_repeat, register_based = core.registers, REPEAT // itemsize, core.soc.register_based
+    if repeatTime is None and (isSetMask or register_based):  # those chips always take the count
         if core.soc.count_form_resets_mask:
             registers.mask = FULL_MASK
-        if not count:
-            no_work(core, name, "a count of 0")
-        return Lanes.counted(per_repeat, count) if count else None
+        return counted_lanes(core, name, itemsize, extent)
     advice = "split the call, or use the count form, which has no such limit"
     repeats = 1 if repeatTime is None else fitted(repeatTime, 8, f"{name}'s repeatTime", advice)
+    mask = registers.mask
     if isSetMask:
-        registers.mask = Mask(registers.mask.counter, mask_bits(core, extent, per_repeat))
-    counter, bits = registers.mask
-    lanes = (
-        Lanes.counted(per_repeat, bits & 0xFFFFFFFF) if counter else Lanes.masked(per_repeat, repeats, bits)
-    )
+        mask = mask_of(core, extent, per_repeat, register_based and mask.counter)
+        # A chip with registers makes a predicate of a length or a count, and leaves the mask register alone.
+        if not register_based or (has_bits(extent) and not mask.counter):
+            registers.set_mask(mask)
+    if mask.counter:
+        lanes = Lanes.counted(per_repeat, mask.bits & 0xFFFFFFFF)
+        if mask.length > 1:
+            _report_length_as_count(core, name, mask.length, lanes.total, isSetMask)
+    else:
+        lanes = Lanes.masked(per_repeat, repeats, mask.bits)
     if not lanes.total:
-        no_work(core, name, "repeatTime 0" if not repeats and not counter else "a mask of 0")
+        no_work(core, name, "repeatTime 0" if not repeats and not mask.counter else "a mask of 0")
     return lanes if lanes.total else None
+
+
+def _report_length_as_count(core: Core, name: str, length: int, count: int, own: bool) -> None:
+    advice = (
+        f"give the count as the mask [{length}, 0], or call SetMaskNorm first"
+        if own
+        else f"write SetVectorMask(dtype, MaskMode.COUNTER, {length})"
+    )
+    core.report(
+        "suspicious",
+        f"{name} in counter mode works on {count} elements, not {length}: "
+        f"a length goes into the mask register as that many one bits\n{advice}",
+    )
+
+
+def check_addresses(core: Core, name: str, *tensors: LocalTensor, align: int = BLOCK) -> None:
+    """For a call with no work. It touches no buffer, but the device still faults on an address outside UB."""
+    for tensor in tensors:
+        address = local(tensor, f"an operand of {name}").address
+        where = f"byte {address - tensor.buffer.address} of {tensor.buffer.label} (UB address {address})"
+        if not 0 <= address < core.ub.size:
+            problem = f"outside UB ({core.ub.size} B), where the device faults all the same"
+            kind = "out-of-bounds"
+        elif address % align:
+            kind, problem = "misaligned", f"{address % align} B past a {align} B boundary"
+        else:
+            continue
+        core.report(
+            kind,
+            f"{name} has no work, but an operand starts at {where}, {problem}\nskip the call when it is empty",
+        )
 
 
 def operand(

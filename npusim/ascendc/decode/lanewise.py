@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from npusim.ascendc.decode import overlap
 from npusim.ascendc.decode.arguments import element, require
 from npusim.ascendc.decode.cache import decoded
-from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.lanes import Extent, Lanes, check_addresses, operand, select_lanes
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.structs import BinaryRepeatParams, DuplicateStrides, UnaryRepeatParams
 from npusim.ascendc.types.tensors import LocalTensor, local
@@ -49,6 +49,8 @@ class Lanewise:
     chains: bool = False
     flow: Flow = lanewise
     moves: bool = False
+    #: It keeps subnormals on a chip that otherwise flushes them.
+    keeps_subnormals: bool = False
 
     def functions(
         self, core: Core, dst: np.dtype, sources: list[np.dtype], count_form: bool
@@ -61,8 +63,9 @@ class Lanewise:
             core.fail("unsupported", f"{message}\nconvert with Cast")
         require(core, self.name, dst, count_form)
         operation = self.operation or self.name
-        exact = value_function(operation, F64, core.rules) if is_float(dst) else None
-        return value_function(operation, dst, core.rules, source if widening else None), exact
+        rules = replace(core.rules, flush_subnormals=False) if self.keeps_subnormals else core.rules
+        exact = value_function(operation, F64, rules) if is_float(dst) else None
+        return value_function(operation, dst, rules, source if widening else None), exact
 
 
 def issue(
@@ -117,6 +120,7 @@ def _prepare(
     strides = None if repeatTime is None else _PARAMS[len(sources)].of(repeatParams).values
     lanes = select_lanes(core, op.name, itemsize, count if mask is None else mask, repeatTime, isSetMask)
     if lanes is None:
+        check_addresses(core, op.name, dst, *sources)
         return None
     if key and core.registers.mask is FULL_MASK:
         return core.cache.add(key, _bind, core, op, dst, sources, lanes, strides)

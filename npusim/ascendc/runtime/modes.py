@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import element, require
-from npusim.ascendc.decode.lanes import REPEAT, mask_bits
+from npusim.ascendc.decode.lanes import REPEAT, mask_of
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.enums import MaskMode, SaturationMode
 from npusim.machine.context import current_core
@@ -16,25 +16,27 @@ from npusim.numerics.dtypes import F16, as_dtype
 
 #: What to pass as a mask with `isSetMask=False`.
 MASK_PLACEHOLDER = 0
+MASK_PLACEHOLDER_LIST = (0, 0)
 
 
 def SetMaskCount() -> None:
     """Counter mode: the mask is the total number of elements, and `repeatTime` is ignored."""
     core = current_core()
-    core.registers.mask = Mask(True, core.registers.mask.bits)
+    core.registers.mask = core.registers.mask._replace(counter=True)
     core.registers.set_at["counter"] = core.site()
 
 
 def SetMaskNorm() -> None:
     """Normal mode: the mask picks the lanes of each repeat."""
     registers = current_core().registers
-    registers.mask = Mask(False, registers.mask.bits)
+    registers.set_mask(registers.mask._replace(counter=False))
 
 
 def SetVectorMask(*arguments: Any, mode: MaskMode | None = None, **named: int) -> None:
     """`(dtype, [mode,] len)` or `(dtype, [mode,] maskHigh, maskLow)`: set the mask for calls with `isSetMask=False`.
 
-    The high word comes first, unlike in a call's own mask. In counter mode the value is a number of elements.
+    The high word comes first, unlike in a call's own mask. Only with `MaskMode.COUNTER` is `len` stored as a
+    number; otherwise it becomes that many one bits, in counter mode too.
     """
     core = current_core()
     words = [given for given in arguments if not isinstance(given, type | np.dtype | str | MaskMode)]
@@ -43,19 +45,15 @@ def SetVectorMask(*arguments: Any, mode: MaskMode | None = None, **named: int) -
     words += [named.pop(name) for name in ("len", "maskHigh", "maskLow") if name in named]
     if named or len(words) not in (1, 2):
         raise TypeError("write SetVectorMask(dtype, len) or SetVectorMask(dtype, maskHigh, maskLow)")
-    counter = core.registers.mask.counter
-    # The template's mode decides how the value is read; only SetMaskCount and SetMaskNorm change the core's.
-    core.registers.mask = Mask(counter or mode == MaskMode.COUNTER, 0)
     per_repeat = max(REPEAT // dtype.itemsize, 128 if len(words) == 2 else 0)
-    core.registers.mask = Mask(
-        counter, mask_bits(core, words[::-1] if len(words) == 2 else words[0], per_repeat)
-    )
+    extent = words[::-1] if len(words) == 2 else words[0]
+    core.registers.set_mask(mask_of(core, extent, per_repeat, mode == MaskMode.COUNTER))
 
 
 def ResetMask() -> None:
     """Turn every lane on."""
     registers = current_core().registers
-    registers.mask = Mask(registers.mask.counter, FULL_MASK.bits)
+    registers.set_mask(Mask(registers.mask.counter, FULL_MASK.bits))
 
 
 def _set_atomic(operation: str, dtype: Any) -> None:

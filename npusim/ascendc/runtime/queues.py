@@ -195,6 +195,22 @@ class TBuf(Modelled):
         buffer = self.buffers[0] if self.buffers else self._uninitialised()
         return _part_of(self.core, buffer, dtype, size, bufOffset)
 
+    def AllocTensor(self, dtype: Any) -> LocalTensor:
+        """Get, for code that takes a queue or a TBuf. It waits for nothing."""
+        return self.Get(dtype)
+
+    def DeQue(self, dtype: Any) -> LocalTensor:
+        """Get, for code that takes a queue or a TBuf. It waits for nothing."""
+        return self.Get(dtype)
+
+    def EnQue(self, tensor: LocalTensor) -> None:
+        """Does nothing: unlike a queue's, it orders no pipes."""
+        local(tensor, "EnQue's argument")
+
+    def FreeTensor(self, tensor: LocalTensor) -> None:
+        """Does nothing: the tensor stays usable."""
+        local(tensor, "FreeTensor's argument")
+
     def adopt(self, buffers: list[Buffer]) -> None:
         self.buffers = buffers
 

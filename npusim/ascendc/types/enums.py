@@ -19,7 +19,12 @@ class TPosition(IntEnum):
     VECOUT = 10
     VECCALC = 11
     LCM = 11
-    MAX = 12
+    SPM = 12
+    SHM = 12
+    TSCM = 13
+    C2PIPE2GM = 14
+    C2PIPE2LOCAL = 15
+    MAX = 16
 
 
 QuePosition = TPosition
@@ -63,6 +68,7 @@ class HardEvent(IntEnum):
     MTE1_FIX = 32
     FIX_MTE1 = 33
     FIX_FIX = 34
+    MAX = 35
 
 
 #: The source and target pipe of each event of a vector core.
@@ -98,6 +104,9 @@ class RoundMode(IntEnum):
     CAST_TRUNC = 5
     CAST_ODD = 6
     CAST_HYBRID = 7
+    CAST_EVEN = 8
+    CAST_ZERO = 9
+    UNKNOWN = 0xFF
 
 
 class MaskMode(IntEnum):
@@ -125,6 +134,14 @@ class DcciDst(IntEnum):
 class CacheMode(IntEnum):
     CACHE_MODE_DISABLE = 0
     CACHE_MODE_NORMAL = 1
+    CACHE_MODE_LAST = 2
+    CACHE_MODE_PERSISTENT = 4
+
+
+class CacheRwMode(IntEnum):
+    READ = 1
+    WRITE = 2
+    RW = 3
 
 
 class SaturationMode(IntEnum):

@@ -34,7 +34,8 @@ def _overflow(what: str, exact: int, ctype: type["CInt"]) -> "CInt":
     context.report(
         "integer-overflow",
         f"{what} is {exact}, but {ctype.__name__} holds {ctype.min} to {ctype.max}, "
-        f"so the device gets {result}; {advice}",
+        f"so the device gets {result}; {advice}\n"
+        f"a wrap that is meant is spelt ac.static_cast(ac.{ctype.__name__}, value), with the value as a plain int",
     )
     return result
 

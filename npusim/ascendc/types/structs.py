@@ -42,6 +42,16 @@ class Field:
         return fitted(value, self.bits, self.name, self.advice, self.signed)
 
 
+class Reserved(Field):
+    """A field of the vendor's struct that no instruction of these chips reads. It is left out of `values`."""
+
+    def __get__(self, struct: "Struct", owner: type) -> Any:
+        return self if struct is None else getattr(struct, "reserved", {}).get(self.member, self.default)
+
+    def __set__(self, struct: "Struct", value: Any) -> None:
+        struct.reserved = getattr(struct, "reserved", {}) | {self.member: self.fit(value)}
+
+
 def _constructor(struct: type["Struct"]) -> Any:
     """An `__init__` with a parameter for each field, and a keyword for each alias. Kernels call it for every tile."""
     names = [field.member for field in struct.fields]
@@ -50,14 +60,19 @@ def _constructor(struct: type["Struct"]) -> Any:
     }
     parameters = [f"{name}: int = fields[{i}].default" for i, name in enumerate(names)]
     parameters += ["*", *(f"{alias}: int = 0" for alias in aliases)] if aliases else []
+    used = [field for field in struct.fields if not isinstance(field, Reserved)]
     fit = " and ".join(
-        f"type({f.member}) is int and 0 <= {f.member} < {1 << f.bits - f.signed}" for f in struct.fields
+        f"type({f.member}) is int and 0 <= {f.member} < {1 << f.bits - f.signed}" for f in used
     )
     lines = [
         f"def __init__(self, {', '.join(parameters)}) -> None:",
         *(f"    {name} = {alias} or {name}" for alias, name in aliases.items()),
-        f"    self.values = ({', '.join(names)},)",
+        f"    self.values = ({', '.join(names[: len(used)])},)",
         f"    if not ({fit}): self._store(self.values)",
+        *(
+            f"    if {f.member} != {f.default}: self.{f.member} = {f.member}"
+            for f in struct.fields[len(used) :]
+        ),
     ]
     namespace: dict[str, Any] = {"fields": struct.fields, "__name__": struct.__module__}
     exec(compile("\n".join(lines), __file__, "exec"), namespace)
@@ -69,17 +84,18 @@ def _constructor(struct: type["Struct"]) -> Any:
 class Struct:
     """Integer fields, held as one tuple `values` in the order of their declaration."""
 
-    __slots__ = ("values",)
+    __slots__ = ("reserved", "values")
 
     fields: ClassVar[tuple[Field, ...]]
     values: tuple[int, ...]
+    reserved: dict[str, int]
 
     def __init_subclass__(cls) -> None:
         if "fields" in vars(cls) and "__init__" not in vars(cls):
             cls.__init__ = _constructor(cls)  # type: ignore[method-assign]
 
     def _store(self, given: tuple[Any, ...]) -> None:
-        self.values = tuple(field.fit(value) for field, value in zip(self.fields, given, strict=True))
+        self.values = tuple(field.fit(value) for field, value in zip(self.fields, given, strict=False))
 
     @classmethod
     def of(cls: type[S], given: Any) -> S:
@@ -91,7 +107,7 @@ class Struct:
         raise TypeError(f"expected a {cls.__name__} or a tuple of its fields, not {given!r}")
 
     def __repr__(self) -> str:
-        pairs = (f"{field.member}={value}" for field, value in zip(self.fields, self.values, strict=True))
+        pairs = (f"{field.member}={value}" for field, value in zip(self.fields, self.values, strict=False))
         return f"{type(self).__name__}({', '.join(pairs)})"
 
 
@@ -163,6 +179,9 @@ class BinaryRepeatParams(Struct):
     dstRepStride: Field = Field(8, default=8)
     src0RepStride: Field = Field(8, default=8)
     src1RepStride: Field = Field(8, default=8)
+    blockNumber: Field = Reserved(32, default=8)
+    repeatStrideMode: Field = Reserved(1)
+    strideSizeMode: Field = Reserved(1)
 
 
 class UnaryRepeatParams(Struct):
@@ -173,6 +192,10 @@ class UnaryRepeatParams(Struct):
     srcBlkStride: Field = Field(16, default=1)
     dstRepStride: Field = Field(8, default=8)
     srcRepStride: Field = Field(8, default=8)
+    halfBlock: Field = Reserved(1)
+    blockNumber: Field = Reserved(32, default=8)
+    repeatStrideMode: Field = Reserved(1)
+    strideSizeMode: Field = Reserved(1)
 
 
 class DuplicateStrides(Struct):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, element
-from npusim.ascendc.missing import Modelled
+from npusim.ascendc.missing import Modelled, not_modelled
 from npusim.ascendc.names import assigned_name
 from npusim.ascendc.types import elements
-from npusim.ascendc.types.enums import CacheMode, TPosition
+from npusim.ascendc.types.enums import CacheMode, CacheRwMode, TPosition
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.memory.allocations import Allocation
@@ -19,6 +19,9 @@ from npusim.machine.memory.buffers import Buffer
 from npusim.numerics.dtypes import as_dtype
 
 _new = object.__new__
+_UINT32 = 2**32 - 1
+#: The `given` of a kernel argument, which stands for a pointer.
+_ARGUMENT = -1
 _UB_POSITIONS = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 
 
@@ -114,10 +117,10 @@ class LocalTensor(_Tensor):
         return LocalTensor.over(buffer, dtype, buffer.address, buffer.size)
 
     def __getitem__(self, index: Any) -> LocalTensor:
-        """The tensor from element `index` on."""
+        """The tensor from element `index` on. Past the end its length wraps, as on the device."""
         skipped = (index if type(index) is int else _offset(index)) * self.bits >> 3
         left = self.nbytes - skipped
-        return LocalTensor.over(self.buffer, self.dtype, self.address + skipped, left if left > 0 else 0)
+        return LocalTensor.over(self.buffer, self.dtype, self.address + skipped, left & _UINT32)
 
     def ReinterpretCast(self, dtype: Any) -> LocalTensor:
         """The same bytes as another element type."""
@@ -150,8 +153,8 @@ class LocalTensor(_Tensor):
         self._become(LocalTensor.over(self.buffer, self.dtype, self.address, as_int(dataLen, "dataLen")))
 
     def SetAddrWithOffset(self, src: LocalTensor, offset: int) -> None:
-        """Point this tensor at element `offset` of `src`."""
-        self._become(local(src, "src")[offset].ReinterpretCast(self.dtype))
+        """Point this tensor at element `offset` of `src`. It takes the whole length of `src`."""
+        self._become(LocalTensor.over(src.buffer, self.dtype, local(src, "src")[offset].address, src.nbytes))
 
     def GetPhyAddr(self, offset: int = 0) -> int:
         """The address in UB."""
@@ -178,6 +181,13 @@ class LocalTensor(_Tensor):
             )
         data = core.ub.data[self.address : self.address + self.nbytes]
         return data[: len(data) - len(data) % self.dtype.itemsize].view(self.dtype).copy()
+
+    def __add__(self, other: Any) -> Any:
+        if isinstance(other, LocalTensor):
+            not_modelled("an operator on whole tensors, as in z = x + y,")
+        return NotImplemented
+
+    __sub__ = __mul__ = __truediv__ = __and__ = __or__ = __lt__ = __le__ = __add__
 
     def __repr__(self) -> str:
         return f"<LocalTensor {self.dtype}[{self.GetSize()}] at UB {self.address}, in {self.buffer.label}>"
@@ -226,7 +236,7 @@ _NOWHERE: Any = _Nowhere()
 class GlobalTensor(_Tensor):
     """Elements in GM. A kernel's arguments arrive as these; `GlobalTensor(dtype)` is one still to be pointed."""
 
-    __slots__ = ("address", "allocation", "bits", "dtype", "key", "limit")
+    __slots__ = ("address", "allocation", "bits", "dtype", "given", "key", "limit")
 
     allocation: Allocation
     dtype: np.dtype
@@ -238,11 +248,14 @@ class GlobalTensor(_Tensor):
         self.address = 0
         #: Where the count given to SetGlobalBuffer ends, in bytes; None without one.
         self.limit: int | None = None
+        #: The count that GetSize repeats, in bits; None until SetGlobalBuffer is given one.
+        self.given: int | None = None
 
     @staticmethod
     def all_of(allocation: Allocation) -> GlobalTensor:
         tensor = GlobalTensor()
         tensor._point(allocation, allocation.dtype)
+        tensor.given = _ARGUMENT
         return tensor
 
     def SetGlobalBuffer(self, buffer: GlobalTensor, bufferSize: int | None = None) -> GlobalTensor:
@@ -251,11 +264,11 @@ class GlobalTensor(_Tensor):
             raise TypeError(f"SetGlobalBuffer takes a kernel argument or a slice of one, not {buffer!r}")
         self._point(buffer.allocation, buffer.dtype if self.dtype is None else self.dtype)
         self.address = buffer.address
-        self.limit = (
-            None
-            if bufferSize is None
-            else self.address + bytes_of(as_int(bufferSize, "bufferSize"), self.dtype)
-        )
+        if bufferSize is None:  # an earlier count stays
+            self.limit, self.given = None, None if self.given == _ARGUMENT else self.given
+        else:
+            self.given = as_int(bufferSize, "bufferSize") * self.bits
+            self.limit = self.address + (self.given >> 3)
         return self
 
     def __getitem__(self, index: Any) -> GlobalTensor:
@@ -263,7 +276,7 @@ class GlobalTensor(_Tensor):
         offset = index if type(index) is int else _offset(index)
         tensor = _new(GlobalTensor)
         tensor.allocation, tensor.dtype = tensor.key = self.key
-        tensor.bits, tensor.limit = self.bits, self.limit
+        tensor.bits, tensor.limit, tensor.given = self.bits, self.limit, self.given
         tensor.address = self.address + (offset * self.bits >> 3)
         return tensor
 
@@ -286,16 +299,28 @@ class GlobalTensor(_Tensor):
     __call__ = GetValue
 
     def GetSize(self) -> int:
-        """The elements from here to the end of the count given to SetGlobalBuffer, or else of the allocation."""
-        end = self.allocation.size if self.limit is None else self.limit
-        return max(0, end - self.address) // self.dtype.itemsize
+        """The count given to SetGlobalBuffer, which a slice does not reduce.
+
+        A kernel argument has no such call in C++. Here it gives the elements up to the end of its array.
+        """
+        if self.given is None:
+            current_core().report(
+                "uninitialized",
+                f"GetSize of a GlobalTensor on {self.allocation.label}, whose SetGlobalBuffer was given no count\n"
+                "the device does not know the tensor's length, and returns any number\n"
+                "give SetGlobalBuffer the count, or take it from the tiling",
+            )
+            return 0
+        if self.given == _ARGUMENT:
+            return 8 * max(0, self.allocation.size - self.address) // self.bits
+        return self.given // self.bits
 
     def GetPhyAddr(self, offset: int = 0) -> GlobalTensor:
         """A pointer, for SetGlobalBuffer. Adding to it counts elements."""
         return self[offset]
 
-    def SetL2CacheHint(self, mode: CacheMode) -> None:
-        """Let the tensor bypass L2. It changes only the time."""
+    def SetL2CacheHint(self, mode: CacheMode, *, rwMode: CacheRwMode = CacheRwMode.RW) -> None:
+        """Let the tensor bypass L2. It changes only the time, and whatever `rwMode` is."""
         self.allocation.bypasses_l2 = mode == CacheMode.CACHE_MODE_DISABLE
 
     def numpy(self) -> np.ndarray:
@@ -306,10 +331,8 @@ class GlobalTensor(_Tensor):
                 "unchecked", "tensor.numpy() has no values in a dry run: the rest of this core did not run"
             )
         start = min(max(self.address, 0), allocation.size)
-        end = (
-            start
-            + min(self.GetSize(), (allocation.size - start) // self.dtype.itemsize) * self.dtype.itemsize
-        )
+        last = allocation.size if self.limit is None else min(self.limit, allocation.size)
+        end = start + max(0, last - start) // self.dtype.itemsize * self.dtype.itemsize
         allocation.poison_unwritten(core.poison, start, end)
         return allocation.read(start, end).view(self.dtype).copy()
 

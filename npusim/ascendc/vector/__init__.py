@@ -48,6 +48,7 @@ if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
         SELMODE,
         BrcbRepeatParams,
         CopyRepeatParams,
+        GatherMaskMode,
         GatherMaskParams,
         MrgSort4Info,
         MrgSortSrcList,

@@ -32,7 +32,7 @@ from npusim.machine.ordering.pipes import V
 from npusim.numerics.dtypes import UNSIGNED, is_float
 from npusim.numerics.sums import tree_sum
 
-SUM, MAX, MIN = ReduceType
+SUM, MAX, MIN = ReduceType.SUM, ReduceType.MAX, ReduceType.MIN
 VALUE_INDEX, INDEX_VALUE, ONLY_VALUE, ONLY_INDEX = ReduceOrder
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.types.structs import Field, Struct
+from npusim.ascendc.types.structs import Field, Reserved, Struct
 
 
 class CMPMODE(IntEnum):
@@ -28,6 +28,7 @@ class SELMODE(IntEnum):
 
 
 class ReduceType(IntEnum):
+    NONE = -1
     SUM = 0
     MAX = 1
     MIN = 2
@@ -41,12 +42,32 @@ class ReduceOrder(IntEnum):
 
 
 class TransposeType(IntEnum):
-    """The types that the basic Transpose takes."""
+    """The basic Transpose takes ND2ND_B16, NCHW2NHWC and NHWC2NCHW. The others are for the library's."""
 
     TRANSPOSE_TYPE_NONE = 0
+    TRANSPOSE_NZ2ND_0213 = 1
+    TRANSPOSE_NZ2NZ_0213 = 2
+    TRANSPOSE_NZ2NZ_012_WITH_N = 3
+    TRANSPOSE_NZ2ND_012_WITH_N = 4
+    TRANSPOSE_NZ2ND_012_WITHOUT_N = 5
+    TRANSPOSE_NZ2NZ_012_WITHOUT_N = 6
+    TRANSPOSE_ND2ND_ONLY = 7
+    TRANSPOSE_ND_UB_GM = 8
+    TRANSPOSE_GRAD_ND_UB_GM = 9
     TRANSPOSE_ND2ND_B16 = 10
     TRANSPOSE_NCHW2NHWC = 11
     TRANSPOSE_NHWC2NCHW = 12
+    TRANSPOSE_ND2ND_021 = 13
+    TRANSPOSE_ND2ND_102 = 14
+    TRANSPOSE_ND2ND_210 = 15
+    TRANSPOSE_ND2NZ_WITH_INTLV = 16
+
+
+class GatherMaskMode(IntEnum):
+    """Both versions work alike on these chips."""
+
+    VERSION_V1 = 0
+    VERSION_V2 = 1
 
 
 class CopyRepeatParams(Struct):
@@ -65,6 +86,13 @@ class BrcbRepeatParams(Struct):
     __slots__ = ()
     dstBlkStride: Field = Field(16, default=1)
     dstRepStride: Field = Field(16, default=8)
+    blockNumber: Field = Reserved(32, default=8)
+    src0BlkStride: Field = Reserved(8, default=1)
+    src1BlkStride: Field = Reserved(8, default=1)
+    src0RepStride: Field = Reserved(8, default=8)
+    src1RepStride: Field = Reserved(8, default=8)
+    repeatStrideMode: Field = Reserved(1)
+    strideSizeMode: Field = Reserved(1)
 
 
 class GatherMaskParams(Struct):

@@ -227,7 +227,7 @@ def _lanes(
         core.stop()
     lanes = select_lanes(core, name, size, extent, min(repeats, 1))
     if lanes and not core.registers.mask.counter:
-        lanes = Lanes.masked(lanes.per_repeat, repeats, core.registers.mask.bits)
+        lanes = lanes._replace(repeats=repeats, total=repeats * lanes.total)
     return lanes, fitted(stride, 16, f"{name}'s srcRepStride")
 
 
