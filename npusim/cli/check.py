@@ -6,7 +6,6 @@ import os
 import sys
 from typing import Any
 
-from rich.console import Console
 from rich.text import Text
 
 from npusim.cli import flags, output
@@ -71,9 +70,7 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         output.print_json(result.to_dict())
     else:
-        lines = [Text(text, style) for text, style in result.lines()]
-        console = Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
-        console.print(Text("\n").join(lines[1:]))
+        output.show([Text(text, style) for text, style in result.lines()][1:])
     if result.interrupted:
         return INTERRUPTED
     if not result.cases:

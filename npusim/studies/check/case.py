@@ -5,13 +5,14 @@ import math
 import shlex
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from npusim.chips.soc import Soc
-from npusim.host.interface import OperatorBase, Row, each, mapped
-from npusim.host.spec import Spec
+from npusim.host.interface import OperatorBase, Row
+from npusim.host.spec import Spec, each, mapped
 from npusim.machine.options import Options
+from npusim.studies.check.effort import Effort
 from npusim.studies.check.patterns import Extents, Pattern
 from npusim.studies.spelling import flag, option_flags, pairs
 
@@ -46,15 +47,23 @@ class Subject:
     spelling: str
     targets: tuple[Target, ...]
     options: Options
-    seed: int
     #: The attributes and ranges that the user has fixed.
     attrs: dict[str, Any]
     ranges: Ranges
+    seed: int
     max_elements: int
     #: The instructions after which a core that gets nowhere is in an endless loop.
     budget: int
-    #: Scales every allowance of work.
-    effort: float
+    effort: Effort
+
+    def target(self, case: "Case") -> Target:
+        return self.targets[case.family.target]
+
+    def specs(self, case: "Case") -> dict[str, Any]:
+        return case.specs(self.target(case).row)
+
+    def attrs_of(self, case: "Case") -> dict[str, Any]:
+        return {name: attr.default for name, attr in self.op.attrs.items()} | case.family.attrs
 
 
 @dataclass(frozen=True)
@@ -95,8 +104,8 @@ class Case:
     extents: Extents
     mode: Mode = Mode.RANDOM
     #: A core is stopped after this many instructions, which is no fault.
-    cut: int = 400
-    #: If given, a core that reaches `cut` with no progress through GM runs on, and fails at this count.
+    instruction_limit: int = 400
+    #: If given, a core that reaches the limit with no progress through GM runs on, and fails at this count.
     budget: int | None = None
     #: Is added to the search's seed.
     redraw: int = 0
@@ -104,35 +113,44 @@ class Case:
     def but(self, **changes: Any) -> "Case":
         return dataclasses.replace(self, **changes)
 
+    def run_as(self, mode: Mode, limit: int, budget: int | None = None) -> "Case":
+        return self.but(mode=mode, instruction_limit=limit, budget=budget)
+
+    def but_family(self, **changes: Any) -> "Case":
+        return self.but(family=dataclasses.replace(self.family, **changes))
+
     @property
     def shapes(self) -> dict[str, Any]:
         return self.family.pattern.shapes(self.extents)
 
     @cached_property
+    def all_shapes(self) -> list[tuple[int, ...]]:
+        return [shape for value in self.shapes.values() for shape in each(value)]
+
+    @property
+    def first_shape(self) -> tuple[int, ...]:
+        return next(iter(self.all_shapes), ())
+
+    @cached_property
     def order(self) -> tuple[Any, ...]:
         """Sorts smaller cases first: by elements, then by rank."""
-        shapes = [shape for value in self.shapes.values() for shape in each(value)]
+        shapes = self.all_shapes
         rank = sum(len(shape) or 1.5 for shape in shapes)  # [1] is a plainer example than a scalar
         return sum(map(math.prod, shapes)), rank, sum(map(sum, shapes)), shapes
 
     def specs(self, row: Row) -> dict[str, Any]:
-        return {
-            name: mapped(lambda shape: Spec(shape, row[name]), value)  # noqa: B023
-            for name, value in self.shapes.items()
-        }
+        return {name: mapped(partial(Spec, dtype=row[name]), value) for name, value in self.shapes.items()}
 
 
 def command(subject: Subject, case: Case, ranges: Ranges, budget: int | None, first_core: int | None) -> str:
     """The `npusim run` that repeats a case. `first_core` spares the wait for a long core before it."""
-    target, options = subject.targets[case.family.target], subject.options
+    target, options = subject.target(case), subject.options
     words = ["npusim", "run", subject.spelling, "--soc", target.soc_spelling]
     shapes = {name: _shape_text(value) for name, value in case.shapes.items()}
     words += _per_input("--shape", shapes, shapes)
     present = [name for name, text in shapes.items() if text != "none"]
     words += _per_input("--dtype", {name: target.row[name].name for name in present}, present)
-    limits = {
-        name: f"{_number(low)}:{_number(high)}" for name, (low, high) in ranges.items() if name in present
-    }
+    limits = {name: ":".join(map(_number, ends)) for name, ends in ranges.items() if name in present}
     words += _per_input("--range", limits, present)
     words += pairs("--attr", case.family.attrs)
     for wanted, flags in (
@@ -154,11 +172,11 @@ def _per_input(name: str, values: dict[str, str], inputs: Any) -> list[str]:
 
 
 def _shape_text(value: Any) -> str:
-    return "none" if value is None else ";".join(_commas(shape) or "()" for shape in each(value)) or ";"
-
-
-def _commas(numbers: Any) -> str:
-    return ",".join(map(str, numbers))
+    return (
+        "none"
+        if value is None
+        else ";".join(",".join(map(str, shape)) or "()" for shape in each(value)) or ";"
+    )
 
 
 def _number(value: float) -> str:

@@ -1,10 +1,10 @@
 """What a search has covered, and what the tiling wastes."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
-from npusim.host.interface import each
+from npusim.host.spec import each
 from npusim.studies.check.case import Mode, Target
 from npusim.studies.check.trial import Outcome
 from npusim.studies.spelling import literal
@@ -59,19 +59,15 @@ class Waste:
     imbalance_shape: tuple[int, ...] | None = None
 
 
-def first_shape(outcome: Outcome) -> Any:
-    return next((shape for value in outcome.case.shapes.values() for shape in each(value)), ())
-
-
 def coverage_of(target: Target, outcomes: list[Outcome]) -> Coverage:
     result = Coverage(target.soc_name, target.dtype)
     for outcome in outcomes:
-        seen, mode, shape = outcome.seen, outcome.case.mode, first_shape(outcome)
-        size = outcome.case.order[0] and max(map(_size, outcome.case.specs(target.row).values()))
-        whole = not (seen.was_cut or seen.skipped_cores or outcome.blind) and outcome.passed
+        seen, mode, shape = outcome.seen, outcome.case.mode, outcome.case.first_shape
+        size = max(map(math.prod, outcome.case.all_shapes), default=0)
+        complete = not (seen.stopped_early or seen.skipped_cores or outcome.blind) and outcome.passed
         result.with_data += mode.has_data
         result.edge_cores_only += mode is Mode.EDGE_CORES and seen.skipped_cores
-        result.cut_short += seen.was_cut
+        result.cut_short += seen.stopped_early
         result.blind += outcome.blind
         for variant in dict.fromkeys(outcome.plan.variants):
             result.variants[variant] += 1
@@ -82,9 +78,9 @@ def coverage_of(target: Target, outcomes: list[Outcome]) -> Coverage:
         result.cores = max(result.cores, outcome.plan.cores)
         result.tiles_per_core = max(result.tiles_per_core, seen.tiles)
         result.largest = max(result.largest, size)
-        if whole:
+        if complete:
             result.largest_on_every_core = max(result.largest_on_every_core, size)
-        if whole and mode.has_data:
+        if complete and mode.has_data:
             result.tiles_with_data = max(result.tiles_with_data, seen.tiles)
             result.largest_with_data = max(result.largest_with_data, size)
     result.dry = len(outcomes) - result.with_data - result.edge_cores_only
@@ -99,16 +95,13 @@ def waste_of(target: Target, outcomes: list[Outcome]) -> Waste:
         seen = outcome.seen
         result.ub_used = max(result.ub_used, seen.ub_used)
         nbytes = sum(spec.nbytes for value in outcome.case.specs(target.row).values() for spec in each(value))
-        # Of a chain that was cut short, it is not known which kernel does the most.
-        if nbytes < WORTH_A_CORE * soc.vector_cores or (seen.was_cut and len(outcome.plan.variants) > 1):
+        # Of a chain that was stopped early, it is not known which kernel does the most.
+        unknown = seen.stopped_early and len(outcome.plan.variants) > 1
+        if unknown or nbytes < WORTH_A_CORE * soc.vector_cores:
             continue
         result.idle_cores = result.idle_cores or 0
         if seen.cores and soc.vector_cores - seen.cores > (result.idle_cores or 0):
-            result.idle_cores, result.idle_shape = soc.vector_cores - seen.cores, first_shape(outcome)
-        if round(seen.imbalance, 2) > (result.imbalance or 0) and not seen.was_cut:
-            result.imbalance, result.imbalance_shape = round(seen.imbalance, 2), first_shape(outcome)
+            result.idle_cores, result.idle_shape = soc.vector_cores - seen.cores, outcome.case.first_shape
+        if round(seen.imbalance, 2) > (result.imbalance or 0) and not seen.stopped_early:
+            result.imbalance, result.imbalance_shape = round(seen.imbalance, 2), outcome.case.first_shape
     return result
-
-
-def _size(specs: Any) -> int:
-    return max((spec.size for spec in each(specs)), default=0)

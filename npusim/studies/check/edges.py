@@ -1,4 +1,4 @@
-"""One axis of an operator's shapes, and the lengths along it at which the tiling turns."""
+"""One axis of an operator's shapes, and the lengths along it at which the tiling changes."""
 
 import math
 import random
@@ -8,10 +8,10 @@ from typing import Any
 
 from npusim.machine.memory.local import BLOCK
 from npusim.studies.check.case import Case, Subject
-from npusim.studies.check.planning import SLOW_LINES, Plan, plan
-from npusim.studies.check.trial import PER_LINE
+from npusim.studies.check.effort import PER_LINE, PER_PLAN
+from npusim.studies.check.planning import SLOW_LINES, Kind, Planned, plan
 
-_PER_PLAN = 0.2
+_STEP_PROBES = (1, 2, 3, 4, 7, 8, 16, 32, 33, 64, 96, 128, 1021, 1024, 1536)
 _REPEAT = 256
 _LONGEST = 1 << 33
 _MOST_TILES, _MOST_SWITCHES = 4, 12
@@ -36,41 +36,24 @@ class Edges:
         self.subject, self.line = subject, line
         self.work = 0.0
         self.step = 1
-        self._plans: dict[int, Plan] = {}
-        lengths = (
-            line.base.extents[line.axes[0]],
-            1,
-            2,
-            3,
-            4,
-            7,
-            8,
-            16,
-            32,
-            33,
-            64,
-            96,
-            128,
-            1021,
-            1024,
-            1536,
-        )
-        self.step = math.gcd(*(n for n in lengths if not self.plan(n).rejected)) or 1
+        self._plans: dict[int, Planned] = {}
+        lengths = (line.base.extents[line.axes[0]], *_STEP_PROBES)
+        self.step = math.gcd(*(n for n in lengths if self.plan(n).kind is not Kind.REJECTED)) or 1
         self._plans = {n // self.step: known for n, known in self._plans.items() if n % self.step == 0}
         #: A coarse ladder of lengths, up to the largest that is in reach.
         self.rungs: list[int] = []
         for n in (0, 1, 2, *(4**power + 1 for power in range(1, 17)), _LONGEST):
             self.rungs.append(n)
-            if self.plan(n).skipped or self.plan(n).lines > SLOW_LINES // 3:
+            if self.plan(n).out_of_reach or self.plan(n).lines > SLOW_LINES // 3:
                 break
 
     def case(self, n: int) -> Case:
         return self.line.at(n * self.step)
 
-    def plan(self, n: int) -> Plan:
+    def plan(self, n: int) -> Planned:
         if n not in self._plans:
             planned = self._plans[n] = plan(self.subject, self.case(n))
-            self.work += _PER_PLAN * max(1, len(planned.variants)) + PER_LINE * planned.lines
+            self.work += PER_PLAN * max(1, len(planned.variants)) + PER_LINE * planned.lines
         return self._plans[n]
 
     def switches(self) -> Iterator[int]:
@@ -82,15 +65,15 @@ class Edges:
             if turn is None:
                 return
             yield turn - 1
-            if not self.plan(turn).skipped:
+            if not self.plan(turn).out_of_reach:
                 yield turn
-            # A state that comes and goes, as with alignment, must not use up every turn at the low end.
+            # If a state comes back, as with alignment, skip ahead: else short lengths use up every switch.
             again = any(self.plan(n).state == self.plan(turn).state for n in self.rungs if n < low)
             low = next((n for n in self.rungs if n > 4 * turn), self.rungs[-1]) if again else turn
 
     def cores(self) -> Iterator[int]:
         """Around the second core, the last core, and the first length at which a core takes more."""
-        chip = self.subject.targets[self.line.base.family.target].soc.vector_cores
+        chip = self.subject.target(self.line.base).soc.vector_cores
         for name in self._growing():
             if name.endswith(".block_dim"):
                 for level in (1, chip - 1, 2, chip):
@@ -103,12 +86,12 @@ class Edges:
     def tile_lengths(self, seen: Sequence[int]) -> list[int]:
         """What may be a tile: a field that stops growing, or the length of a copy in a long run."""
         large = [self.plan(n).numbers for n in self.rungs if self.plan(n).runs][-3:]
-        steady = {
+        constant = {
             value
             for name, value in (large[-1] if len(large) == 3 else {}).items()
             if ".data." in name and all(numbers.get(name) == value for numbers in large)
         } - set(self.line.base.extents)
-        return sorted({length for length in (*steady, *seen) if length > 2}, reverse=True)[:_MOST_TILES]
+        return sorted({length for length in (*constant, *seen) if length > 2}, reverse=True)[:_MOST_TILES]
 
     def tiles(self, lengths: Sequence[int], multiple: int) -> Iterator[int]:
         """Around each length at which the axis, or anything that grows with it, is so many tiles."""
@@ -192,7 +175,7 @@ class Edges:
                     yield n
 
     def _item_sizes(self) -> list[int]:
-        row = self.subject.targets[self.line.base.family.target].row
+        row = self.subject.target(self.line.base).row
         return list(dict.fromkeys([*(dtype.itemsize for dtype in row.values()), 4]))
 
     def _growing(self) -> list[str]:
@@ -215,7 +198,7 @@ class Edges:
         return self._turn(lambda p: name in p.numbers and (p.numbers[name] > level) != above, low)
 
     def _turn(
-        self, turned: Callable[[Plan], Any], low: int, every: bool = False, near: bool = False
+        self, turned: Callable[[Planned], Any], low: int, every: bool = False, near: bool = False
     ) -> int | None:
         """Bisect for a length above `low` at which `turned` begins to hold."""
         ahead = [low + (1 << power) for power in range(low.bit_length())] if near else self._plans
@@ -226,7 +209,7 @@ class Edges:
         else:
             return None
         # The end of what is in reach need not be exact.
-        while high - low > 1 and not self.plan(high).skipped:
+        while high - low > 1 and not self.plan(high).out_of_reach:
             middle = (low + high) // 2
             low, high = (low, middle) if turned(self.plan(middle)) else (middle, high)
         return high if high - low == 1 else None

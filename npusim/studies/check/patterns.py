@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from npusim.host.interface import each, mapped
 from npusim.host.parameters import Input
+from npusim.host.spec import each, mapped
 
 #: A length for each free axis.
 Extents = tuple[int, ...]
@@ -106,12 +106,12 @@ def guesses(inputs: Sequence[Input], rank: int, thorough: bool) -> Iterator[Patt
         yield Pattern({item.name: [form] * 2 if item.many else form for item, form in forms})
 
 
-def readings(shapes: Mapping[str, Any], steady: Sequence[str]) -> list[tuple[Pattern, Extents]]:
+def readings(shapes: Mapping[str, Any], constant: Sequence[str]) -> list[tuple[Pattern, Extents]]:
     """The patterns that an example may be an instance of, with its extents in each. The freest is first.
 
-    The inputs in `steady` keep their shapes, unless another input has the same.
+    The inputs in `constant` keep their shapes, unless another input has the same.
     """
-    free = {name: value for name, value in shapes.items() if name not in steady}
+    free = {name: value for name, value in shapes.items() if name not in constant}
     free = {name: value for name, value in shapes.items() if value in free.values()}
     kept = {name: mapped(lambda shape: tuple(map(fixed, shape)), value) for name, value in shapes.items()}
     found: list[tuple[Pattern, Extents]] = []

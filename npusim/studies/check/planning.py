@@ -12,12 +12,12 @@ import numpy as np
 from npusim.errors import InputError
 from npusim.findings.log import Finding, KernelFault
 from npusim.findings.sites import locate
-from npusim.findings.tracebacks import user_frames_of, user_traceback
+from npusim.findings.tracebacks import exception_finding
 from npusim.host.inputs.data import random_inputs
-from npusim.host.interface import Call, each
+from npusim.host.interface import Call
+from npusim.host.spec import each
 from npusim.host.tiling import Tiling
 from npusim.studies.check.case import Case, Subject
-from npusim.studies.check.data import attrs_of
 from npusim.studies.check.guards import Endless, LineLimit
 
 #: No case has tensors that add up to more than a device can hold.
@@ -29,12 +29,20 @@ _ENDLESS_ELEMENTS = 100_000
 _MOST_VALUES = 1 << 16
 
 
+class Kind(Enum):
+    """What became of a case."""
+
+    RAN = "ran"
+    REJECTED = "rejected by the operator"
+    TOO_LARGE = "too large"
+    TOO_SLOW = "too slow to tile"
+
+
 @dataclass
-class Plan:
+class Planned:
+    kind: Kind = Kind.RAN
     #: Why the operator does not take the case.
-    rejected: str | None = None
-    #: Why the search leaves the case out.
-    skipped: str | None = None
+    reason: str = ""
     fault: Finding | None = None
     #: For each kernel, its key and template as text.
     variants: tuple[str, ...] = ()
@@ -51,19 +59,23 @@ class Plan:
 
     @property
     def runs(self) -> bool:
-        return not (self.rejected or self.skipped or self.fault)
+        return self.kind is Kind.RAN and not self.fault
+
+    @property
+    def out_of_reach(self) -> bool:
+        return self.kind in (Kind.TOO_LARGE, Kind.TOO_SLOW)
 
     @property
     def state(self) -> tuple[Any, ...]:
         """Changes where the operator begins to treat a shape in another way."""
         fault = self.fault and (self.fault.kind, self.fault.kind == "budget" or self.fault.line)
-        return bool(self.rejected), self.skipped, fault, self.variants, self.switches
+        return self.kind, fault, self.variants, self.switches
 
 
 def call_of(subject: Subject, case: Case) -> Call:
     """A dry call. The inputs that the tiling reads have their values."""
-    op, target = subject.op, subject.targets[case.family.target]
-    specs, attrs = case.specs(target.row), attrs_of(op, case)
+    op, target = subject.op, subject.target(case)
+    specs, attrs = case.specs(target.row), subject.attrs_of(case)
     if values := {item.name: specs[item.name] for item in op.inputs if item.value}:
         tensors = specs | random_inputs(op, values, subject.seed, subject.ranges | case.family.ranges)
         call = op.bind((), tensors | attrs | {"options": target.options})
@@ -71,57 +83,41 @@ def call_of(subject: Subject, case: Case) -> Call:
     return Call(specs, specs, attrs, target.options, target.soc, target.row, dry=True)
 
 
-def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Plan:
-    specs = case.specs(subject.targets[case.family.target].row)
+def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Planned:
+    specs = subject.specs(case)
     tensors = [spec for value in specs.values() for spec in each(value)]
     values = [spec for item in subject.op.inputs if item.value for spec in each(specs[item.name])]
-    result = Plan(elements=sum(spec.size for spec in tensors))
+    result = Planned(elements=sum(spec.size for spec in tensors))
     if _too_large(subject, tensors) or any(spec.size > _MOST_VALUES for spec in values):
-        return Plan(skipped="too large")
+        return Planned(Kind.TOO_LARGE)
     limit = LineLimit(lines)
     try:
         call = call_of(subject, case)
         with limit:
             run = subject.op.plan(call)
     except InputError as refusal:
-        result.rejected = str(refusal) or "rejected"
+        result.kind, result.reason = Kind.REJECTED, str(refusal)
     except KernelFault as fault:
         result.fault = fault.finding
     except Endless as loop:
         if result.elements > _ENDLESS_ELEMENTS:
-            result.skipped = "too slow"
+            result.kind = Kind.TOO_SLOW
         else:
             result.fault = endless(loop, lines, "the host code")
     except (Exception, SystemExit) as error:
-        result.fault = crash(error, "to turn these arguments down, raise npusim.InputError")
+        result.fault = exception_finding(error)
+        result.fault.message += "\nto turn these arguments down, raise npusim.InputError"
     else:
         tensors += run.outputs.values()
         result.elements = sum(spec.size for spec in tensors)
         result.outputs = {name: spec.shape for name, spec in run.outputs.items()}
-        result.skipped = "too large" if _too_large(subject, tensors) else None
+        result.kind = Kind.TOO_LARGE if _too_large(subject, tensors) else Kind.RAN
         for step in run.steps or [run]:
             if step.tiling:
                 size = max((spec.size for value in step.inputs.values() for spec in each(value)), default=0)
                 _add(result, step.tiling, f"{step.name}: " if run.steps else "", size)
     result.lines = limit.lines
     return result
-
-
-def crash(error: BaseException, advice: str = "") -> Finding:
-    """An exception of the user's code, as a finding at their line."""
-    headline = f"{type(error).__name__}: {error}".splitlines()[0].removesuffix(": ")
-    frames = user_frames_of(error)
-    callers = [f"called from {frame.name}, line {frame.lineno}" for frame in frames[-2:-5:-1]]
-    details = callers if frames or isinstance(error, InputError) else [user_traceback(error).rstrip()]
-    message = "\n".join(filter(None, [headline, *details, advice]))
-    finding = Finding("exception", "error", message, getattr(error, "core", None))
-    if frames:
-        finding.file, finding.line, finding.source = (
-            frames[-1].filename,
-            frames[-1].lineno,
-            frames[-1].line or "",
-        )
-    return finding
 
 
 def endless(loop: Endless, lines: int, what: str) -> Finding:
@@ -139,7 +135,7 @@ def _too_large(subject: Subject, tensors: list[Any]) -> bool:
     )
 
 
-def _add(result: Plan, tiling: Tiling, label: str, size: int) -> None:
+def _add(result: Planned, tiling: Tiling, label: str, size: int) -> None:
     template = (f"{name}={_text(value)}" for name, value in tiling.template.items())
     step = len(result.variants)
     result.variants += (label + " ".join([f"key {tiling.key}", *template]),)

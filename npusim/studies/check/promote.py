@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from npusim.studies.check.case import Case, Mode, Subject
+from npusim.studies.check.data import wide_ranges
+from npusim.studies.check.effort import MOST_DATA, SMALL
 from npusim.studies.check.scout import PATIENCE
-from npusim.studies.check.trial import MOST_DATA, SMALL, Outcome
-from npusim.studies.check.wide import wide_ranges
+from npusim.studies.check.trial import Outcome
 
 #: The work that the one large case with data may take, even beyond the allowance.
 _LARGE_CASE = 900
@@ -18,7 +19,7 @@ _WIDE = (Mode.LARGE_INTEGERS, Mode.LARGE_FLOATS)
 
 def promoted(subject: Subject, outcomes: list[Outcome], allowance: float) -> list[Case]:
     """The cases of one target to run in full, the most telling first, within an allowance of work."""
-    passed = [item for item in outcomes if (item.passed or item.needs_values) and not item.seen.was_cut]
+    passed = [item for item in outcomes if (item.passed or item.needs_values) and not item.seen.stopped_early]
     passed.sort(key=lambda item: (item.work_in_full(True), item.case.order))
     choice = _Choice(passed, allowance)
     for outcome in [item for item in passed if item.seen.uneven and item.seen.skipped_cores][:_UNEVEN_CASES]:
@@ -72,12 +73,12 @@ class _Choice:
             return False
         self.spent += work
         self.modes[id(outcome)] = mode
-        case, cut = outcome.case, max(outcome.case.cut, 2 * outcome.seen.longest)
+        case, most = outcome.case, max(outcome.case.instruction_limit, 2 * outcome.seen.longest)
         if outcome.blind:
-            cut += 4 * outcome.plan.elements // max(1, outcome.plan.cores)
+            most += 4 * outcome.plan.elements // max(1, outcome.plan.cores)
         # Two cores have ended, so one that does not is in an endless loop; but a blind run has shown no end.
-        budget = None if outcome.blind and outcome.plan.elements > _FEW else PATIENCE * cut
-        self.cases.append(case.but(mode=mode, cut=cut, budget=budget, redraw=redraw))
+        budget = None if outcome.blind and outcome.plan.elements > _FEW else PATIENCE * most
+        self.cases.append(case.run_as(mode, most, budget).but(redraw=redraw))
         return True
 
     def several_tiles(self) -> None:

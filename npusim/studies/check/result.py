@@ -2,12 +2,15 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from npusim.findings.log import Finding
-from npusim.host.interface import each, mapped
+from npusim.host.spec import each, mapped
+from npusim.report.table import aligned
+from npusim.studies.check.case import Subject, command
 from npusim.studies.check.coverage import Coverage, Waste
+from npusim.studies.check.faults import Fault
 from npusim.studies.spelling import literal
 
 _MOST_LISTED = 8
@@ -33,6 +36,16 @@ class Failure:
     seen_on: list[tuple[str, str]] = field(default_factory=list)
     #: Every smaller shape was tried, with this chip, dtype and attributes.
     smallest: bool = False
+
+    @classmethod
+    def of(cls, subject: Subject, fault: Fault) -> "Failure":
+        outcome, case, finding = fault.outcome, fault.outcome.case, replace(fault.finding, count=1)
+        budget = case.budget if finding.kind == "budget" and finding.core is not None else None
+        first_core = finding.core if outcome.seen.stopped_early and finding.core else None
+        repeat, target = command(subject, case, outcome.ranges, budget, first_core), subject.target(case)
+        where = target.soc_name, target.dtype, case.first_shape, subject.specs(case), case.family.attrs
+        seen_on = [(t.soc_name, t.dtype) for i, t in enumerate(subject.targets) if i in fault.targets]
+        return cls(*where, finding, repeat, len(fault.targets), seen_on, fault.proven)
 
     @property
     def case(self) -> str:
@@ -145,31 +158,8 @@ class CheckResult:
     def _covered(self) -> Iterator[tuple[str, str]]:
         rows = [item for item in self.coverage if item.with_data + item.dry + item.edge_cores_only]
         yield from _heading("Covered: the cases of each sort, and the elements of the largest")
-        yield from _table(
-            (
-                "chip",
-                "dtype",
-                "with data",
-                "largest",
-                "dry",
-                "largest",
-                "first and last core",
-                "largest",
-                "tiles a core",
-            ),
-            [
-                (
-                    *(c.soc, c.dtype, c.with_data, c.largest_with_data, c.dry),
-                    c.largest_on_every_core if c.dry else 0,
-                    *(
-                        c.edge_cores_only,
-                        c.largest if c.edge_cores_only else 0,
-                        f"{c.tiles_per_core:,} ({c.tiles_with_data:,} with data)",
-                    ),
-                )
-                for c in rows
-            ],
-        )
+        sorts = ("with data", "largest", "dry", "largest", "first and last core", "largest")
+        yield from _table(("chip", "dtype", *sorts, "tiles a core"), [_coverage_row(item) for item in rows])
         for label, values in (
             ("keys and templates", [variant for c in rows for variant in c.variants]),
             ("attributes", [attrs for c in rows for attrs in c.attrs]),
@@ -196,6 +186,13 @@ class CheckResult:
             yield from _table(("chip", "dtype", "unused UB", "idle cores", "busiest core / mean"), rows)
 
 
+def _coverage_row(c: Coverage) -> tuple[Any, ...]:
+    dry = c.dry, c.largest_on_every_core if c.dry else 0
+    edge_cores = c.edge_cores_only, c.largest if c.edge_cores_only else 0
+    tiles = f"{c.tiles_per_core:,} ({c.tiles_with_data:,} with data)"
+    return c.soc, c.dtype, c.with_data, c.largest_with_data, *dry, *edge_cores, tiles
+
+
 def _waste_row(waste: Waste) -> tuple[str, ...]:
     unused = max(0, waste.ub_size - waste.ub_used)
     idle = "not reached" if waste.idle_cores is None else "none"
@@ -213,14 +210,9 @@ def _heading(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _table(header: tuple[str, ...], rows: list[Any]) -> Iterator[tuple[str, str]]:
-    cells = [header, *([f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    sides = [">" if isinstance(cell, int) else "<" for cell in (rows or [header])[0]]
-    for row in cells:
-        text = "  ".join(
-            f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)
-        )
-        yield f"  {text}".rstrip(), "dim" if row is header else ""
+    numbers = [column for column, cell in enumerate(rows[0]) if isinstance(cell, int)]
+    cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows]
+    return ((line.plain, "dim" if line.style else "") for line in aligned([header, *cells], numbers, "  "))
 
 
 def _wrapped(text: str) -> str:

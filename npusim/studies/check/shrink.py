@@ -1,237 +1,179 @@
-"""The last round: the smallest shape that still shows a fault."""
+"""The last round: the smallest shape that still shows a fault.
+
+Each pass takes the best case so far and returns a smaller one that still fails, or else the same one.
+"""
 
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from npusim.findings.log import Finding
 from npusim.studies.check.case import Case, Family, Mode, Subject
 from npusim.studies.check.edges import Edges, Line
+from npusim.studies.check.effort import SMALL
+from npusim.studies.check.faults import Fault
 from npusim.studies.check.patterns import Extents
-from npusim.studies.check.planning import plan
-from npusim.studies.check.trial import PER_INSTRUCTION, SMALL, Outcome, attempt, fault_key
+from npusim.studies.check.trial import Outcome, attempt
 
-_FIRST_SHAPES = 24
-#: So many of the smallest shapes get other data, so many times; the very smallest has room for one edge value.
-_REDRAWN, _REDRAWS, _REDRAWS_OF_ONE = 6, 8, 48
+#: Of each family: the smallest shapes that are always tried, and the most that a proof may try.
+_FIRST_SHAPES, _MOST_SHAPES = 24, 600
 #: The instructions after which a core that gets nowhere is taken to be in the same endless loop.
 _SUSPECT = 1600
-_MOST_SHAPES = 600
-#: The work of one run that goes on to the end of a core that was cut short.
-_LONG_RUN = 6000
 
 
-@dataclass
-class Fault:
-    """One job: a fault's smallest case so far, and the families in which a smaller one may lie."""
+class _Tester:
+    """Runs each case once, for as long as the fault's allowance lasts."""
 
-    key: tuple[Any, ...]
-    outcome: Outcome
-    families: list[Family]
-    allowance: float
-    #: The first family's tiling is that of a later one with the same elements in one axis.
-    flat: bool = False
-    #: Every smaller shape of these families was tried.
-    proven: bool = False
+    def __init__(self, subject: Subject, fault: Fault) -> None:
+        self.subject, self.fault, self.left = subject, fault, fault.allowance
+        self._outcomes: dict[Any, Outcome] = {repr(fault.outcome.case): fault.outcome}
 
-    @property
-    def finding(self) -> Finding:
-        return next(finding for finding in self.outcome.findings if fault_key(finding) == self.key)
+    def outcome(self, case: Case) -> Outcome:
+        if (key := repr(case)) not in self._outcomes:
+            self._outcomes[key] = attempt(self.subject, case)
+            self.left -= self._outcomes[key].work
+        return self._outcomes[key]
+
+    def still_fails(self, case: Case) -> bool:
+        return (self.left > 0 or repr(case) in self._outcomes) and self.fault.shows_in(self.outcome(case))
+
+    def cleared(self, case: Case) -> bool:
+        """Whether the case has run far enough to show the fault, and did not."""
+        known = self._outcomes.get(repr(case))
+        if known is None or self.fault.shows_in(known):
+            return False
+        return bool(self.fault.outcome.plan.fault) or not (known.seen.stopped_early or known.blind)
+
+    def first_failing(self, best: Case, cases: Iterable[Case]) -> Case:
+        smaller = sorted((case for case in cases if case.order < best.order), key=lambda case: case.order)
+        return next(filter(self.still_fails, smaller), best)
 
 
 def shrink(subject: Subject, fault: Fault) -> Fault | None:
     """None if it is no fault after all: a suspected endless loop that does end."""
     if fault.outcome.golden_fault and not fault.outcome.compared:
         return fault
-    shrinker = _Shrinker(subject, fault)
-    proven = shrinker.run()
-    if fault.finding.kind != "budget" or fault.finding.core is None:  # plain Python has had its full count
-        return replace(fault, outcome=shrinker.best, proven=proven)
-    for suspect in (shrinker.best, fault.outcome):
-        if suspect.case.budget == subject.budget:
-            return replace(fault, outcome=suspect, proven=proven and suspect is shrinker.best)
-        outcome = attempt(subject, suspect.case.but(budget=subject.budget))
-        if outcome.hung:
-            return replace(fault, outcome=outcome, proven=proven and suspect is shrinker.best)
-    return None
+    tester, families = _Tester(subject, fault), fault.families
+    start = _cheapest(fault.outcome, tester)
+    best, proven = _from_below(start, tester, families, _FIRST_SHAPES)
+    for _ in range(0 if proven else 3):
+        before = best
+        for shrink_pass in _PASSES:
+            best = shrink_pass(best, tester)
+        if best is before:
+            break
+    if not proven:
+        families = families[1:] if fault.flat and best.family != families[0] else families
+        todo = math.prod(best.extents) * sum(family.pattern.axes**2 for family in families)
+        if todo > _MOST_SHAPES or todo * tester.outcome(best).work >= 2 * tester.left:
+            todo, tester.left = 4 * _FIRST_SHAPES, min(tester.left, fault.allowance / 10)  # no proof in reach
+        best, proven = _from_below(best, tester, families, max(todo + 1, _FIRST_SHAPES))
+    if fault.finding.kind == "mismatch":  # with other data, a smaller shape may fail too
+        best, proven = _other_data(best, tester), False
+    if fault.finding.kind == "budget" and fault.finding.core is not None:
+        for suspect in (best.but(budget=subject.budget), fault.outcome.case.but(budget=subject.budget)):
+            if (outcome := tester.outcome(suspect)).hung:
+                return replace(fault, outcome=outcome, proven=proven and suspect.order == best.order)
+        return None
+    best = _plainest(fault.outcome.case if best is start else best, tester)
+    return replace(fault, outcome=tester.outcome(best), proven=proven)
 
 
-class _Shrinker:
-    def __init__(self, subject: Subject, fault: Fault) -> None:
-        self.subject, self.fault, self.best = subject, fault, fault.outcome
-        self.left = fault.allowance
-        self.known: dict[Any, bool] = {}
-        #: Some case was cut short, or left out, before it could show the fault.
-        self.unsure = False
-        case = self.best.case
-        self.model = case.but(budget=None)
-        if self.best.plan.fault:  # the kernel has no part in it
-            self.model = case.but(cut=0, budget=None, mode=Mode.EDGE_CORES)
-        elif self.best.hung:  # a suspicion will do until the end
-            self.model = case.but(cut=_SUSPECT // 4, budget=min(case.budget or _SUSPECT, _SUSPECT))
+def _cheapest(outcome: Outcome, tester: _Tester) -> Case:
+    """The same shape, run in the cheapest way that shows the fault."""
+    case = outcome.case.but(budget=None)
+    if outcome.plan.fault:  # the kernel has no part in it
+        return case.but(instruction_limit=0, mode=Mode.EDGE_CORES)
+    if outcome.hung:  # a suspicion will do until the end
+        case = case.run_as(case.mode, _SUSPECT // 4, min(outcome.case.budget or _SUSPECT, _SUSPECT))
+    modes = [Mode.EDGE_CORES] * (outcome.plan.cores > 2) + [Mode.DRY] * (outcome.plan.elements > SMALL)
+    cheaper = (case.but(mode=mode) for mode in modes if not case.family.needs_data)
+    return next(filter(tester.still_fails, cheaper), case)
 
-    def run(self) -> bool:
-        """Whether the best case is then known to be the smallest."""
-        if self.model.mode not in (Mode.EDGE_CORES, Mode.EXTREMES) and self.best.plan.cores > 2:
-            self._prefer(Mode.EDGE_CORES)
-        if self.model.mode.has_data and self.best.plan.elements > SMALL:
-            self._prefer(Mode.DRY)
-        if not self._ascend(_FIRST_SHAPES):
-            for _ in range(3):
-                before = self.best
-                self._flatten()
-                for axis in range(len(self.best.case.extents)):
-                    self._try([Line(self.best.case, (axis,)).at(1)])
-                for axis in range(len(self.best.case.extents)):
-                    self._shorten(axis)
-                if self.best is before:
-                    break
-            self._run_to_the_end()
-        # A proof that cannot be finished gets only a few more shapes.
-        if self.fault.flat and self.best.case.family != self.fault.families[0]:
-            self.fault = replace(self.fault, families=self.fault.families[1:])
-        size = math.prod(self.best.case.extents)
-        todo = size * sum(family.pattern.axes**2 for family in self.fault.families)
-        provable = todo <= _MOST_SHAPES and todo * self.best.work < 2 * self.left
-        self.left = self.left if provable else min(self.left, self.fault.allowance / 10)
-        proven = self._ascend(max(todo + 1, _FIRST_SHAPES) if provable else 4 * _FIRST_SHAPES)
-        if self.fault.finding.kind == "mismatch":  # with other data, a smaller shape may fail too
-            self._redraw()
-            proven = False
-        self._plainest()
-        return proven
 
-    def _prefer(self, mode: Mode) -> None:
-        """Go on in a cheaper mode, if the fault shows in it."""
-        if not self.best.case.family.needs_data and self._shows(self._attempt(self.best.case.but(mode=mode))):
-            self.model = self.model.but(mode=mode)
+def _from_below(best: Case, tester: _Tester, families: list[Family], count: int) -> tuple[Case, bool]:
+    """Try the `count` smallest shapes of each family. Also says whether no smaller shape is then left."""
+    groups = [[best.but(family=f, extents=e) for e in _smallest(f.pattern.axes, count)] for f in families]
+    reach = min((group[-1].order[0] for group in groups if len(group) >= count), default=math.inf)
+    cases = [case for group in groups for case in group if case.order[0] <= reach]
+    best = tester.first_failing(best, cases)
+    return best, best.order[0] <= reach and all(tester.cleared(c) for c in cases if c.order < best.order)
 
-    def _attempt(self, case: Case) -> Outcome:
-        outcome = attempt(self.subject, case)
-        self.left -= outcome.work
-        return outcome
 
-    def _shows(self, outcome: Outcome) -> bool:
-        return outcome.ran and any(fault_key(finding) == self.fault.key for finding in outcome.findings)
+def _fewer_axes(best: Case, tester: _Tester) -> Case:
+    """The same elements in fewer axes, or the last axes alone."""
+    cases, extents = [], best.extents
+    for family in tester.fault.families:
+        if 0 < (axes := family.pattern.axes) < len(extents):
+            merged = (math.prod(extents[: len(extents) - axes + 1]), *extents[len(extents) - axes + 1 :])
+            cases += [best.but(family=family, extents=other) for other in (merged, extents[-axes:])]
+    return tester.first_failing(best, cases)
 
-    def _fails(self, case: Case) -> bool:
-        """Whether the fault shows in this shape. A smaller case that shows it becomes the best."""
-        key = (repr(case.family), case.extents)
-        if key not in self.known:
-            if self.left <= 0:
-                self.unsure = True
-                return False
-            case = self.model.but(family=case.family, extents=case.extents)
-            outcome = self._attempt(case)
-            self.known[key] = self._shows(outcome)
-            unseen = (outcome.seen.was_cut or outcome.blind) and not self.best.plan.fault
-            self.unsure |= unseen and not self.known[key]
-            if self.known[key] and case.order < self.best.case.order:
-                self.best = outcome
-        return self.known[key]
 
-    def _try(self, cases: Iterable[Case]) -> bool:
-        """Try the smaller of these cases, smallest first, until one fails."""
-        smaller = sorted((case for case in cases if case.order < self.best.case.order), key=lambda c: c.order)
-        return any(map(self._fails, smaller))
+def _axes_of_one(best: Case, tester: _Tester) -> Case:
+    for axis in range(len(best.extents)):
+        best = tester.first_failing(best, [Line(best, (axis,)).at(1)])
+    return best
 
-    def _ascend(self, count: int) -> bool:
-        """Try the `count` smallest shapes of each family. True if no smaller shape than the best is left."""
-        cases, complete_below = [], math.inf
-        for family in self.fault.families:
-            shapes = [self.model.but(family=family, extents=e) for e in _smallest(family.pattern.axes, count)]
-            cases += shapes
-            if len(shapes) >= count:
-                complete_below = min(complete_below, shapes[-1].order[0])
-        self.unsure = False
-        self._try(case for case in cases if case.order[0] <= complete_below)
-        return self.best.case.order[0] <= complete_below and not self.unsure
 
-    def _flatten(self) -> None:
-        """The same elements in fewer axes."""
-        extents = self.best.case.extents
-        for family in self.fault.families:
-            if 0 < (count := family.pattern.axes) < len(extents):
-                merged = (
-                    math.prod(extents[: len(extents) - count + 1]),
-                    *extents[len(extents) - count + 1 :],
-                )
-                self._try(self.model.but(family=family, extents=e) for e in (merged, extents[-count:]))
-
-    def _shorten(self, axis: int) -> None:
-        if self.best.case.extents[axis] <= 1 or self.left <= 0:
-            return
-        edges = Edges(self.subject, Line(self.best.case, (axis,)))
-
-        def length() -> int:
-            return self.best.case.extents[axis] // edges.step
-
-        tiles = edges.tile_lengths(sorted(self.best.seen.tile_lengths))
+def _shorter_axes(best: Case, tester: _Tester) -> Case:
+    """Each axis to the first edge of the tiling that fails, and from there down by bisection."""
+    for axis in range(len(best.extents)):
+        if best.extents[axis] <= 1 or tester.left <= 0:
+            continue
+        edges = Edges(tester.subject, Line(best, (axis,)))
+        tiles = edges.tile_lengths(sorted(tester.outcome(best).seen.tile_lengths))
         sources = (edges.switches(), edges.blocks(), edges.cores(), edges.counters(), range(2, 10))
         lengths = {*itertools.chain(*sources, edges.tiles(tiles, 1), edges.tiles(tiles, 2))}
-        self.left -= edges.work
-        self._try(edges.case(n) for n in lengths if n > 0)
-        # A fault may need a remainder too, so bisect among lengths with the same one before among all.
-        for stride in (64, 1):
-            passing = max((n for n in lengths if n < length() - 1), default=0) if stride == 1 else 0
-            if stride == 1 and not self._try(
-                edges.case(length() - back) for back in (1, 2) if length() > back
-            ):
-                break
-            top, good, bad = length(), (length() - passing) // stride + 1, 0
-            if stride > 1 and (top <= stride or not self._fails(edges.case(top - stride))):
-                continue
-            while good - bad > 1:
-                middle = (good + bad) // 2
-                failed = top > middle * stride and self._fails(edges.case(top - middle * stride))
-                good, bad = (good, middle) if failed else (middle, bad)
-        if self.best.work * 100 < self.left:
-            self._try(edges.case(length() - back) for back in range(1, min(33, length())))
+        tester.left -= edges.work
+        best = tester.first_failing(best, (edges.case(n) for n in lengths if n > 0))
+        top = best.extents[axis] // edges.step
+        # A fault may need a certain remainder, so bisect first among the lengths that have the same one.
+        top = _bisect(edges, tester, top, stride=64, passing=0)
+        top = next((n for n in (top - 2, top - 1) if n > 0 and tester.still_fails(edges.case(n))), top)
+        top = _bisect(edges, tester, top, 1, max((n for n in lengths if n < top - 1), default=0))
+        nearby = 32 if tester.outcome(edges.case(top)).work * 100 < tester.left else 0
+        best = tester.first_failing(best, map(edges.case, range(max(1, top - nearby), top + 1)))
+    return best
 
-    def _run_to_the_end(self) -> None:
-        """A 32-bit offset wraps first at the end of the last core, which a run that is cut never reaches."""
-        case = self.best.case
-        if case.order[0] < 1 << 30 or not case.extents or self.best.plan.fault:
-            return
-        axis = max(range(len(case.extents)), key=lambda axis: case.extents[axis])
-        others = math.prod(case.extents) // case.extents[axis]
-        for bits in (31, 32):
-            shorter = Line(case, (axis,)).at(2**bits // others + 1)
-            if 0.9 * case.order[0] < shorter.order[0] < case.order[0]:
-                outcome = attempt(
-                    self.subject, shorter.but(cut=int(_LONG_RUN / PER_INSTRUCTION / 2), budget=None)
-                )
-                self.best = outcome if self._shows(outcome) else self.best
 
-    def _redraw(self) -> None:
-        """A few elements may well miss the values that go wrong, so draw them again."""
-        if any(item.value for item in self.subject.op.inputs):  # other values would be another tiling
-            return
-        family = self.best.case.family
-        for number, extents in enumerate(
-            filter(all, _smallest(family.pattern.axes, _REDRAWN + family.pattern.axes))
-        ):
-            for redraw in range(1, _REDRAWS if number else _REDRAWS_OF_ONE):
-                case = self.model.but(family=family, extents=extents, redraw=redraw)
-                if case.order < self.best.case.order and self._shows(outcome := self._attempt(case)):
-                    self.best = outcome
+_PASSES = (_fewer_axes, _axes_of_one, _shorter_axes)
 
-    def _plainest(self) -> None:
-        """Prefer a plain run, which needs the fewest flags and shows the most."""
-        case = self.best.case
-        planned = plan(self.subject, case)
-        if (
-            case.mode not in (Mode.RANDOM, Mode.EXTREMES)
-            and planned.elements <= 40 * SMALL
-            and not self.best.hung
-        ):
-            outcome = attempt(
-                self.subject, case.but(mode=Mode.RANDOM, cut=max(case.cut, self.fault.outcome.case.cut))
-            )
-            if self._shows(outcome) and not outcome.seen.was_cut:
-                self.best = outcome
+
+def _bisect(edges: Edges, tester: _Tester, failing: int, stride: int, passing: int) -> int:
+    """The least length that fails, of those a whole number of strides below `failing`."""
+    steps = 1  # the nearest goes first: if that passes, the rest most likely do
+    while failing - steps * stride > passing:
+        middle = failing - steps * stride
+        failing, passing = (middle, passing) if tester.still_fails(edges.case(middle)) else (failing, middle)
+        if steps == 1 and passing == middle:
+            break
+        steps = max(1, (failing - passing) // stride // 2)
+    return failing
+
+
+def _other_data(best: Case, tester: _Tester) -> Case:
+    """A few elements may well miss the values that go wrong, so draw the smallest shapes again."""
+    if any(item.value for item in tester.subject.op.inputs):  # other values would be another tiling
+        return best
+    shapes = filter(all, _smallest(best.family.pattern.axes, 6 + best.family.pattern.axes))
+    cases = (
+        best.but(extents=extents, redraw=redraw)
+        for number, extents in enumerate(shapes)
+        for redraw in range(1, 8 if number else 48)  # the very smallest has room for one edge value
+    )
+    return next((c for c in cases if c.order < best.order and tester.fault.shows_in(tester.outcome(c))), best)
+
+
+def _plainest(best: Case, tester: _Tester) -> Case:
+    """Prefer a run on random data, which needs the fewest flags and shows the most."""
+    known, first = tester.outcome(best), tester.fault.outcome.case
+    if best.mode is Mode.RANDOM or known.plan.elements > 40 * SMALL or known.hung:
+        return best
+    case = best.but(mode=Mode.RANDOM, instruction_limit=max(best.instruction_limit, first.instruction_limit))
+    outcome = tester.outcome(case)
+    return case if tester.fault.shows_in(outcome) and not outcome.seen.stopped_early else best
 
 
 def _smallest(axes: int, count: int) -> list[Extents]:

@@ -8,13 +8,14 @@ from numbers import Integral, Real
 from typing import Any
 
 from npusim.chips.soc import Soc, list_socs, load_soc
-from npusim.errors import InputError
+from npusim.errors import InputError, require_known
 from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.simulate import options_from
 from npusim.machine.options import KEYWORDS, Options
 from npusim.numerics.dtypes import as_dtype
 from npusim.studies.check.case import Ranges, Subject, Target
+from npusim.studies.check.effort import Effort
 from npusim.studies.spelling import soc_spelling, spelling
 
 
@@ -37,31 +38,19 @@ def subject_of(
             raise InputError(f"{name} must be a whole number, {least} or more, not {numbers[name]!r}")
     if not isinstance(numbers["effort"], Real) or not 0 < float(numbers["effort"]) < math.inf:
         raise InputError(f"effort must be a number above 0, not {numbers['effort']!r}")
+    require_known("attribute", attrs or {}, operator.attrs, operator.name)
+    require_known("input", ranges or {}, operator.input_names, operator.name)
     for name, value in (attrs or {}).items():
-        if name not in operator.attrs:
-            raise InputError(
-                f"{operator.name} has no attribute {name!r}; it has {', '.join(operator.attrs) or 'none'}"
-            )
         operator.attrs[name].checked(name, value)
-    inputs = [item.name for item in operator.inputs]
-    for name, (low, high) in (ranges or {}).items():
-        if name not in inputs:
-            raise InputError(f"{operator.name} has no input {name!r}; its inputs are {', '.join(inputs)}")
+    for low, high in (ranges or {}).values():
         if not (math.isfinite(low) and math.isfinite(high) and low <= high):
             raise InputError(f"a range goes from a finite low to a finite high, not {low}:{high}")
     settled = replace(options_from(options, keywords), record="none", timing=False)
     if soc is None and options is not None and options.soc != Options.soc:
         soc = options.soc
     targets = _targets(operator, soc, dtype, settled)
-    return Subject(
-        operator,
-        spelling(op),
-        targets,
-        settled,
-        attrs=dict(attrs or {}),
-        ranges=dict(ranges or {}),
-        **numbers,
-    )
+    numbers = numbers | {"effort": Effort.of(float(numbers["effort"]), len(targets))}
+    return Subject(operator, spelling(op), targets, settled, dict(attrs or {}), dict(ranges or {}), **numbers)
 
 
 def _targets(op: OperatorBase, socs: Any, dtypes: Any, options: Options) -> tuple[Target, ...]:
@@ -86,8 +75,7 @@ def _targets(op: OperatorBase, socs: Any, dtypes: Any, options: Options) -> tupl
 
 def _wanted(op: OperatorBase, target: Target, dtypes: Any) -> bool:
     if isinstance(dtypes, Mapping):
-        if unknown := [name for name in dtypes if name not in target.row]:
-            raise InputError(f"{op.name} has no input {unknown[0]!r}")
+        require_known("input", dtypes, target.row, op.name)
         return all(target.row[name] == as_dtype(dtype) for name, dtype in dtypes.items())
     used = [target.row[item.name] for item in op.inputs or op.outputs]
     return dtypes is None or any(as_dtype(dtype) in used for dtype in _several(dtypes))

@@ -8,9 +8,11 @@ from typing import Any
 from npusim.host.parameters import Example
 from npusim.studies.check.case import Case, Family, Mode, Ranges, Subject
 from npusim.studies.check.data import index_inputs
+from npusim.studies.check.edges import Line
+from npusim.studies.check.effort import SMALL
 from npusim.studies.check.patterns import Extents, Pattern, guesses, readings, trial_extents
-from npusim.studies.check.planning import plan
-from npusim.studies.check.trial import SMALL, Outcome, attempt
+from npusim.studies.check.planning import Kind, plan
+from npusim.studies.check.trial import Outcome, attempt
 
 RANKS = (1, 2, 3, 4, 0)
 #: Tried when the operator takes none of those.
@@ -18,8 +20,9 @@ HIGH_RANKS = (5, 6)
 _PATTERNS_PER_RANK = 4
 _ATTRIBUTE_SETS = 16
 #: The instructions of one core on a first case.
-_FIRST_CUT = 20_000
+_FIRST_LIMIT = 20_000
 _EXAMPLE_DATA, _GUESS_DATA = 2_000_000, 300_000
+_NEEDS_DATA = "the kernel cannot run without data, so only small shapes were tried"
 
 
 @dataclass
@@ -37,7 +40,8 @@ class Start:
 class Survey:
     starts: list[Start] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    #: By topic, so that the targets do not repeat each other.
+    remarks: dict[int | str, str] = field(default_factory=dict)
 
 
 def survey(subject: Subject, target: int) -> Survey:
@@ -63,15 +67,15 @@ class _Surveyor:
             self._vary_inputs(start.case)
         if not self.result.starts:
             self._nothing_taken()
-        elif self.crashes:
-            taken = {_rank(start.case) for start in self.result.starts}
-            for rank, crash in {_rank(item.case): item for item in reversed(self.crashes)}.items():
-                fault = crash.golden_fault or crash.plan.fault
-                if rank not in taken and fault and not shaped:
+        elif not shaped:
+            taken = {len(start.case.first_shape) for start in self.result.starts}
+            for crash in reversed(self.crashes):
+                if (rank := len(crash.case.first_shape)) not in taken and (
+                    fault := crash.golden_fault or crash.plan.fault
+                ):
                     where = f" ({fault.place})" if fault.kind == "exception" and fault.place else ""
-                    self.result.remarks.append(
-                        f"rank {rank} was left out: {fault.message.splitlines()[0]}{where}"
-                    )
+                    headline = fault.message.splitlines()[0]
+                    self.result.remarks[rank] = f"rank {rank} was left out: {headline}{where}"
         return self.result
 
     def _from_example(self, example: Example) -> None:
@@ -87,10 +91,10 @@ class _Surveyor:
                 shapes[item.name] = [shapes[item.name]] * 2
         patterns = readings(shapes, [item.name for item in self.op.inputs if item.value])
         givens = [Case(Family(self.target, patterns[0][0], attrs, r), patterns[0][1]) for r in self._values()]
-        given = next((case for case in givens if not plan(self.subject, case).rejected), givens[0])
+        given = min(givens, key=lambda case: plan(self.subject, case).kind is Kind.REJECTED)
         outcome = self._try(given)
         self.result.outcomes.append(outcome)
-        if outcome.golden_fault and outcome.rejected:
+        if outcome.golden_fault and not outcome.ran:
             self.crashes.append(outcome)
         if not outcome.ran or outcome.hung:
             return
@@ -99,7 +103,7 @@ class _Surveyor:
         case = max(cases, key=lambda case: self._free_axes(case) / max(1, len(case.extents)))
         small = (case.but(extents=self._cut_down(case, most)) for most in (5, 64))
         start = next((c for c in small if c.order < case.order and self._is_taken(c)), case)
-        if not any(other.case.family == start.family for other in self.result.starts):
+        if self._is_new(start):
             self._keep(self._try(start), 1.0)
 
     def _cut_down(self, case: Case, most: int) -> Extents:
@@ -109,13 +113,10 @@ class _Surveyor:
     def _is_taken(self, case: Case) -> bool:
         """Whether the host code takes it. The golden function has its say too, as the host code may not check."""
         planned = plan(self.subject, case)
-        return planned.runs and (planned.elements > SMALL or not self._try(case, cut=1).golden_fault)
+        return planned.runs and (planned.elements > SMALL or not self._try(case, limit=1).golden_fault)
 
     def _free_axes(self, case: Case) -> int:
-        doubled = (
-            case.but(extents=(*case.extents[:axis], 2 * extent, *case.extents[axis + 1 :]))
-            for axis, extent in enumerate(case.extents)
-        )
+        doubled = (Line(case, (axis,)).at(2 * extent) for axis, extent in enumerate(case.extents))
         return sum(map(self._is_taken, doubled))
 
     def _from_guesses(self, attrs: dict[str, Any], weight: float) -> None:
@@ -155,9 +156,9 @@ class _Surveyor:
         doubtful: list[Outcome] = []
         for case in cases:
             planned = plan(self.subject, case)
-            if planned.rejected or planned.skipped or planned.elements > _GUESS_DATA:
-                if planned.rejected and case is cases[0]:
-                    self.result.outcomes.append(Outcome(case, planned, rejected=planned.rejected))
+            if planned.kind is not Kind.RAN or planned.elements > _GUESS_DATA:
+                if planned.kind is Kind.REJECTED and case is cases[0]:
+                    self.result.outcomes.append(attempt(self.subject, case))
                 continue
             if planned.fault and planned.fault.kind == "exception":
                 self.crashes.append(Outcome(case, planned, [planned.fault]))
@@ -181,20 +182,16 @@ class _Surveyor:
 
     def _checks_shapes(self, case: Case) -> bool:
         broken = case.family.pattern.broken()
-        return (
-            not broken or not plan(self.subject, case.but(family=replace(case.family, pattern=broken))).runs
-        )
+        return not broken or not plan(self.subject, case.but_family(pattern=broken)).runs
 
     def _values(self) -> list[Ranges]:
         """Ranges for the inputs that the tiling reads: their own with its two ends, or else small numbers."""
-        items = [item for item in self.op.inputs if item.value]
-        choices = {}
-        for item in items:
-            given = self.subject.ranges.get(item.name) or item.range
-            choices[item.name] = (
-                (given, *((end, end) for end in given)) if given else ((1, 1), (2, 2), (0, 0))
-            )
-        return [{name: ranges[i] for name, ranges in choices.items()} for i in range(3 if items else 1)]
+        given = {i.name: self.subject.ranges.get(i.name) or i.range for i in self.op.inputs if i.value}
+        choices = {
+            name: (ends, (ends[0],) * 2, (ends[1],) * 2) if ends else ((1, 1), (2, 2), (0, 0))
+            for name, ends in given.items()
+        }
+        return [{name: ranges[i] for name, ranges in choices.items()} for i in range(3 if given else 1)]
 
     def _attribute_sets(self) -> Iterator[dict[str, Any]]:
         """Every combination of choices; if they are too many, each choice on its own."""
@@ -214,9 +211,10 @@ class _Surveyor:
         """Take other attributes from the first cases that allow them."""
         kept = 0
         for start in [s for s in self.result.starts if not s.case.family.attrs.keys() & attrs.keys()]:
-            family = replace(start.case.family, attrs=start.case.family.attrs | attrs)
-            if kept < 2 and not any(other.case.family == family for other in self.result.starts):
-                kept += self._keep_if_taken(start.case.but(family=family), 0.5 * start.weight)
+            if kept < 2 and self._is_new(
+                case := start.case.but_family(attrs=start.case.family.attrs | attrs)
+            ):
+                kept += self._keep_if_taken(case, 0.5 * start.weight)
         if not kept and guess:
             self._from_guesses(attrs, 0.5)
 
@@ -224,56 +222,49 @@ class _Surveyor:
         pattern, optional = case.family.pattern, [item.name for item in self.op.inputs if item.optional]
         patterns: list[Pattern] = [pattern.without([name]) for name in optional] + [pattern.without(optional)]
         patterns += [pattern.with_lists_of(count) for count in (1, 3, 9)] + [pattern.with_lists_of(3, True)]
-        families = [replace(case.family, pattern=other) for other in patterns if other.tensors]
-        for family in families + [replace(case.family, ranges=ranges) for ranges in self._values()]:
-            if not any(start.case.family == family for start in self.result.starts):
-                self._keep_if_taken(case.but(family=family), 0.5)
+        cases = [case.but_family(pattern=other) for other in patterns if other.tensors]
+        for other in filter(self._is_new, cases + [case.but_family(ranges=r) for r in self._values()]):
+            self._keep_if_taken(other, 0.5)
+
+    def _is_new(self, case: Case) -> bool:
+        return all(start.case.family != case.family for start in self.result.starts)
 
     def _keep_if_taken(self, case: Case, weight: float) -> bool:
         outcome = self._try(case)
         fault = outcome.plan.fault
         guessed = any(i.value and not i.range and i.name not in self.subject.ranges for i in self.op.inputs)
-        if outcome.golden_fault or (
-            fault and fault.kind == "exception" and (guessed or _is_rank_error(fault))
-        ):
+        not_meant = fault and fault.kind == "exception" and (guessed or _is_rank_error(fault))
+        if outcome.golden_fault or not_meant:
             return False
         self._keep(outcome, weight)
         return outcome.ran
 
-    def _try(self, case: Case, cut: int = _FIRST_CUT) -> Outcome:
+    def _try(self, case: Case, limit: int = _FIRST_LIMIT) -> Outcome:
         planned = plan(self.subject, case)
-        if planned.rejected or planned.elements > _EXAMPLE_DATA:
-            return attempt(self.subject, case.but(mode=Mode.EDGE_CORES, cut=cut // 10))
-        case = case.but(family=replace(case.family, indices=index_inputs(self.subject, case)))
-        budget = self.subject.budget if cut > 1 and planned.elements < 1000 else None
-        cut = cut if cut == 1 else max(400, min(cut, 2 * cut // max(1, planned.cores)))
-        return attempt(self.subject, case.but(mode=Mode.RANDOM, cut=cut, budget=budget))
+        if planned.kind is Kind.REJECTED or planned.elements > _EXAMPLE_DATA:
+            return attempt(self.subject, case.run_as(Mode.EDGE_CORES, limit // 10))
+        case = case.but_family(indices=index_inputs(self.subject, case))
+        budget = self.subject.budget if limit > 1 and planned.elements < 1000 else None
+        limit = limit if limit == 1 else max(400, min(limit, 2 * limit // max(1, planned.cores)))
+        return attempt(self.subject, case.run_as(Mode.RANDOM, limit, budget))
 
     def _keep(self, outcome: Outcome, weight: float) -> None:
         self.result.outcomes.append(outcome)
         case = outcome.case
         if not outcome.ran or outcome.hung:
             return
-        dry = (
-            attempt(self.subject, case.but(mode=Mode.DRY)) if outcome.passed and case.mode.has_data else None
-        )
-        if dry and dry.errors and not dry.needs_values:
-            case = case.but(family=replace(case.family, needs_data=True))
-            self.result.remarks.append("the kernel cannot run without data, so only small shapes were tried")
+        if outcome.passed and case.mode.has_data:
+            dry = attempt(self.subject, case.but(mode=Mode.DRY))
+            if dry.errors and not dry.needs_values:
+                case, self.result.remarks["data"] = case.but_family(needs_data=True), _NEEDS_DATA
         self.result.starts.append(Start(case, outcome.seen.longest, weight))
 
     def _nothing_taken(self) -> None:
         """With no case that works, an exception is no sign of a shape that is not meant: it is the fault."""
         if self.crashes and not any(outcome.errors for outcome in self.result.outcomes):
-            crash = max(
-                self.crashes, key=lambda item: not _is_rank_error(item.golden_fault or item.plan.fault)
-            )
+            crash = min(self.crashes, key=lambda item: _is_rank_error(item.golden_fault or item.plan.fault))
             findings = [crash.golden_fault] if crash.golden_fault else crash.findings
-            self.result.outcomes.append(replace(crash, findings=findings, rejected=None))
-
-
-def _rank(case: Case) -> int:
-    return len(next(iter(case.family.pattern.tensors), ()))
+            self.result.outcomes.append(replace(crash, findings=findings, kind=Kind.RAN))
 
 
 def _is_rank_error(fault: Any) -> bool:

@@ -5,99 +5,144 @@ badly. Both fail a relative standard with no fault in the kernel.
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from npusim.host.interface import OperatorBase, each, mapped
+from npusim.findings.log import Log
+from npusim.host.golden import mismatch_message
+from npusim.host.interface import OperatorBase
+from npusim.host.run import Run
+from npusim.host.spec import each, mapped
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import finfo, is_float
-from npusim.numerics.measures import measure, threshold
+from npusim.numerics.measures import Accuracy, measure, threshold
+from npusim.studies.check.case import Mode
+from npusim.studies.check.data import LARGE_FLOAT, Data
 
 #: The roundings that a result may have gathered, each of the size of its largest terms.
 ROUNDINGS = 8
 #: A result has cancelled when it is this many times smaller than its terms.
 CANCELLED = 4
-_PROBES = 4
-_STEP = 1e-7
+_PROBES, _STEP = 4, 1e-7
+_DECLARE = "\nif such inputs cannot occur, say so with Input(range=...)"
 
 
-def excuse(
-    op: OperatorBase,
-    tensors: Mapping[str, Any],
-    attrs: Mapping[str, Any],
-    name: str,
-    actual: np.ndarray,
-    golden: np.ndarray,
-    uniform: bool,
-) -> str | None:
-    """Why output `name` fails the accuracy standard through no fault of the kernel; None if it is wrong.
+@dataclass
+class Verdict:
+    """One output of a case, and its golden result."""
 
-    `uniform` data meets no lone point such as 0 / 0, so there a NaN in the golden result is meant.
-    """
-    if not is_float(actual.dtype):
+    op: OperatorBase
+    data: Data
+    name: str
+    actual: np.ndarray
+    golden: np.ndarray
+
+    def report(self, mode: Mode, run: Run, log: Log) -> None:
+        golden, problem, severity, advice = self.golden, "", None, ""
+        if mode is Mode.LARGE_FLOATS:
+            problem, severity = f"overflows on the way for inputs of up to {LARGE_FLOAT:g}", "warning"
+        if mode in (
+            Mode.LARGE_FLOATS,
+            Mode.LARGE_INTEGERS,
+        ):  # the elements that are not judged count as right
+            judged = self._overflowed() if mode is Mode.LARGE_FLOATS else self._defined_on_integers()
+            own = self.actual.astype(np.float64) if is_float(self.actual.dtype) else self.actual
+            golden, advice = np.where(judged, golden, own) if np.any(judged) else own, _DECLARE
+        if (accuracy := self._measure(self.actual, golden)).ok:
+            return
+        if mode is Mode.EXTREMES:
+            problem, severity = (
+                "differs from the golden result on infinities, NaN, or huge or tiny inputs",
+                "note",
+            )
+        elif not advice and (reason := self._excuse(uniform=mode is Mode.RANDOM)):
+            problem, severity = f"misses the accuracy standard only because {reason}", "note"
+        elif mode is Mode.RANDOM and np.isnan(accuracy.worst_golden or 0.0):
+            advice = _DECLARE
+        message = mismatch_message(run, self.name, accuracy, problem) + advice
+        log.report("mismatch", message, self.op.site, severity=severity)
+
+    def _measure(self, actual: np.ndarray, golden: np.ndarray) -> Accuracy:
+        return measure(actual, golden, self.op.tolerance_for(actual.dtype, self.name))
+
+    def _golden_of(self, change: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The golden result on changed inputs. Those that the tiling reads stay as they are."""
+        changed = {i.name: mapped(change, self.data.tensors[i.name]) for i in self.op.inputs if not i.value}
+        outputs = self.op.golden_outputs(self.data.tensors | changed, self.data.attrs)
+        return outputs[self.name].astype(np.float64).reshape(self.actual.shape)
+
+    def _overflowed(self) -> np.ndarray | bool:
+        """Where the result is not finite, though the golden one is well within the dtype's range."""
+        if not is_float(self.actual.dtype):
+            return False
+        fits = np.abs(self.golden) < float(finfo(self.actual.dtype).max) / 4
+        return fits & ~np.isfinite(self.actual.astype(np.float64))
+
+    def _defined_on_integers(self) -> np.ndarray | bool:
+        """Where the output has one right value: not where the true result may wrap or saturate."""
+        dtype, own = self.actual.dtype, self.golden.astype(np.float64)
+        if is_float(dtype):  # its accuracy on large arguments is no promise, as for floats
+            return False
+        try:
+            true = self._golden_of(lambda t: t.astype(np.float64) if t.dtype.kind in "iu" else t)
+        except Exception:  # it works on bits
+            true = own
+        low, high = (0, 1) if dtype == np.bool_ else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return (true == own) & (low <= true) & (true <= high)
+
+    @np.errstate(all="ignore")
+    def _excuse(self, uniform: bool) -> str | None:
+        """Why the output fails the accuracy standard through no fault of the kernel; None if it is wrong.
+
+        `uniform` data meets no lone point such as 0 / 0, so there a NaN in the golden result is meant.
+        """
+        if not is_float(dtype := self.actual.dtype):
+            return None
+        if self._passes_without(np.zeros(self.actual.shape, bool)):
+            return "it has too few elements for a mean error to mean much"
+        got, wanted = self.actual.astype(np.float64), self.golden.astype(np.float64)
+        undefined = (~np.isfinite(round_to(wanted, dtype)) & ~np.isfinite(got)) | (
+            np.isnan(wanted) & (not uniform)
+        )
+        if undefined.any() and self._passes_without(undefined):
+            return "the function is undefined for some inputs; Input(range=...) keeps them out"
+        types = [dtype, *(t.dtype for value in self.data.tensors.values() for t in each(value))]
+        rounding = max(float(finfo(other).eps) / 2 for other in types if is_float(other))
+        terms = self._size_of_terms(wanted)
+        small = np.abs(got - wanted) <= ROUNDINGS * rounding * terms
+        cancelled = small & (np.abs(wanted) * CANCELLED < terms)
+        if cancelled.any() and self._passes_without(undefined | cancelled):
+            return "terms cancel, and the error is small beside them; a Tolerance with an atol allows that"
         return None
-    got, wanted, tolerance = (
-        actual.astype(np.float64),
-        golden.astype(np.float64),
-        op.tolerance_for(actual.dtype),
-    )
 
-    def passes_without(excused: np.ndarray) -> bool:
-        kept = ~excused
-        accuracy = measure(actual[kept], wanted[kept], tolerance)
-        if accuracy.ok or tolerance is not None:
+    def _passes_without(self, excused: np.ndarray) -> bool:
+        accuracy = self._measure(self.actual[~excused], self.golden[~excused])
+        if accuracy.ok or self.op.tolerance_for(self.actual.dtype, self.name):
             return accuracy.ok
         # The standard limits a mean error, and the mean of a few elements is mostly luck.
-        limit, judged = threshold(actual.dtype), accuracy.count
-        return accuracy.mare < 10 * limit and accuracy.mere < limit * (1 + 3 / math.sqrt(judged))
+        limit = threshold(self.actual.dtype)
+        return accuracy.mare < 10 * limit and accuracy.mere < limit * (1 + 3 / math.sqrt(accuracy.count))
 
-    with np.errstate(all="ignore"):
-        if passes_without(np.zeros(actual.shape, bool)):
-            return "it has too few elements for a mean error to mean much"
-        undefined = ~np.isfinite(round_to(wanted, actual.dtype)) & ~np.isfinite(got)
-        if not uniform:
-            undefined |= np.isnan(wanted)
-        if undefined.any() and passes_without(undefined):
-            return "the function is undefined for some inputs; Input(range=...) keeps them out"
-        types = [actual.dtype, *(t.dtype for value in tensors.values() for t in each(value))]
-        rounding = max(float(finfo(dtype).eps) / 2 for dtype in types if is_float(dtype))
-        terms = _size_of_terms(op, tensors, attrs, name, wanted)
-        cancelled = (np.abs(wanted) * CANCELLED < terms) & (
-            np.abs(got - wanted) <= ROUNDINGS * rounding * terms
-        )
-        if cancelled.any() and passes_without(undefined | cancelled):
-            return "terms cancel, and the error is small beside them; a Tolerance with an atol allows that"
-    return None
-
-
-def _size_of_terms(
-    op: OperatorBase, tensors: Mapping[str, Any], attrs: Mapping[str, Any], name: str, golden: np.ndarray
-) -> np.ndarray:
-    """How large the numbers behind each element are: how far it moves when every input moves a little."""
-    finite = np.abs(golden[np.isfinite(golden)])
-    terms = np.full(golden.shape, np.median(finite) if finite.size else 0.0)
-    steady = [item.name for item in op.inputs if item.value]
-    for probe in range(_PROBES):
-        moves = []
-        for step in (_STEP, 2 * _STEP):
-            rng = np.random.default_rng(probe)
-            nudged = {
-                key: value if key in steady else mapped(lambda t: _nudged(t, step, rng), value)  # noqa: B023
-                for key, value in tensors.items()
-            }
+    def _size_of_terms(self, golden: np.ndarray) -> np.ndarray:
+        """How large the numbers behind each element are: how far it moves when every input moves a little."""
+        finite = np.abs(golden[np.isfinite(golden)])
+        terms = np.full(golden.shape, np.median(finite) if finite.size else 0.0)
+        for probe in range(_PROBES):
+            nudges = [partial(_nudged, step, np.random.default_rng(probe)) for step in (_STEP, 2 * _STEP)]
             try:
-                moves.append(np.abs(op.golden_outputs(nudged, attrs)[name].reshape(golden.shape) - golden))
+                once, twice = (np.abs(self._golden_of(nudge) - golden) for nudge in nudges)
             except Exception:  # the nudge has left the function's domain
                 return terms
-        # A step, as in a sign or a comparison, does not grow with the nudge, and excuses nothing.
-        smooth = np.isfinite(moves[1]) & (np.abs(moves[1] - 2 * moves[0]) < moves[0] / 4)
-        terms = np.maximum(terms, np.where(smooth, moves[0] / _STEP, 0))
-    return terms
+            # A step, as in a sign or a comparison, does not grow with the nudge, and excuses nothing.
+            smooth = np.isfinite(twice) & (np.abs(twice - 2 * once) < once / 4)
+            terms = np.maximum(terms, np.where(smooth, once / _STEP, 0))
+        return terms
 
 
-def _nudged(tensor: np.ndarray, step: float, rng: np.random.Generator) -> np.ndarray:
+def _nudged(step: float, rng: np.random.Generator, tensor: np.ndarray) -> np.ndarray:
     if not is_float(tensor.dtype):
         return tensor
     values = tensor.astype(np.float64)

@@ -47,8 +47,8 @@ class Behaviour:
     #: An estimate of the instructions of every core, where only two ran.
     instructions_in_all: int = 0
     cores_in_all: int = 0
-    was_cut: bool = False
-    #: It was cut while it touched no new part of GM.
+    stopped_early: bool = False
+    #: It was stopped while it touched no new part of GM.
     stalled: bool = False
     skipped_cores: bool = False
     #: The most tiles of one core: how often its busiest copy ran.
@@ -73,11 +73,11 @@ class Behaviour:
 
 
 class Watch(Interceptor):
-    def __init__(self, cut: int, patient: bool) -> None:
+    def __init__(self, limit: int, patient: bool) -> None:
         self.seen = Behaviour()
         #: Rises whenever anything happens.
         self.pulse = 0
-        self._cut, self._patient = cut, patient
+        self._limit, self._patient = limit, patient
         self._launches = 0
 
     def start_launch(self, device: Device) -> None:
@@ -97,10 +97,10 @@ class Watch(Interceptor):
             if type(operand) is GmOperand:
                 self._moved(core, trace, operand)
         self.seen.features.add(instruction.name)
-        if core.issued > self._cut:
-            stalled = core.issued - trace.advanced_at >= self._cut // 2
+        if core.issued > self._limit:
+            stalled = core.issued - trace.advanced_at >= self._limit // 2
             if not (stalled and self._patient):
-                self.seen.was_cut = True
+                self.seen.stopped_early = True
                 self.seen.stalled |= stalled
                 core.stop()
 
@@ -123,7 +123,7 @@ class Watch(Interceptor):
         for role, index in (("first", 0), ("last", cores - 1)):
             if index in traces:
                 self._judge_core(role, traces[index])
-        if 0 in traces and cores - 1 in traces and not seen.was_cut:
+        if 0 in traces and cores - 1 in traces and not seen.stopped_early:
             first, last = traces[0], traces[cores - 1]
             outputs = sum(item.size for item in device.allocations if item.role == "output")
             seen.uneven |= first.stored * (cores - 1) + last.stored != outputs
@@ -160,7 +160,7 @@ class Watch(Interceptor):
         seen, copies = self.seen, trace.copies.values()
         seen.tile_lengths |= {copy.longest // key[-1] for key, copy in trace.copies.items()}
         seen.features |= {(self._launches, key[:3]) for key in trace.copies}
-        if seen.was_cut or not copies:
+        if seen.stopped_early or not copies:
             seen.features.add((self._launches, role, "cut" if copies else "idle"))
             return
         main = max(copies, key=lambda copy: (copy.times, copy.longest))
