@@ -11,6 +11,12 @@ class Reason(Enum):
     EXCEPTION = auto()
     #: The subject is the output that differs from the golden result.
     WRONG_VALUES = auto()
+    #: An IndexError, or a sequence of another length than it is unpacked to: what a shape of another rank brings.
+    BAD_INDEX = auto()
+    #: The subject is the output that has another shape than the golden result.
+    SHAPE = auto()
+    #: The values differ for a reason that need be no fault. The subject is the output and that reason.
+    EXCUSED = auto()
 
 
 class Cause(NamedTuple):

@@ -2,6 +2,7 @@
 
 import os
 import traceback
+from opcode import opname
 
 from npusim.findings.causes import Cause, Reason
 from npusim.findings.log import Finding
@@ -49,5 +50,14 @@ def exception_finding(error: BaseException) -> Finding:
     ]
     core = getattr(error, "core", None)
     finding = Finding("exception", "error", "\n".join(lines), core, file or None, line)
-    finding.source, finding.cause = (source or "").strip(), Cause(Reason.EXCEPTION, type(error).__name__)
+    reason = Reason.BAD_INDEX if isinstance(error, IndexError) or _in_unpacking(error) else Reason.EXCEPTION
+    finding.source, finding.cause = (source or "").strip(), Cause(reason, type(error).__name__)
     return finding
+
+
+def _in_unpacking(error: BaseException) -> bool:
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    unpacks = last and opname[last.tb_frame.f_code.co_code[last.tb_lasti]].startswith("UNPACK_")
+    return bool(unpacks) and isinstance(error, ValueError)

@@ -11,12 +11,10 @@ from npusim.studies.check.trial import Outcome
 
 def fault_key(finding: Finding) -> tuple[Any, ...]:
     """Findings with one key are one fault."""
-    if finding.kind == "budget":  # it may strike at any line of the loop
-        return finding.severity, finding.kind
-    if finding.kind == "mismatch":
-        return finding.severity, finding.kind, finding.message.split(":")[0]
-    what = finding.message.split(":")[0] if finding.kind == "exception" else None
-    return finding.severity, finding.kind, finding.file, finding.line, what
+    if finding.kind in ("budget", "mismatch"):  # at any line of the loop, or any store to the output
+        return finding.severity, finding.kind, finding.kind == "mismatch" and finding.cause
+    cause = finding.cause if finding.kind == "exception" else None
+    return finding.severity, finding.kind, finding.file, finding.line, cause
 
 
 @dataclass

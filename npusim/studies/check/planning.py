@@ -11,7 +11,6 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.findings.log import Finding, KernelFault
-from npusim.findings.sites import locate
 from npusim.findings.tracebacks import exception_finding
 from npusim.host.inputs.data import random_inputs
 from npusim.host.interface import Call
@@ -121,7 +120,7 @@ def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Planned:
 
 
 def endless(loop: Endless, lines: int, what: str) -> Finding:
-    file, line = locate(loop.site)
+    file, line = loop.site.file, loop.site.line
     message = (
         f"{what} has run {lines} lines of Python without an end\nlook for a loop that does not advance; "
         "`npusim run` counts only instructions, so it stays in this loop until Ctrl-C"

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from npusim.findings.causes import Reason
+from npusim.findings.log import Finding
 from npusim.host.parameters import Example
 from npusim.studies.check.case import Case, Family, Mode, Ranges, Subject
 from npusim.studies.check.data import index_inputs
@@ -267,7 +269,5 @@ class _Surveyor:
             self.result.outcomes.append(replace(crash, findings=findings, kind=Kind.RAN))
 
 
-def _is_rank_error(fault: Any) -> bool:
-    """Whether it is what Python raises when a shape has other axes than the code expects."""
-    headline = fault.message.splitlines()[0]
-    return headline.startswith(("IndexError", "AxisError")) or "values to unpack" in headline
+def _is_rank_error(fault: Finding | None) -> bool:
+    return bool(fault and fault.cause and fault.cause.reason is Reason.BAD_INDEX)

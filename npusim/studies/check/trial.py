@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from npusim.errors import InputError
+from npusim.findings.causes import Cause, Reason
 from npusim.findings.log import Finding, Log
 from npusim.findings.tracebacks import exception_finding
 from npusim.host.golden import shaped_like_output
@@ -15,8 +16,6 @@ from npusim.studies.check.guards import Endless, LineLimit, Stalled, Watchdog
 from npusim.studies.check.planning import ENDLESS_LINES, Kind, Planned, call_of, endless, plan
 from npusim.studies.check.verdict import Verdict
 from npusim.studies.check.watch import Behaviour, Watch
-
-_NO_VALUES = "a dry run has no values to compare"
 
 
 @dataclass
@@ -52,7 +51,7 @@ class Outcome:
     @property
     def needs_values(self) -> bool:
         """Its only errors are stores of two cores to the same bytes, which equal values would make a warning."""
-        return self.ran and bool(self.errors) and all(_NO_VALUES in error.message for error in self.errors)
+        return self.ran and {error.cause for error in self.errors} == {Cause(Reason.VALUES_UNKNOWN)}
 
     @property
     def hung(self) -> bool:
@@ -155,7 +154,9 @@ def _compare(subject: Subject, outcome: Outcome, data: Data, run: Run) -> None:
         try:
             golden = shaped_like_output(run, name, golden)
         except InputError as error:
-            outcome.golden_fault = log.report("mismatch", f"'{name}' has the wrong shape: {error}", op.site)
+            outcome.golden_fault = log.report(
+                "mismatch", str(error), op.site, cause=Cause(Reason.SHAPE, name)
+            )
         else:
             Verdict(op, data, name, run.outputs[name], golden).report(outcome.case.mode, run, log)
     outcome.findings += log.findings

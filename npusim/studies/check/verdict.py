@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from npusim.findings.causes import Cause, Reason
 from npusim.findings.log import Log
 from npusim.host.golden import mismatch_message
 from npusim.host.interface import OperatorBase
@@ -63,7 +64,12 @@ class Verdict:
         elif mode is Mode.RANDOM and np.isnan(accuracy.worst_golden or 0.0):
             advice = _DECLARE
         message = mismatch_message(run, self.name, accuracy, problem) + advice
-        log.report("mismatch", message, self.op.site, severity=severity)
+        cause = (
+            Cause(Reason.EXCUSED, f"{self.name} {problem}")
+            if problem
+            else Cause(Reason.WRONG_VALUES, self.name)
+        )
+        log.report("mismatch", message, self.op.site, severity=severity, cause=cause)
 
     def _measure(self, actual: np.ndarray, golden: np.ndarray) -> Accuracy:
         return measure(actual, golden, self.op.tolerance_for(actual.dtype, self.name))

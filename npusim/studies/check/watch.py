@@ -92,13 +92,9 @@ class Watch(Interceptor):
 
     def after(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         self.pulse += 1
-        trace = self._traces[core.index]
-        for operand in (*instruction.reads, *instruction.writes):
-            if type(operand) is GmOperand:
-                self._moved(core, trace, operand)
         self.seen.features.add(instruction.name)
         if core.issued > self._limit:
-            stalled = core.issued - trace.advanced_at >= self._limit // 2
+            stalled = core.issued - self._traces[core.index].advanced_at >= self._limit // 2
             if not (stalled and self._patient):
                 self.seen.stopped_early = True
                 self.seen.stalled |= stalled
@@ -139,9 +135,8 @@ class Watch(Interceptor):
             seen.moved, seen.cores, seen.ub_used = total, cores, self._ub_used
             seen.imbalance = max(moved) * cores / total if total and len(moved) == cores else 0.0
 
-    def _moved(self, core: Core, trace: _Trace, operand: GmOperand) -> None:
-        size = operand.bursts * operand.length
-        site = core.site()
+    def gm_access(self, core: Core, operand: GmOperand) -> None:
+        trace, site, size = self._traces[core.index], core.site(), operand.bursts * operand.length
         key = (site.line, site.call, operand.holder.name, operand.holder.dtype.itemsize)
         copy = trace.copies.get(key) or trace.copies.setdefault(key, _Copy())
         copy.times, copy.longest, copy.last = copy.times + 1, max(copy.longest, size), size
@@ -151,8 +146,7 @@ class Watch(Interceptor):
             trace.stored += size
         if not operand.writing:
             trace.loaded[operand.holder.name] += size
-        span = (operand.holder.name, operand.address)
-        if span not in trace.spans:
+        if (span := (operand.holder.name, operand.address)) not in trace.spans:
             trace.spans.add(span)
             trace.advanced_at = core.issued
 
