@@ -1,22 +1,16 @@
 """Finding an operator by name, or in a user's file or directory."""
 
-from __future__ import annotations
-
-import hashlib
 import importlib
-import linecache
 import os
 import pkgutil
-import sys
-import tokenize
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from npusim.errors import InputError, unknown_name
 from npusim.host.catalog import KERNELS, list_operators
 from npusim.host.interface import OperatorBase, Origin
+from npusim.host.sources import Sources, load_file
 
 #: The front ends build on this package, so we name the one for directories and do not import it.
 _DIRECTORY_LOADER = "npusim.frontends.cpp.operator:load_directory"
@@ -54,12 +48,12 @@ def load_operator(
         if os.sep in text:
             raise InputError(f"{text} is no operator's directory and no .py file")
         raise unknown_name("operator", text, [*built_ins.values(), "a directory", "a .py file"])
-    return _from_source(os.path.abspath(path), wanted, _source(path))
+    return _chosen(load_file(os.path.abspath(path)), wanted)
 
 
 def load_module(path: str) -> ModuleType:
     """A user's Python file as a module."""
-    return _module(os.path.abspath(path), _source(path))
+    return load_file(os.path.abspath(path)).module
 
 
 def _built_in(name: str) -> Any:
@@ -68,18 +62,11 @@ def _built_in(name: str) -> Any:
     return operator
 
 
-def _source(path: str) -> str:
-    try:
-        with tokenize.open(path) as file:
-            return file.read()
-    except (OSError, SyntaxError, UnicodeDecodeError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
-
-
-def _from_source(path: str, wanted: str, source: str) -> Any:
-    found = {
-        name: value for name, value in vars(_module(path, source)).items() if isinstance(value, OperatorBase)
-    }
+def _chosen(sources: Sources, wanted: str) -> Any:
+    path, variables = sources.path, vars(sources.module)
+    found = {name: value for name, value in variables.items() if isinstance(value, OperatorBase)}
+    for name, operator in found.items():
+        operator.loaded_from = operator.loaded_from or Origin(f"{path}:{name}", _chosen, (sources, name))
     if wanted:
         matches = [name for name in found if name == wanted] or [
             n for n, op in found.items() if op.name == wanted
@@ -90,30 +77,8 @@ def _from_source(path: str, wanted: str, source: str) -> Any:
         chains = [name for name in matches if hasattr(found[name], "steps")]
         matches = chains if len(chains) == 1 else matches
     if len(matches) == 1:
-        operator = found[matches[0]]
-        origin = Origin(f"{path}:{matches[0]}", _from_source, (path, matches[0], source))
-        operator.loaded_from = operator.loaded_from or origin
-        return operator
+        return found[matches[0]]
     if not found:
         raise InputError(f"{path} defines no npusim.Operator at its top level")
     problem = f"has no operator {wanted!r}" if wanted else "defines several operators"
     raise InputError(f"{path} {problem}; write {os.path.basename(path)}:NAME with one of {', '.join(found)}")
-
-
-def _module(path: str, source: str) -> ModuleType:
-    """Run a file's text as a module, once for each version of the text. It can import the files beside it."""
-    version = hashlib.sha1(f"{path}{source}".encode(errors="backslashreplace")).hexdigest()[:10]
-    name = f"{Path(path).stem}_{version}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = path
-        linecache.cache[path] = (len(source), None, source.splitlines(True), path)
-        sys.path.insert(0, os.path.dirname(path))
-        try:
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-        finally:
-            sys.path.remove(os.path.dirname(path))
-    return sys.modules[name]
