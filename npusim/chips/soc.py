@@ -11,7 +11,7 @@ from typing import Any
 from npusim.chips import values as read
 from npusim.chips.spec import KEYS, SCRATCH_SIZE, Soc, build_soc
 from npusim.errors import InputError, nearest
-from npusim.formats.documents import read_yaml
+from npusim.formats.documents import read_own_yaml, read_yaml
 
 __all__ = ["SCRATCH_SIZE", "Soc", "list_socs", "load_soc"]
 
@@ -69,7 +69,7 @@ def _families() -> tuple[str, ...]:
 
 @cache
 def _document(family: str) -> dict[str, Any]:
-    return read_yaml(_folder() / f"{family}.yaml")
+    return read_own_yaml(_folder() / f"{family}.yaml")
 
 
 @cache
@@ -133,4 +133,4 @@ def _describe(document: Mapping[str, Any], base: Soc | None) -> Soc:
 @cache
 def _timing(family: str) -> Any:
     path = _folder() / "timing" / f"{family}.yaml"
-    return read_yaml(path) if family in _families() and path.is_file() else None
+    return read_own_yaml(path) if family in _families() and path.is_file() else None

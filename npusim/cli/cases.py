@@ -11,6 +11,7 @@ from rich.text import Text
 
 from npusim.cli import flags, output
 from npusim.cli.main import BAD_INPUT, FAILED, INTERRUPTED, PASSED
+from npusim.errors import InputError
 from npusim.formats.atomic import check_targets
 from npusim.formats.cases import CaseFile
 from npusim.report.words import counted
@@ -69,6 +70,8 @@ def main(args: argparse.Namespace) -> int:
     finally:  # neither the screen nor the file is lost for a fault of the other
         if args.junit is not None:
             results.write_junit(args.junit)
+    if results.lost:
+        raise InputError(results.lost)
     if results.interrupted:
         return INTERRUPTED
     if not results.passed and not results.failed:

@@ -4,13 +4,17 @@ import argparse
 import errno
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
 from npusim.cli import flags, subject
 from npusim.errors import InputError
+from npusim.formats.streams import forgiving_streams
 from npusim.version import __version__
 
 #: Each has a module of its name here, with `add_arguments(parser)` and `main(args) -> exit status`.
@@ -35,8 +39,39 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if argv is None else argv)
     _prepare_standard_output()
+    try:
+        with _signals_as_interrupts() as received, forgiving_streams():
+            status = _run(list(sys.argv[1:] if argv is None else argv))
+    except OSError as error:
+        print(f"npusim: error: cannot write the output: {error.strerror}", file=sys.stderr)
+        _drop_standard_output()
+        return BAD_INPUT
+    return 128 + received[0] if received else status
+
+
+@contextmanager
+def _signals_as_interrupts() -> Iterator[list[int]]:
+    """SIGTERM and SIGHUP unwind as Ctrl-C does, which removes temporary files. Gives the signals received."""
+    received: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    main_thread = threading.current_thread() is threading.main_thread()
+    taken = [number for number in numbers if main_thread and signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, interrupt)
+    try:
+        yield received
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _run(arguments: list[str]) -> int:
     args = argparse.Namespace()
     parser = _Parser(prog="npusim", description="A bit-accurate simulator of the Ascend NPU kernel pipeline.")
     parser.add_argument("--version", action="version", version=f"npusim {__version__}")
@@ -59,11 +94,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             if args.command in _WITH_OPERATOR:
                 subject.settle(args)
-            status = args.main(args)
+            return args.main(args)
         except SystemExit as error:  # from the user's code: it must not pass for our verdict
             return _show_exception(error, args)
-        sys.stdout.flush()
-        return status
     except InputError as error:
         print(f"npusim: error: {error}", file=sys.stderr)
         return BAD_INPUT
@@ -75,8 +108,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("npusim: interrupted", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:  # the reader has left, as `head` does
-        _drop_standard_output()
+    except BrokenPipeError:  # the reader of some other stream has left
         return FAILED
     except Exception as error:
         return _show_exception(error, args)
@@ -102,7 +134,6 @@ def _show_exception(error: BaseException, args: argparse.Namespace) -> int:
         print(
             f"npusim: error: cannot write {error.filename or 'the output'}: {error.strerror}", file=sys.stderr
         )
-        _drop_standard_output()
         return BAD_INPUT
     print(user_traceback(error), end="", file=sys.stderr)
     if getattr(args, "json", False):

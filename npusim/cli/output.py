@@ -43,9 +43,9 @@ def print_json(value: Any) -> None:
 
 def show(lines: Iterable[Any]) -> None:
     """Print lines, each a string or a rich Text."""
-    from rich.console import Console
+    from npusim.report.terminal import print_lines
 
-    Console(soft_wrap=True, markup=False, highlight=False, emoji=False).print(*lines, sep="\n")
+    print_lines(lines)
 
 
 def quiet_for_json(as_json: bool) -> contextlib.AbstractContextManager[Any]:

@@ -15,6 +15,7 @@ from npusim.host.parameters import Input
 from npusim.studies.precision import Study, precision
 from npusim.studies.precision.instructions import load_subject
 from npusim.studies.precision.plot import check_plottable
+from npusim.studies.precision.results import OVERFLOW
 from npusim.studies.precision.samples import DISTRIBUTIONS
 from npusim.studies.precision.table import lines
 from npusim.studies.precision.variants import require_inputs
@@ -109,7 +110,8 @@ def main(args: argparse.Namespace) -> int:
 
 def _exit_status(study: Study, strict: bool) -> int:
     """A variant that is too inaccurate is an answer of the comparison, so only `strict` makes it a failure."""
-    if not study.measured or (strict and not study.ok):
+    overflowed = any(variant.verdict == OVERFLOW for variant in study.variants)
+    if not study.measured or (strict and (not study.ok or overflowed)):
         return FAILED
     warnings = [f for variant in study.variants for f in variant.findings if f.severity == "warning"]
     return output.exit_status(warnings, strict)

@@ -26,7 +26,8 @@ def whole_file(path: str | os.PathLike[str], mode: str = "wb") -> Iterator[IO[An
     with _refusing(path):
         target = _target(path)
         if target is None:
-            with open(os.path.expanduser(path), mode.replace("w", "a"), encoding=encoding) as file:
+            name = os.path.expanduser(path)
+            with suppress(BrokenPipeError), open(name, mode.replace("w", "a"), encoding=encoding) as file:
                 yield file
             return
         with _draft_beside(target) as draft:

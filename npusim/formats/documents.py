@@ -1,6 +1,5 @@
 """Text, YAML and JSON files as people save them, to plain data. Nothing in them is evaluated."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -20,6 +19,9 @@ MAX_TEXT_BYTES = 32 << 20
 MAX_JSON_GROUPS = 1_000_000
 MAX_DEPTH = 32
 
+#: Tried in this order, for a file with no byte-order mark. GB18030 includes GBK, and Latin-1 takes any bytes.
+_ENCODINGS = ("utf-8", "gb18030", "windows-1252", "latin-1")
+
 
 @contextmanager
 def opened(path: FilePath) -> Iterator[BinaryIO]:
@@ -37,23 +39,17 @@ def opened(path: FilePath) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
 
 
-def read_text(path: FilePath, limit: int = MAX_TEXT_BYTES, *, strict: bool = True) -> str:
-    """The text of a UTF-8 or UTF-16 file of at most `limit` bytes, with every line end as "\\n".
+def read_text(path: FilePath, limit: int = MAX_TEXT_BYTES) -> str:
+    """The text of a file of at most `limit` bytes, with every line end as "\\n"."""
+    from bs4.dammit import UnicodeDammit  # slow to import, and the built-in chips do without it
 
-    Unless `strict`, bytes of another encoding become U+FFFD, for a reader that may not need them.
-    """
     with opened(path) as file:
         raw = file.read(limit + 1)
     if len(raw) > limit:
         raise InputError(f"{path}: is larger than the limit of {limit:,} bytes for this kind of file")
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: is a workbook or an archive, not text; save it as CSV, or unpack it")
-    encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        text = raw.decode(encoding, "strict" if strict else "replace")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: is not UTF-8 text; save the file as UTF-8") from None
+    text = UnicodeDammit(raw, user_encodings=list(_ENCODINGS)).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path}: holds zero bytes, so it is not UTF-8 text; save the file as UTF-8")
     if text.lstrip().startswith("```"):
@@ -130,6 +126,12 @@ _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
 )
 _PLAIN_TAGS = {None, "!"} | {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "seq", "map")}
+
+
+def read_own_yaml(path: FilePath) -> Any:
+    """The data in one of the package's own files, which needs no checks."""
+    with open(path, "rb") as file:
+        return yaml.load(file, _Loader)
 
 
 def read_yaml(path: FilePath) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
+from npusim.formats.tensors import MAX_RANK
 from npusim.numerics.dtypes import as_dtype
 
 
@@ -28,6 +29,8 @@ class Spec:
             extents = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
         except TypeError:
             raise InputError(f"a shape is a sequence of integers, not {shape!r}") from None
+        if len(extents) > MAX_RANK:
+            raise InputError(f"a shape has {len(extents)} axes; the limit is {MAX_RANK}")
         if any(extent < 0 for extent in extents):
             raise InputError(f"a shape cannot have a negative extent: {list(extents)}")
         object.__setattr__(self, "shape", extents)

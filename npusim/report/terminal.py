@@ -27,9 +27,19 @@ def print_run(
     run: Run, *, strict: bool = False, files: Sequence[str] = (), console: Console | None = None
 ) -> None:
     """The tiling, split, UB, time, accuracy, findings and verdict. `files` says what was written."""
-    console = console or Console(markup=False, highlight=False, emoji=False)
-    for line in _Page(console).run(run, strict, files):
-        plain = _CONTROL.sub("?", line.plain).encode(console.encoding, "replace").decode(console.encoding)
+    console = console or Console()
+    print_lines(_Page(console).run(run, strict, files), console)
+
+
+def print_lines(lines: Iterable[Text | str], console: Console | None = None) -> None:
+    """A user's text stays text: neither markup nor a control character acts on the terminal."""
+    console = console or Console()
+    for line in (Text(line) if isinstance(line, str) else line for line in lines):
+        plain = (
+            _CONTROL.sub("?", line.plain)
+            .encode(console.encoding, "backslashreplace")
+            .decode(console.encoding)
+        )
         console.print(Text(plain, line.style, spans=line.spans), soft_wrap=True)
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from npusim.errors import InputError, require_known
 from npusim.findings.log import Finding, KernelFault
 from npusim.findings.tracebacks import user_frames_of
-from npusim.formats.atomic import check_writable
+from npusim.formats.atomic import check_targets
 from npusim.formats.tensors import check_tensor_writable, load_tensor, save_tensor
 from npusim.host.expected import compare_output, describe
-from npusim.host.inputs.request import EVERY, InputRequest, make_inputs
+from npusim.host.inputs.request import EVERY, InputRequest, make_inputs, paths_of
 from npusim.host.interface import Call, OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
@@ -67,7 +67,7 @@ def run_operator(
         inputs, _by_input(shape), _by_input(dtype), _by_input(range), attrs, seed, edge_values, dry
     )
     _check_outputs(op, [*expect, *outputs], request, settings)
-    _check_files(op, request, expect, outputs, [path for path in (report, trace) if path is not None])
+    _check_files(op, request, expect, outputs, [report, trace])
     made = make_inputs(op, request, settings)
     call = op.bind((), {**made.tensors, **made.attrs, "options": settings})
     dumps = _load_expected(op, call, expect) if expect else {}
@@ -75,6 +75,9 @@ def run_operator(
     if run.exception and not user_frames_of(run.exception):  # no line of the user's to point at
         raise run.exception
     run.origins = made.origins
+    with logging_to(run) as log:
+        for warning in made.warnings:
+            log.report("suspicious", warning, None)
     if run.complete and (not run.faulted or settings.on_fault == "report"):
         _judge(op, run, dumps, expect, expect_ulp)
         for name, path in outputs.items():
@@ -131,28 +134,15 @@ def _check_files(
     request: InputRequest,
     expect: Mapping[str, FilePath],
     outputs: Mapping[str, FilePath],
-    documents: list[FilePath],
+    documents: list[FilePath | None],
 ) -> None:
     """Before any work: every file can be written, and none takes the place of another."""
     for path in outputs.values():
         check_tensor_writable(path)
-    for path in documents:
-        check_writable(path)
-    read = [
-        path
-        for given in request.files.values()
-        for path in (given if isinstance(given, list | tuple) else [given])
-    ]
-    read += [*expect.values(), *([op.site.file] if op.site else [])]
-    taken = {_identity(path): "which this run reads" for path in read if "\0" not in os.fspath(path)}
-    for path in (*outputs.values(), *documents):
-        if _identity(path) in taken and _identity(path) != os.devnull:
-            raise InputError(f"cannot write {path}, {taken[_identity(path)]}")
-        taken[_identity(path)] = "which is named twice"
-
-
-def _identity(path: FilePath) -> str:
-    return os.path.realpath(os.path.expanduser(path))
+    read = [path for given in request.files.values() for path in paths_of(given)]
+    check_targets(
+        [*outputs.values(), *documents], [*read, *expect.values(), *([op.site.file] if op.site else [])]
+    )
 
 
 def _load_expected(op: OperatorBase, call: Call, expect: Mapping[str, FilePath]) -> dict[str, Any]:

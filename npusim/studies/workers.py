@@ -17,12 +17,13 @@ from concurrent.futures import (
     wait,
 )
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
 from npusim.errors import InputError
+from npusim.formats.streams import forgiving_streams
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,24 +37,30 @@ class WorkerLost(InputError):
     """One job ended every worker that took it."""
 
 
+class ClusterLost(InputError):
+    """The scheduler, or all its workers, went away in the middle of the work. The results before it are good."""
+
+
 class Workers:
     """A context manager whose `map` runs jobs, for as many rounds as needed.
 
     With `jobs=1` they run here, so a debugger works. With more they run in that many fresh processes,
     and with `scheduler` on the Dask cluster at that address; functions, items and results must then pickle.
+    `isolated` uses a fresh process even for one job, so that a crash spares the caller.
     """
 
-    def __init__(self, jobs: int = 1, scheduler: str | None = None) -> None:
+    def __init__(self, jobs: int = 1, scheduler: str | None = None, isolated: bool = False) -> None:
         if jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
         self.jobs = jobs
         self.scheduler = scheduler
+        self._apart = isolated or jobs > 1
         self._pool: _Processes | _Cluster | None = None
 
     def __enter__(self) -> "Workers":
         if self.scheduler is not None:
             self._pool = _Cluster(self.scheduler)
-        elif self.jobs > 1:
+        elif self._apart:
             self._pool = _Processes(self.jobs)
         return self
 
@@ -75,7 +82,7 @@ class Workers:
         """
         if self._pool is not None:
             return _completed(self._pool, fn, iter(items), lost)
-        if self.jobs > 1 or self.scheduler is not None:
+        if self._apart or self.scheduler is not None:
             raise RuntimeError("use Workers in a `with` block")
         return ((item, fn(item)) for item in items)
 
@@ -110,6 +117,9 @@ def _completed(
                     else:
                         cause = "it crashes the process or runs out of memory"
                         raise WorkerLost(f"every worker died on {str(item)[:200]}: {cause}") from None
+    except ClusterLost:
+        yield from finished
+        raise
     finally:
         for future in running:
             pool.drop(future)
@@ -215,9 +225,13 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+_WORKER_LIFE = ExitStack()
+
+
 def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # a kernel's prints must not land in the middle of the caller's report
+    _WORKER_LIFE.enter_context(forgiving_streams())
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -266,9 +280,9 @@ class _Cluster:
         except (ValueError, TypeError, RuntimeError) as error:
             raise InputError(f"{address!r} is no scheduler address like tcp://HOST:8786: {error}") from None
         self.dumps = cloudpickle.dumps
-        self._killed = distributed.KilledWorker
+        self._killed, self._disconnected = distributed.KilledWorker, (distributed.comm.CommClosedError,)
         self._executor = self._client.get_executor(pure=False)
-        self._gone = InputError(f"the connection to the Dask scheduler at {address} was lost")
+        self._gone = ClusterLost(f"the connection to the Dask scheduler at {address} was lost")
         self._threads = 0
         self._asked = -1.0
         self._last_staffed = time.monotonic()
@@ -287,18 +301,23 @@ class _Cluster:
                 self._last_staffed = now
             self._threads, self._asked = threads, now
         if now - self._last_staffed > NO_WORKER_SECONDS:
-            raise InputError(f"the Dask cluster has had no worker for {NO_WORKER_SECONDS:g} s")
+            raise ClusterLost(f"the Dask cluster has had no worker for {NO_WORKER_SECONDS:g} s")
         return 2 * max(1, self._threads)
 
     def submit(self, code: bytes, item: bytes) -> Future:
-        return self._executor.submit(_call, code, item)
+        try:
+            return self._executor.submit(_call, code, item)
+        except Exception:  # Dask has no one class for a client that is closed
+            if self._client.status == "running":
+                raise
+            raise self._gone from None
 
     def result(self, future: Future) -> Any:
         try:
             return future.result()
         except self._killed:
             raise WorkerLost from None
-        except CancelledError:
+        except (CancelledError, *self._disconnected):
             raise self._gone from None
         except ModuleNotFoundError as error:
             raise InputError(

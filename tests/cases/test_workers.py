@@ -5,11 +5,15 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from functools import partial
+from xml.etree import ElementTree
 
 import pytest
 from cases import worker_jobs as jobs
 
+from npusim.cli import output
+from npusim.cli.main import main
 from npusim.errors import InputError
 from npusim.studies import workers as module
 from npusim.studies.workers import WorkerLost, Workers
@@ -123,3 +127,23 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"npusim\[cluster\]"), Workers(scheduler="unused"):
         pass
+
+
+def test_an_isolated_job_has_a_process_of_its_own():
+    with Workers(1, isolated=True) as workers:
+        assert dict(workers.map(jobs.die_always, [0, 1], lost=lambda n: "lost")) == {0: 0, 1: "lost"}
+
+
+def test_a_lost_scheduler_keeps_the_results_so_far(cluster, tmp_path, monkeypatch, capsys):
+    cluster.add_workers(1)
+    table = "op_name,input_dtypes,input_shapes\n" + 'tan,float32,"(8,)"\n' * 30
+    (tmp_path / "cases.csv").write_text(table)
+    monkeypatch.setattr(
+        output, "progress", lambda title: nullcontext(lambda done, _: done == 2 and cluster.close())
+    )
+    flags = ["--scheduler", cluster.scheduler_address, "--junit", str(tmp_path / "out.xml")]
+    assert main(["cases", str(tmp_path / "cases.csv"), *flags]) == 2
+    assert "was lost" in capsys.readouterr().err
+    root = ElementTree.parse(tmp_path / "out.xml").getroot()
+    assert set(root.attrib) == {"tests", "failures", "errors", "time"}
+    assert root.get("failures") == "0" and 20 <= int(root[0].get("skipped")) <= 28

@@ -52,6 +52,8 @@ SAVED = {
     "bom and crlf": "\ufeff" + ttk().replace("\n", "\r\n"),
     "semicolons": "sep=;\n" + ttk(";"),
     "unicode text": ttk("\t").encode("utf-16"),
+    "western remark": ttk(remark="à vérifier, ±1 µs").encode("cp1252"),
+    "japanese remark": ttk(remark="境界ケース").encode("shift_jis"),
     "gbk remark": ttk(remark="边界用例").encode("gbk"),
     "comma in remark": ttk().rstrip() + "small, odd\n",
     "title and empty rows": 'My 5" cases,,\n\n' + ttk().replace("\n", "\n,,,\n\n# note\n"),
@@ -179,7 +181,6 @@ BAD = {
     "limit of 1,000,000 lists": "[{}" + ",[]" * 1_000_000 + "]",
     "holds more than the limit of 100,000": [{}] * 100_001,
     "33 axes": ttk(input_shapes=str([1] * 33)),
-    "attributes: is not UTF-8": ttk(attributes="{'mode': '向上'}").encode("gbk"),
     "entry 1: input 1: 'shape' is missing": atk(entry("tensor", "fp16", 1)),
     "a range has two ends": atk(entry("tensor", "fp16", [1, 2, 3], [1])),
     "did you mean 'value_range'": json.dumps(msopst()).replace("value_range", "value_ranges"),
@@ -248,3 +249,11 @@ def test_the_vendors_files(shared, name, count, first):
     cases = read_cases(shared / "ecosystem" / "samples" / name).cases
     assert Counter(case.skip for case in cases) == {"": count}
     assert f"{cases[0].op} {cases[0].inputs[0]} {cases[0].inputs[0].values}" == first
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8", "utf-8-sig", "utf-16"])
+def test_chinese_names_and_values_read_as_they_were_typed(tmp_path, encoding):
+    path = tmp_path / "cases.csv"
+    path.write_bytes(ttk(testcase_name="尾块用例", attributes="{'mode': '向上'}").encode(encoding))
+    case = read_cases(path).cases[0]
+    assert (case.name, case.attrs) == ("尾块用例", (Attribute("mode", "向上"),))

@@ -22,7 +22,7 @@ def refusal(read, path):
     return str(caught.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_ends(write, encoding, end):
     assert read_yaml(write(f"name: 昇腾{end}cores: 8{end}".encode(encoding))) == {"name": "昇腾", "cores": 8}
@@ -36,7 +36,6 @@ def test_size_limit_is_exact(write):
 def test_files_that_are_not_text(write, tmp_path):
     assert "no such file" in refusal(read_text, tmp_path / "absent")
     assert "folder" in refusal(read_text, tmp_path)
-    assert ":2: is not UTF-8" in refusal(read_text, write("a\n昇腾".encode("gbk")))
     assert "zero bytes" in refusal(read_text, write("abc".encode("utf-16-le")))
     assert "workbook" in refusal(read_text, write(b"PK\x03\x04..."))
 

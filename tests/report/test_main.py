@@ -130,3 +130,9 @@ def test_an_operator_in_a_file_whose_name_the_locale_cannot_decode(cli):
     Path(name).write_text(TOYS)
     assert cli(f"run {name}:twice --attr bug=overread --report run.html --trace run.json").status == 1
     assert "out-of-bounds" in Path("run.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", ["run", "tune", "precision"])
+def test_seventy_axes_get_one_line(cli, command):
+    status, _, err = cli(f"{command} tan --shape {'1,' * 70}")
+    assert (status, err) == (2, "npusim: error: a shape has 70 axes; the limit is 32\n")

@@ -19,8 +19,7 @@ __all__ = ["Attribute", "Case", "CaseFile", "Tensor", "Values", "read_cases"]
 
 def read_cases(path: FilePath) -> CaseFile:
     """The cases of an ATK JSON, TTK CSV or msOpST JSON file. The content tells which it is."""
-    # Remarks are often in a spreadsheet's local encoding, and no case depends on them.
-    text = read_text(path, strict=False)
+    text = read_text(path)
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
     suffix = os.path.splitext(path)[1].lower()

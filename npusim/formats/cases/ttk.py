@@ -88,8 +88,6 @@ def _cell(row: Row, column: str, convert: Callable[[Any], Any], default: Any = N
             raise InputError(f"the row has no {column}; complete it, or start it with # if it is no case")
         return default
     with fields.place(column):
-        if "\ufffd" in row[column]:
-            raise InputError("is not UTF-8 text; save the file as UTF-8")
         return convert(literal(row[column]))
 
 

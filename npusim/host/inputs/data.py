@@ -10,7 +10,7 @@ from npusim.errors import InputError
 from npusim.host.interface import OperatorBase
 from npusim.host.spec import Spec, each, mapped, require_memory
 from npusim.numerics.casts import round_to
-from npusim.numerics.dtypes import is_float
+from npusim.numerics.dtypes import finfo, is_float
 
 DEFAULT_RANGE = (-2.0, 2.0)
 
@@ -20,6 +20,29 @@ _CHUNK = 1 << 20
 def check_range(low: float, high: float) -> None:
     if not (math.isfinite(low) and math.isfinite(high) and low <= high):
         raise InputError(f"a range goes from a finite low to a finite high, not {low}:{high}")
+
+
+def range_misfit(name: str, dtype: np.dtype, low: float, high: float) -> str:
+    """What is lost where a range goes beyond a dtype; nothing if it fits. Raises InputError if all is lost."""
+    check_range(low, high)
+    where = f"the range {low:g}:{high:g} of '{name}'"
+    if (
+        dtype.kind in "iu"
+        and not np.iinfo(dtype).min <= math.ceil(low) <= math.floor(high) <= np.iinfo(dtype).max
+    ):
+        return f"{where} goes beyond {dtype}, so values are drawn only from the part that fits"
+    if not is_float(dtype):
+        return ""
+    ends, largest = round_to(np.array([low, high], float), dtype).astype(float), float(finfo(dtype).max)
+    if not ends.any() and (low or high):
+        raise InputError(f"every value in {where} is 0 as {dtype}, so nothing would be tested")
+    if not np.isfinite(ends).any() and (low > 0 or high < 0):
+        raise InputError(f"no {dtype} lies in {where}: the largest is {largest:g}")
+    if np.isfinite(ends).all():
+        return ""
+    return (
+        f"{where} goes beyond {dtype}, whose largest value is {largest:g}; the inputs past that test nothing"
+    )
 
 
 def random_tensor(spec: Spec, rng: np.random.Generator, low: float = -2.0, high: float = 2.0) -> np.ndarray:

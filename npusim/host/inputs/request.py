@@ -10,13 +10,13 @@ import numpy as np
 from npusim.chips.soc import load_soc
 from npusim.errors import InputError, require_known
 from npusim.formats.tensors import RAW_SUFFIXES, load_tensor
-from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs
+from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs, range_misfit
 from npusim.host.inputs.edge_values import with_edge_values
 from npusim.host.interface import OperatorBase
 from npusim.host.parameters import Input
 from npusim.host.spec import Spec, each, mapped, spec_of
 from npusim.machine.options import Options
-from npusim.numerics.dtypes import dtype_name
+from npusim.numerics.dtypes import dtype_name, is_float
 
 #: In a mapping by input name, the key for every input that has no entry of its own.
 EVERY = "*"
@@ -46,6 +46,8 @@ class Inputs:
     attrs: dict[str, Any]
     #: For each input that has values, where they came from.
     origins: dict[str, str]
+    #: About the ranges that go beyond their dtypes.
+    warnings: list[str]
 
 
 def make_inputs(operator: OperatorBase, request: InputRequest, options: Options) -> Inputs:
@@ -82,8 +84,8 @@ def _load(
     rows = _rows(operator, dtypes, options)
     items = [item for item in operator.inputs if item.name in request.files]
     loaded: dict[str, Any] = {}
-    for item in sorted(items, key=lambda item: any(map(_is_raw, _paths(request.files[item.name])))):
-        paths = _paths(request.files[item.name])
+    for item in sorted(items, key=lambda item: any(map(_is_raw, paths_of(request.files[item.name])))):
+        paths = paths_of(request.files[item.name])
         if len(paths) != 1 and not item.many:
             raise InputError(f"'{item.name}' is one tensor, but has {len(paths)} files")
         wanted = request.shapes.get(item.name, request.shapes.get(EVERY))
@@ -105,7 +107,7 @@ def _load(
     return loaded, rows[0]
 
 
-def _paths(given: Any) -> list[Any]:
+def paths_of(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
@@ -204,14 +206,19 @@ def _filled(
     values = random_inputs(operator, drawn, request.seed, ranges)
     if request.edge_values:
         values = with_edge_values(operator, values, request.seed, ranges)
-    origins = {}
+    origins, warnings = {}, []
     for item in valued:
         if item.name in loaded:
             values[item.name] = loaded[item.name]
-            origins[item.name] = "from " + ", ".join(map(os.fspath, _paths(request.files.get(item.name, []))))
+            origins[item.name] = "from " + ", ".join(
+                map(os.fspath, paths_of(request.files.get(item.name, [])))
+            )
         elif item.name in values:
             low, high = ranges.get(item.name) or item.range or DEFAULT_RANGE
+            for spec in each(specs[item.name])[:1]:
+                if item.name in ranges or is_float(spec.dtype):  # a declared range may serve several dtypes
+                    warnings.append(range_misfit(item.name, spec.dtype, low, high))
             edges = " with edge values" if request.edge_values and not item.value else ""
             origins[item.name] = f"random in [{low:g}, {high:g}]{edges}, seed {request.seed}"
     stand_ins = {name: mapped(spec_of, value) for name, value in loaded.items()}
-    return Inputs({**specs, **stand_ins, **values}, dict(attrs), origins)
+    return Inputs({**specs, **stand_ins, **values}, dict(attrs), origins, [*filter(None, warnings)])

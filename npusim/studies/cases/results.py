@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
-from xml.etree import ElementTree
 
 from npusim.findings.log import Finding
-from npusim.formats.atomic import whole_file
 from npusim.formats.cases import Attribute, Case, CaseFile, Tensor
 from npusim.formats.documents import FilePath
+from npusim.formats.junit import JUnitTest, write_junit
 from npusim.numerics.measures import Accuracy
 
 
@@ -59,10 +58,12 @@ class CaseResults:
     soc: str
     seed: int
     cases: list[CaseResult]
-    #: Ctrl-C ended the run. The cases that it did not reach count as skipped.
+    #: Ctrl-C, or the loss of the cluster, ended the run. The cases that it did not reach count as skipped.
     interrupted: bool = False
     #: The operator that ran, where it is not the one that the file names.
     stand_in: str = ""
+    #: How the Dask cluster was lost, if that ended the run.
+    lost: str = ""
 
     @property
     def passed(self) -> int:
@@ -92,47 +93,19 @@ class CaseResults:
         return f"<Cases of {self.file.path} on {self.soc}: {counts}>"
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("ok", "passed", "failed", "skipped", "interrupted", "soc", "seed")
+        keys = ("ok", "passed", "failed", "skipped", "interrupted", "lost", "soc", "seed")
         about = {"file": self.file.path, "format": self.file.format}
         cases = [result.to_dict() for result in self.cases]
         return {key: getattr(self, key) for key in keys} | about | {"cases": cases}
 
     def write_junit(self, path: FilePath) -> None:
         """One test suite with a test for each case, as CI servers read it."""
-        totals = {
-            "tests": len(self.cases),
-            "failures": self.failed,
-            "errors": 0,
-            "skipped": self.skipped,
-            "time": f"{sum(result.seconds for result in self.cases):.3f}",
-        }
-        root = _element(None, "testsuites", **totals)
-        suite = _element(root, "testsuite", name=f"{self.file.path} on {self.soc}", **totals)
-        for result in self.cases:
-            group = f"{result.case.op or 'cases'}.{self.soc}"
-            test = _element(
-                suite, "testcase", classname=group, name=result.case.name, time=f"{result.seconds:.3f}"
-            )
-            if result.status == "skipped":
-                _element(test, "skipped", message=result.reason)
-            elif result.status == "failed":
-                text = "\n".join([described(result.case), result.detail, *result.next_steps])
-                _element(test, "failure", message=result.reason).text = _xml_safe(text)
-        ElementTree.indent(root)
-        with whole_file(path) as file:
-            file.write(ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
+        write_junit(path, f"{self.file.path} on {self.soc}", [self._test(result) for result in self.cases])
 
-
-def _element(parent: ElementTree.Element | None, tag: str, **attributes: Any) -> ElementTree.Element:
-    element = ElementTree.Element(tag, {key: _xml_safe(str(value)) for key, value in attributes.items()})
-    if parent is not None:
-        parent.append(element)
-    return element
-
-
-def _xml_safe(text: str) -> str:
-    """XML has no way to write most control characters, and an exception's message may hold any."""
-    return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)
+    def _test(self, result: CaseResult) -> JUnitTest:
+        detail = "\n".join([described(result.case), result.detail, *result.next_steps])
+        group = f"{result.case.op or 'cases'}.{self.soc}"
+        return JUnitTest(group, result.case.name, result.status, result.seconds, result.reason, detail)
 
 
 def described(case: Case) -> str:

@@ -25,7 +25,7 @@ from npusim.machine.options import KEYWORDS, Options
 from npusim.studies.cases.binding import Bound, bind, built_in_for, squashed
 from npusim.studies.cases.commands import MAX_ELEMENTS, Commands, make_folder
 from npusim.studies.cases.results import CaseResult, CaseResults
-from npusim.studies.workers import Workers
+from npusim.studies.workers import ClusterLost, Workers
 
 
 def list_cases(file: FilePath, only: Iterable[str | int] = ()) -> CaseFile:
@@ -61,7 +61,8 @@ def run_cases(
     `op` is anything that `load_operator` takes; without it, a case goes to the built-in that it names.
     `strict` fails a case for a warning too. `keywords` are the options of a run, such as `soc`.
     `save_inputs` is a folder for the inputs of each case that fails.
-    `progress` is told (done, total). After Ctrl-C the results so far come back, marked `interrupted`.
+    `progress` is told (done, total). After Ctrl-C or the loss of the cluster, the results so far come back, marked
+    `interrupted`.
     """
     if seed < 0 or max_elements < 0:
         raise InputError(f"{'the seed' if seed < 0 else 'max_elements'} cannot be negative")
@@ -78,7 +79,7 @@ def run_cases(
         make_folder(save_inputs)
     commands = Commands(chosen.path, op, options, seed, max_elements, strict)
     job = partial(_run_case, replace(options, soc=soc, record="none"), seed, strict)
-    report, interrupted = progress or (lambda done, total: None), False
+    report, stopped, lost = progress or (lambda done, total: None), "", ""
     try:
         with workers:
             report(0, len(runnable))
@@ -88,9 +89,11 @@ def run_cases(
                     _add_commands(result, bound, commands, save_inputs)
                 report(done, len(runnable))
     except KeyboardInterrupt:
-        interrupted = True
-    cases = [results.get(case.name) or _skipped(case, "the run was interrupted") for case in chosen.cases]
-    return CaseResults(chosen, soc.name, seed, cases, interrupted, _stand_in(operators) if op else "")
+        stopped = "the run was interrupted"
+    except ClusterLost as error:
+        stopped = lost = str(error)
+    cases = [results.get(case.name) or _skipped(case, stopped) for case in chosen.cases]
+    return CaseResults(chosen, soc.name, seed, cases, bool(stopped), _stand_in(operators) if op else "", lost)
 
 
 def _add_commands(result: CaseResult, bound: Bound, commands: Commands, folder: FilePath | None) -> None:
@@ -143,6 +146,8 @@ def _run_case(options: Options, seed: int, strict: bool, bound: Bound) -> CaseRe
     start = time.perf_counter()
     try:
         result = _outcome(bound, options, seed, strict)
+    except BrokenPipeError:  # the reader of a kernel's prints has left, which is no fault of the case
+        raise
     except MemoryError:
         result = _skipped(bound.case, "ran out of memory")
     except InputError as error:
@@ -201,6 +206,9 @@ def _judged(case: Case, run: Run, strict: bool) -> CaseResult:
     if case.expect_refusal:
         return _failed(case, "the file expects the operator to refuse these arguments, but it ran")
     remark = "" if run.accuracy else "no values were compared with a golden result"
+    for name, accuracy in run.accuracy.items():
+        if accuracy.non_finite == accuracy.count > 0:
+            remark = f"'{name}' is infinite or NaN throughout, as the golden result is"
     for expected, (name, output) in zip(case.outputs, run.outputs.items(), strict=False):
         if expected.dtype != output.dtype.name:
             remark = remark or f"'{name}' is {output.dtype}, and the file declares {expected.dtype}"

@@ -42,7 +42,8 @@ def draw(study: Measurements, path: str | os.PathLike[str] | None) -> Any:
         raise InputError(f"a plot shows 1 to {_MOST_ROWS} measured outputs, and this study has {len(rows)}")
     figure = Figure((10, 0.8 + 2 * len(rows)), dpi=90, layout="constrained")
     fixed = "".join(f", {name}={value}" for name, value in study.fixed.items())
-    figure.suptitle(textwrap.fill(f"{study.name}{fixed} ({described_inputs(study)})", 120), fontsize=11)
+    title = textwrap.fill(f"{study.name}{fixed} ({described_inputs(study)})", 120)
+    _as_typed(figure.suptitle(title, fontsize=11))
     grid = figure.subplots(len(rows), 2, squeeze=False, width_ratios=(2, 1))
     for (left, right), (variant, name, figures) in zip(grid, rows, strict=True):
         if figures.points is None:
@@ -50,7 +51,7 @@ def draw(study: Measurements, path: str | os.PathLike[str] | None) -> Any:
         verdict = verdict_of(variant, figures)[0]
         colour = _PASSED if verdict == PASS else _FAILED
         output = f", {name}" if len(variant.outputs) > 1 else ""
-        left.set_title(f"{study.label(variant)}{output}: {verdict}", loc="left", fontsize=10)
+        _as_typed(left.set_title(f"{study.label(variant)}{output}: {verdict}", loc="left", fontsize=10))
         _scatter(left, figures.points, colour)
         _histogram(right, figures, colour)
         for axes in (left, right):
@@ -62,6 +63,32 @@ def draw(study: Measurements, path: str | os.PathLike[str] | None) -> Any:
         with whole_file(path) as file:
             figure.savefig(file, format=_format(path))
     return figure
+
+
+def _as_typed(label: Any) -> None:
+    """Show a user's text as it is: no `$` starts a formula, and other fonts supply the characters that ours lacks.
+
+    One that no installed font has is shown by its code, not as an empty box.
+    """
+    from matplotlib import font_manager
+
+    def covered(path: str) -> set[str]:
+        font = font_manager.get_font(path)
+        return {character for character in missing if font.get_char_index(ord(character))}
+
+    missing, families = set(label.get_text()) - {"\n"}, label.get_fontfamily()
+    missing -= covered(font_manager.findfont(label.get_fontproperties()))
+    fonts = (
+        font for font in font_manager.fontManager.ttflist if (font.style, font.weight) == ("normal", 400)
+    )
+    for font in sorted(fonts, key=lambda font: ("Sans" not in font.name, font.name)) if missing else ():
+        usable = missing and "Last Resort" not in font.name and os.path.isfile(font.fname)
+        if usable and (found := covered(font.fname)):
+            missing, families = missing - found, [*families, font.name]
+    text = "".join(
+        ascii(character)[1:-1] if character in missing else character for character in label.get_text()
+    )
+    label.set(text=text, fontfamily=families, parse_math=False, usetex=False)
 
 
 def _format(path: str | os.PathLike[str]) -> str:
@@ -83,7 +110,7 @@ def _scatter(axes: Any, points: Points, colour: str) -> None:
         top = 1.08 * sizes.max(initial=0.5)
         axes.set_ylim(-top, top)  # zero in the middle, so that a bias shows
     grouped = f" (the worst of every {points.group:,} elements)" if points.group > 1 else ""
-    axes.set_xlabel(points.label + grouped, fontsize=9)
+    _as_typed(axes.set_xlabel(points.label + grouped, fontsize=9))
     axes.set_ylabel("error in ULPs", fontsize=9)
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,9 +16,12 @@ from npusim.numerics.measures import Accuracy
 #: The verdicts of a variant that was measured; of one that broke; and of one that does not exist.
 PASS, FAIL = "pass", "fail"
 FAULT = "fault"
+#: Of one whose result is too large for its dtype throughout, so that agreement with the golden one says nothing.
+OVERFLOW = "overflow"
 UNSUPPORTED, NOT_MODELLED, REJECTED = "unsupported", "not-modelled", "rejected"
 
 _FIGURES = ("mere", "mare", "max_ulp", "correctly_rounded", "bias_ulp", "nan_mismatches", "inf_mismatches")
+_NUMBERS = re.compile(r"(?:(?:^|,)[-+]?(?:inf|\d+(?:\.\d*)?(?:e[-+]?\d+)?))+")
 
 
 class Caveat(NamedTuple):
@@ -191,28 +195,36 @@ class Measurements:
         ours = ("output", *figures, "worst_input", "ok", "verdict", "rests_on", "reason")
         attrs = list(self.variants[0].attrs)
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(
-            ["soc", "dtype", *(f"attr_{a}" if a in (*ours, "dtype") else a for a in attrs), *ours]
-        )
+
+        def write(cells: list[Any]) -> None:
+            writer.writerow(map(_no_formula, cells))
+
+        write(["soc", "dtype", *(f"attr_{a}" if a in (*ours, "dtype") else a for a in attrs), *ours])
         for variant in self.variants:
             start = [variant.soc, variant.dtype, *(shown(variant.attrs[name]) for name in attrs)]
             basis = " ".join(f"{caveat.instruction}:{caveat.basis}" for caveat in variant.rests_on)
             if not variant.outputs:
-                writer.writerow(
-                    [*start, *[""] * (len(figures) + 2), "false", variant.verdict, "", variant.reason]
-                )
+                write([*start, *[""] * (len(figures) + 2), "false", variant.verdict, "", variant.reason])
             for name, found in variant.outputs.items():
                 verdict, reason = verdict_of(variant, found)
                 worst = " ".join(f"{key}={value!r}" for key, value in found.worst_input.items())
                 numbers = [getattr(found.accuracy, key) for key in figures]
-                writer.writerow(
-                    [*start, name, *numbers, worst, shown(verdict == PASS), verdict, basis, reason]
-                )
+                write([*start, name, *numbers, worst, shown(verdict == PASS), verdict, basis, reason])
         return text.getvalue()
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         with whole_file(path) as file:
             file.write(self.to_csv().encode())
+
+
+def _no_formula(cell: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula. A leading apostrophe keeps it text."""
+    risky = (
+        isinstance(cell, str)
+        and cell.lstrip().startswith(("=", "+", "-", "@"))
+        and not _NUMBERS.fullmatch(cell)
+    )
+    return f"'{cell}" if risky else cell
 
 
 def verdict_of(variant: Result, figures: Figures) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError, require_known
-from npusim.host.inputs.data import DEFAULT_RANGE, check_range, random_inputs
+from npusim.host.inputs.data import DEFAULT_RANGE, check_range, random_inputs, range_misfit
 from npusim.host.inputs.edge_values import with_edge_values
 from npusim.host.interface import OperatorBase
 from npusim.host.spec import each, mapped
@@ -54,12 +54,14 @@ class Samples:
         if self.distribution == "edge":
             tensors = with_edge_values(self.operator, tensors, self.seed + number, self.ranges)
         for position, item in enumerate(self.operator.inputs):
-            dtype = variant.row[item.name]
+            dtype, limits = variant.row[item.name], self.ranges.get(item.name) or item.range
+            if limits and specs.get(item.name) is not None:
+                range_misfit(item.name, dtype, *limits)  # `overflows` tells of a part that does not fit
             if item.name in self.given:
                 tensors[item.name] = mapped(partial(_converted, item.name, dtype), self.given[item.name])
             elif self.distribution in _DRAWS and is_float(dtype):
                 rng = np.random.default_rng([self.seed + number, position])
-                draw = partial(_DRAWS[self.distribution], rng, self.ranges.get(item.name) or item.range)
+                draw = partial(_DRAWS[self.distribution], rng, limits)
                 tensors[item.name] = mapped(partial(_drawn_like, draw), tensors[item.name])
         return {item.name: tensors[item.name] for item in self.operator.inputs}
 
@@ -99,6 +101,9 @@ def _converted(name: str, dtype: np.dtype, array: np.ndarray) -> np.ndarray:
     converted = round_to(array, dtype)
     if not is_float(dtype) and not np.array_equal(converted, array):
         raise InputError(f"'{name}' has values that {dtype} cannot hold")
+    with np.errstate(all="ignore"):
+        if is_float(dtype) and np.isfinite(array).any() and not np.isfinite(converted).any():
+            raise InputError(f"every value of '{name}' is too large for {dtype}")
     return converted
 
 

@@ -22,9 +22,11 @@ from npusim.studies.precision.results import (
     FAIL,
     FAULT,
     NOT_MODELLED,
+    OVERFLOW,
     PASS,
     REJECTED,
     UNSUPPORTED,
+    Figures,
     Measurements,
     Result,
 )
@@ -194,6 +196,12 @@ def _run(
     return found
 
 
+def _overflowed(outputs: Mapping[str, Figures]) -> list[str]:
+    """The outputs without a finite element. If another output fails, that is the verdict."""
+    passed = all(found.accuracy.ok for found in outputs.values())
+    return [name for name, found in outputs.items() if passed and found.accuracy.all_overflowed]
+
+
 def _result(variant: variants.Variant, trial: Trial | None) -> Result:
     result = partial(Result, variant.chip, variant.dtype, variant.attrs)
     if trial is None:
@@ -206,6 +214,9 @@ def _result(variant: variants.Variant, trial: Trial | None) -> Result:
         fault = fault or trial.findings[-1]  # a waived finding can stop a core too
         verdict = fault.kind if fault.kind in (UNSUPPORTED, NOT_MODELLED) else FAULT
         reason = fault.message.split("\n")[0]
+    elif lost := _overflowed(outputs):
+        verdict = OVERFLOW
+        reason = f"{lost[0]} is too large for {outputs[lost[0]].dtype} throughout, so nothing was tested"
     else:
         failed = {name: found.accuracy.reason for name, found in outputs.items() if not found.accuracy.ok}
         verdict = FAIL if failed else PASS

@@ -17,6 +17,7 @@ from npusim.report.words import counted
 from npusim.studies.precision.results import (
     FAIL,
     FAULT,
+    OVERFLOW,
     PASS,
     Blame,
     Error,
@@ -80,8 +81,9 @@ def _table(study: Measurements) -> Iterator[Text]:
         basis = " ".join(
             dict.fromkeys(_MARKS[caveat.basis] + caveat.instruction for caveat in variant.rests_on)
         )
-        if not variant.outputs:
+        if not variant.outputs or variant.verdict == OVERFLOW:
             rows.append([*start, *[""] * named, _verdict(variant.verdict), variant.reason])
+            continue
         for name, figures in variant.outputs.items():
             verdict = _verdict(verdict_of(variant, figures)[0])
             cells = [verdict, *_numbers(figures.accuracy), basis or "-", _worst(variant, name, figures)]
@@ -132,7 +134,7 @@ def _paragraph(text: str, style: str = "") -> Iterator[Text]:
 
 
 def _notes(study: Measurements) -> Iterator[Text]:
-    measured = [figures for variant in study.variants for figures in variant.outputs.values()]
+    measured = [found for v in study.variants if v.verdict != OVERFLOW for found in v.outputs.values()]
     notes = []
     standards: dict[str, dict[str, None]] = defaultdict(dict)
     caveats: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
@@ -154,6 +156,8 @@ def _notes(study: Measurements) -> Iterator[Text]:
         notes.append(
             f"A verdict leaves out results beyond the normal range within 1 ULP (up to {most:,} here)."
         )
+    if most := max((figures.accuracy.non_finite for figures in measured), default=0):
+        notes.append(f"A result that is rightly infinite or NaN counts as exact (up to {most:,} here).")
     notes += [f"{' '.join(names)}: {basis} bits; {why}." for (basis, why), names in caveats.items()]
     if caveats:
         notes.append("A device may differ in the last bit of these, so trust no difference that small.")

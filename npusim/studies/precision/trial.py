@@ -99,11 +99,10 @@ class Trial:
 def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
     """`item` is the number of a variant, and of a piece."""
     operator, variant, trust = setup.operator, setup.variants[item[0]], Trust()
-    tensors = setup.source.piece(variant, item[1])
-    call = variant.bind(operator, tensors, setup.options, observers=(*setup.options.observers, trust))
-    run = operator.new_run(call)
     try:
-        operator.fill(call, run, compare=False)
+        tensors = setup.source.piece(variant, item[1])
+        call = variant.bind(operator, tensors, setup.options, observers=(*setup.options.observers, trust))
+        operator.fill(call, run := operator.new_run(call), compare=False)
     except KernelFault:
         return Trial(findings=run.findings)
     except InputError as error:
