@@ -56,6 +56,8 @@ class Device:
         self.partial = len(self.cores) < block_dim
         #: Worked out on one core and valid on all, such as the names of buffers.
         self.shared: dict[Hashable, Any] = {}
+        #: Whether advice may name `ac`. A front end whose kernels have no such module turns it off.
+        self.has_ac = True
         #: The cores that have yet to start, the threads of those that can go on, and those that were cut short.
         self.unstarted = deque(self.cores)
         self.ready: deque[greenlet] = deque()

@@ -78,8 +78,8 @@ def issue(
     repeatParams: Any,
     mask: Extent,
     isSetMask: bool,
-) -> None:
-    """Run one call in any of its forms. `count` is the mask when `repeatTime` is given."""
+) -> Instruction | None:
+    """Run one call in any of its forms, and return what ran. `count` is the mask when `repeatTime` is given."""
     core = CORE.get() or current_core()
     instruction = key = None
     # A count form under a full mask leaves the mask register as it is, so its arguments alone decide it.
@@ -93,10 +93,11 @@ def issue(
     if instruction is None:
         instruction = _prepare(core, key, op, dst, sources, count, repeatTime, repeatParams, mask, isSetMask)
         if instruction is None:
-            return
+            return None
     if scalars:
         scalars = (element(scalars[0], (sources[0] if sources else dst).dtype),)
     core.execute(instruction, scalars)
+    return instruction
 
 
 def _prepare(

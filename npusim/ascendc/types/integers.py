@@ -31,11 +31,12 @@ def _overflow(what: str, exact: int, ctype: type["CInt"]) -> "CInt":
         advice = "use a wider type, of 64 bits, before the value grows"
     else:
         advice = "no integer type is wider, so scale the operands down first"
+    if (core := context.CORE.get()) is None or core.device.has_ac:
+        advice += f"\nif the wrap is meant, write ac.static_cast(ac.{ctype.__name__}, value) on a plain int"
     context.report(
         "integer-overflow",
         f"{what} is {exact}, but {ctype.__name__} holds {ctype.min} to {ctype.max}, "
-        f"so the device gets {result}; {advice}\n"
-        f"a wrap that is meant is spelt ac.static_cast(ac.{ctype.__name__}, value), with the value as a plain int",
+        f"so the device gets {result}; {advice}",
     )
     return result
 

@@ -22,7 +22,7 @@ class LaunchState(Interceptor):
         self.compiled: dict[str, tuple[Any, dict[str, Any], dict[str, str]]] = {}
 
     def start_launch(self, device: Device) -> None:
-        device.shared[_KEY] = self
+        device.shared[_KEY], device.has_ac = self, False
 
     def after(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         if self.insert_sync:
