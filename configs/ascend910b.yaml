@@ -86,6 +86,14 @@ dtypes:
   ReduceSum ReduceMax ReduceMin: float16 float32
   WholeReduceSum WholeReduceMax WholeReduceMin: float16 float32
   BlockReduceSum BlockReduceMax BlockReduceMin PairReduceSum: float16 float32
+  AddReluCast SubReluCast: float16 float32 int16
+  MulCast: float16
+  CastDequant: int16 int32
+  AddDeqRelu: int32
+  Gatherb: uint16 uint32
+  AbsSub ExpSub Prelu MulsCast Truncate Mull Ands Ors Interleave DeInterleave Scatter: ""
+  AtomicAdd AtomicMax AtomicMin AtomicCas AtomicExch: ""
+  ReadGmByPassDCache WriteGmByPassDCache: int8 uint8 int16 uint16 int32 uint32 int64 uint64
   Transpose: float16 int16 uint16
   TransDataTo5HD: float16 float32 int8 uint8 int16 uint16 int32 uint32
   Sort Sort32 MrgSort Concat Extract: float16 float32

@@ -124,6 +124,20 @@ dtypes:
   ReduceMax ReduceMin: float16 float32 int16 uint16 int32 uint32 int64* uint64*
   WholeReduceSum WholeReduceMax WholeReduceMin: float16 float32 int16 uint16 int32 uint32
   BlockReduceSum BlockReduceMax BlockReduceMin PairReduceSum: float16 float32
+  AbsSub ExpSub Prelu: float16 float32
+  AddReluCast SubReluCast: float16 float32 int16 int64*
+  MulCast: float16 int64*
+  MulsCast: float32
+  Truncate: float16 float32 bfloat16
+  CastDequant: int16 int32
+  AddDeqRelu: int32
+  Mull: int32 uint32
+  Ands Ors: int16 uint16 int64* uint64*
+  Gatherb Interleave DeInterleave: float16 float32 bfloat16 int16 uint16 int32 uint32 int64 uint64 int8 uint8
+  Scatter: float16 float32 bfloat16 int16 uint16 int32 uint32 int64 uint64 int8* uint8*
+  AtomicAdd AtomicMax AtomicMin: float32 int32 uint32 int64 uint64
+  AtomicCas AtomicExch: uint32 uint64
+  ReadGmByPassDCache WriteGmByPassDCache: int8 uint8 int16 uint16 int32 uint32 int64 uint64
   Transpose: float16 int16 uint16
   Sort Sort32 MrgSort Concat Extract: float16 float32
 

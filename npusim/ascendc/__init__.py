@@ -9,8 +9,82 @@ from npusim.ascendc import missing
 if TYPE_CHECKING:  # each is imported on first use
     from npusim.ascendc.library import *
     from npusim.ascendc.movement.copies import DataCopy, DataCopyPad, SetPadValue
+    from npusim.ascendc.movement.fill_gm import InitOutput
+    from npusim.ascendc.movement.loops import (
+        DataCopyMVType,
+        LoopModeParams,
+        ResetLoopModePara,
+        SetLoopModePara,
+    )
+    from npusim.ascendc.movement.nddma import (
+        MultiCopyConfig,
+        MultiCopyLoopInfo,
+        MultiCopyParams,
+        NdDmaConfig,
+        NdDmaDci,
+        NdDmaLoopInfo,
+        NdDmaParams,
+        kDefaultMultiCopyConfig,
+        kDefaultNdDmaConfig,
+    )
     from npusim.ascendc.movement.scalars import DataCacheCleanAndInvalid, ToBfloat16, ToFloat, choose
-    from npusim.ascendc.runtime.debug import PRINTF, DumpTensor, allow, ascendc_assert, printf
+    from npusim.ascendc.movement.uncached import (
+        AtomicAdd,
+        AtomicCas,
+        AtomicExch,
+        AtomicMax,
+        AtomicMin,
+        ReadGmByPassDCache,
+        WriteGmByPassDCache,
+    )
+    from npusim.ascendc.runtime.allocator import Hardware, LocalMemAllocator
+    from npusim.ascendc.runtime.bits import (
+        CountBitsCntSameAsSignBit,
+        CountLeadingZero,
+        GetBitCount,
+        GetSFFValue,
+        ScalarCast,
+        ScalarCountLeadingZero,
+        ScalarGetCountOfValue,
+        ScalarGetSFFValue,
+    )
+    from npusim.ascendc.runtime.control import (
+        GetCtrlSpr,
+        InitSocState,
+        ResetCtrlSpr,
+        SetAtomicType,
+        SetCtrlSpr,
+    )
+    from npusim.ascendc.runtime.cross_core import (
+        CrossCoreSetFlag,
+        CrossCoreWaitFlag,
+        IBSet,
+        IBWait,
+        InitDetermineComputeWorkspace,
+        NotifyNextBlock,
+        WaitPreBlock,
+    )
+    from npusim.ascendc.runtime.debug import (
+        PRINTF,
+        DumpAccChkPoint,
+        DumpTensor,
+        Trap,
+        allow,
+        ascendc_assert,
+        printf,
+    )
+    from npusim.ascendc.runtime.hints import (
+        DataCachePreload,
+        GetICachePreloadStatus,
+        ICachePreLoad,
+        MarkStamp,
+        MetricsProfStart,
+        MetricsProfStop,
+        Nop,
+        PrintTimeStamp,
+        SetNextTaskStart,
+        WaitPreTaskEnd,
+    )
     from npusim.ascendc.runtime.macros import (
         ASSERT,
         B16_DATA_NUM_PER_BLOCK,
@@ -54,6 +128,15 @@ if TYPE_CHECKING:  # each is imported on first use
         SetSaturationFlag,
         SetVectorMask,
     )
+    from npusim.ascendc.runtime.mutex import (
+        AllocMutexID,
+        DataSyncBarrier,
+        MemDsbT,
+        Mutex,
+        ReleaseMutexID,
+        TQueSync,
+    )
+    from npusim.ascendc.runtime.pools import TBufPool
     from npusim.ascendc.runtime.queues import TBuf, TQue, TQueBind
     from npusim.ascendc.runtime.sync import PipeBarrier, SetFlag, SyncAll, WaitFlag
     from npusim.ascendc.runtime.system import (
@@ -62,13 +145,24 @@ if TYPE_CHECKING:  # each is imported on first use
         ONE_REPEAT_BYTE_SIZE,
         TILING_KEY_IS,
         AlignUp,
+        Async,
         CeilDivision,
+        EngineType,
         GetBlockIdx,
         GetBlockNum,
         GetDataBlockSizeInBytes,
+        GetRuntimeUBSize,
+        GetSubBlockIdx,
+        GetSubBlockNum,
+        GetSysWorkSpacePtr,
+        GetTaskRatio,
+        GetTaskRation,
+        GetUBSizeInBytes,
         GetUserWorkspace,
         ListTensorDesc,
+        SetSysWorkSpace,
         SetSysWorkspace,
+        SetSysWorkspaceForce,
         TensorDesc,
     )
     from npusim.ascendc.runtime.tpipe import GetTPipePtr, PopStackBuffer, TPipe
@@ -112,6 +206,7 @@ if TYPE_CHECKING:  # each is imported on first use
         uint32_t,
         uint64_t,
     )
+    from npusim.ascendc.types.shapes import K_MAX_DIM, DataFormat, GetShapeSize, ShapeInfo
     from npusim.ascendc.types.structs import (
         BinaryRepeatParams,
         DataCopyExtParams,
@@ -138,8 +233,35 @@ if TYPE_CHECKING:  # each is imported on first use
     )
     from npusim.ascendc.vector.bitwise import And, Not, Or, ShiftLeft, ShiftRight
     from npusim.ascendc.vector.convert import Cast, Duplicate
+    from npusim.ascendc.vector.dequant import AddDeqRelu, CastDeq, CastDequant, VdeqInfo
+    from npusim.ascendc.vector.fused import (
+        AbsSub,
+        AddReluCast,
+        ExpSub,
+        FusedAbsSub,
+        FusedExpSub,
+        FusedMulsCast,
+        MulCast,
+        MulsCast,
+        Prelu,
+        SubReluCast,
+        Truncate,
+    )
+    from npusim.ascendc.vector.pairs import DeInterleave, Interleave, Mull
+    from npusim.ascendc.vector.scatter import Gatherb, GatherRepeatParams, Scatter
     from npusim.ascendc.vector.unary import Abs, Exp, Ln, Neg, Reciprocal, Relu, Rsqrt, Sqrt
-    from npusim.ascendc.vector.with_scalar import Adds, Axpy, Divs, LeakyRelu, Maxs, Mins, Muls, Subs
+    from npusim.ascendc.vector.with_scalar import (
+        Adds,
+        Ands,
+        Axpy,
+        Divs,
+        LeakyRelu,
+        Maxs,
+        Mins,
+        Muls,
+        Ors,
+        Subs,
+    )
 
 __all__: list[str]
 

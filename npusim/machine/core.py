@@ -131,15 +131,18 @@ class Core(Reporter):
         """Place the GM operand, and tell the data cache and any core that spin-waits on those bytes."""
         operand, pipe = instruction.gm, instruction.pipe
         operand.seek(address)
-        if pipe != S and self.data_cache.stores:
+        cached = pipe == S and instruction.cached
+        if not cached and self.data_cache.stores:
             self.data_cache.check_copy(self, operand)
         if not operand.writing:
             if instruction.may_poll:
                 self.polls.before_load(self, instruction)
         elif operand.inside:
             if operand.length <= FLAG_SIZE and operand.bursts == 1 and not self.dry:
-                self.polls.before_store(operand, self.clocks.signal(pipe, self.issued + 1), self.issued + 1)
-            if pipe == S:
+                unfenced = 0 if instruction.cached else self.registers.unfenced
+                after = unfenced - 1 if unfenced else self.issued + 1
+                self.polls.before_store(operand, self.clocks.signal(pipe, self.issued + 1), after)
+            if cached:
                 self.data_cache.store(operand, (self.issued + 1, instruction.name, site))
 
     def tick(self) -> None:

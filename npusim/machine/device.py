@@ -11,7 +11,7 @@ from greenlet import getcurrent, greenlet
 
 from npusim.chips.soc import Soc
 from npusim.findings.log import Log
-from npusim.findings.sites import Site
+from npusim.findings.sites import Site, show
 from npusim.machine.memory.allocations import Allocation, Origin
 from npusim.machine.memory.data_cache import DataCache
 from npusim.machine.options import Options
@@ -26,6 +26,16 @@ class _Waiter(NamedTuple):
     site: Site
     expected: int
     data_cache: DataCache
+
+
+class _Blocked(NamedTuple):
+    """A core that waits for another's signal."""
+
+    thread: greenlet
+    core: int
+    site: Site
+    ready: Callable[[], bool]
+    why: Callable[[], str]
 
 
 class Device:
@@ -65,6 +75,7 @@ class Device:
         #: Uses of undefined GM, each with its report. A race between cores may be the cause, and outranks it.
         self.undefined_uses: list[tuple[Origin, Callable[[], object]]] = []
         self._waiting: list[_Waiter] = []
+        self._blocked: list[_Blocked] = []
 
     @property
     def others_can_run(self) -> bool:
@@ -80,13 +91,52 @@ class Device:
         self._waiting.append(_Waiter(getcurrent(), core, site, expected, data_cache))
         getcurrent().parent.switch()
 
+    def wait_until(self, core: int, site: Site, ready: Callable[[], bool], why: Callable[[], str]) -> bool:
+        """Hold the calling core until `ready`. False says that it goes on without, as cores were left out."""
+        while not ready():  # another core that waited for the same may have got there first
+            self._blocked.append(_Blocked(getcurrent(), core, site, ready, why))
+            getcurrent().parent.switch()
+            if len(self.cores) < self.block_dim:
+                return ready()
+        return True
+
+    def wake(self) -> None:
+        """Something that a blocked core may wait for has happened."""
+        blocked, self._blocked = self._blocked, []
+        for waiter in blocked:
+            if waiter.ready():
+                self.ready.append(waiter.thread)
+            else:
+                self._blocked.append(waiter)
+
+    def _report_blocked(self) -> None:
+        blocked, self._blocked = self._blocked, []
+        explained = bool(self.stopped)
+        self.stopped |= {waiter.core for waiter in blocked}
+        self.partial = True
+        if not explained:
+            first = min(blocked, key=lambda waiter: waiter.core)
+            places = [(w.core, w.site) for w in blocked] + [(w.core, w.site) for w in self._waiting]
+            waits = [f"core {core} ({show(site)})" for core, site in places if site != first.site]
+            also = f"\nalso waiting: {', '.join(waits[:4])}{'...' * (len(waits) > 4)}" if waits else ""
+            self.log.report("deadlock", first.why() + also, first.site, first.core)
+
     def end_epoch(self) -> None:
         """No core can go on: judge what they did, and release those at SyncAll if all have come."""
+        self.wake()
+        if self._blocked and not self.ready and len(self.cores) < self.block_dim:
+            last = max(self._blocked, key=lambda waiter: waiter.core)
+            self._blocked.remove(last)
+            self.ready.append(last.thread)
+        if self.ready:
+            return
         self.epoch.judge()
         uses, self.undefined_uses = self.undefined_uses, []
         for origin, report in uses:
             if origin.allocation not in self.epoch.raced:
                 report()
+        if self._blocked:
+            self._report_blocked()
         waiting, self._waiting = self._waiting, []
         if not waiting:
             return

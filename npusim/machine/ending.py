@@ -29,9 +29,18 @@ def judge_leftovers(core: Core) -> None:
             )
             core.report("leftover", message, site=site)
     registers = core.registers
+    for flag_id, unanswered in registers.cross_core_flags.items():
+        for _, site in unanswered:
+            message = f"the kernel ends with cross-core flag {flag_id} still set\nadd the CrossCoreWaitFlag"
+            core.report("leftover", message, site=site)
+    for mutex, lock in registers.locks.items():
+        if lock.token is None:
+            message = f"the kernel ends with mutex {mutex} still locked\nevery Lock needs its Unlock"
+            core.report("leftover", message, site=lock.site)
     for mode, on, undo in (
         ("atomic", registers.atomic, "SetAtomicNone"),
         ("counter", registers.mask.counter, "SetMaskNorm"),
+        ("loop", registers.loops, "ResetLoopModePara"),
     ):
         if on:
             message = (

@@ -1,6 +1,6 @@
 """What a core tells its observers, as plain data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 Listeners = tuple[Callable[..., None], ...]
@@ -22,6 +22,17 @@ class Hooks:
     barrier: Listeners
     queue: Listeners
     sync_all: Listeners
+    signal_cores: Listeners
+    wait_cores: Listeners
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """What one core tells others. One with `parts` fires when all of those have."""
+
+    #: For each (core, pipe), the last instruction that happens before it.
+    seen: dict[tuple[int, int], int]
+    parts: Sequence["Signal"] = ()
 
 
 class Sync(str):

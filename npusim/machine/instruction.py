@@ -53,6 +53,8 @@ class Instruction:
     gm: GmOperand
     #: Whether it hands the kernel an element, as GetValue does.
     gives_scalar: ClassVar[bool] = False
+    #: Whether the scalar pipe reaches GM through the data cache for it.
+    cached: ClassVar[bool] = True
 
     def __init__(
         self,

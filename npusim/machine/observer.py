@@ -7,7 +7,7 @@ from typing import Any
 
 from npusim.machine.core import Core
 from npusim.machine.device import Device
-from npusim.machine.events import Hooks, Sync
+from npusim.machine.events import Hooks, Signal, Sync
 from npusim.machine.instruction import Instruction
 from npusim.machine.memory.buffers import Buffer
 from npusim.machine.memory.gm import GmOperand
@@ -53,6 +53,12 @@ class Observer:
 
     def sync_all(self, core: Core) -> None:
         """The core has reached a barrier across cores."""
+
+    def signal_cores(self, core: Core, pipe: int, signal: Signal) -> None:
+        """`signal` fires for other cores once all earlier work on `pipe` has finished."""
+
+    def wait_cores(self, core: Core, signal: Signal, label: Sync) -> None:
+        """The core has waited for `signal`, or for each of its parts."""
 
 
 class Interceptor(Observer):

@@ -57,8 +57,12 @@ _CHOICES = (
 _MOVES = (
     "DataCopy DataCopyPad Copy Duplicate Brcb Gather GatherMask Transpose TransDataTo5HD "
     "Concat Extract GetValue SetValue GetCmpMask SetCmpMask SetAtomicMax SetAtomicMin "
-    "And Or Xor Not ShiftRight Broadcast Fill"
+    "And Or Xor Not ShiftRight Broadcast Fill "
+    "Ands Ors Scatter Gatherb Interleave DeInterleave Mull InitOutput ReadGmByPassDCache WriteGmByPassDCache "
+    "AtomicMax AtomicMin AtomicExch AtomicCas"
 )
+
+_FUSED = "AbsSub Prelu Truncate MulsCast MulCast AddReluCast SubReluCast CastDequant AddDeqRelu"
 
 #: The corner cases that no evidence settles, each with the instructions that it touches.
 GUESSES = (
@@ -70,6 +74,12 @@ GUESSES = (
         "an overflow under TRUNC, ODD, or FLOOR or CEIL pointing inwards gives the largest finite value",
     ),
     ("Cast", "float32 to float32 gives +0 for a negative input that rounds to zero"),
+    ("MulsCast", "the product is rounded to float32 before it is cast"),
+    ("Truncate", "a negative input that rounds to zero gives +0, as -0 does"),
+    (
+        "CastDequant",
+        "the offset's 9 bits are signed, as the manual says; the 950's source reads them as unsigned",
+    ),
     ("Reciprocal Rsqrt", "a subnormal estimate is truncated"),
     (_MULTIPLY_ADDS, "a fused bfloat16 multiply-add rounds once"),
     (f"ReduceSum {_TREE_SUMS}", "a missing lane counts as -0"),
@@ -103,9 +113,14 @@ def basic_grades(rules: Rules) -> dict[str, Grade]:
         **_each(
             "ShiftLeft", Level.FITTED if rules.library == "memory" else Level.GUESSED, shift, _SHIFT_REPORT
         ),
+        **_each(_FUSED, Level.EXACT, "the vendor's sequence of exact instructions", _SOURCE_950),
+        **_each("ExpSub", Level.WITHIN_1_ULP, "it is Exp(Sub(x, y)), which we round correctly", _BOUNDS),
         **_each("Arange", Level.EXACT, "the vendor's sequence of exact instructions", _ARANGE),
         **_each(
-            "SetAtomicAdd", Level.GUESSED, "a device adds in whatever order its cores arrive", _BASIC_API
+            "SetAtomicAdd AtomicAdd",
+            Level.GUESSED,
+            "a device adds in whatever order its cores arrive",
+            _BASIC_API,
         ),
     }
     if rules.reciprocal == "estimate":
@@ -114,6 +129,9 @@ def basic_grades(rules: Rules) -> dict[str, Grade]:
     if not rules.fused_multiply_add:
         why = "the product is rounded first, which matches the manual's 512 printed values"
         grades |= _each(_MULTIPLY_ADDS, Level.FITTED, why, _COMPOUND)
+    if rules.library == "memory":
+        why = "one instruction, taken to round at each step as the 950's source does"
+        grades |= _each("AddReluCast SubReluCast MulCast CastDequant", Level.GUESSED, why, _COMPOUND)
     if rules.reduce_sum == "sequential":
         why = "past one repeat, the count form's running total is taken to be rounded at every step"
         grades |= _each("ReduceSum", Level.FITTED, why, _REDUCTION)

@@ -6,8 +6,10 @@ import math
 from collections import Counter
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from npusim.findings.sites import Site
+from npusim.machine.events import Signal, Sync
 from npusim.machine.memory.data_cache import CACHE_LINE
 from npusim.machine.memory.gm import GmOperand
 from npusim.machine.observer import Observer
@@ -78,6 +80,8 @@ class Recorder(Observer):
         self._progresses = Progresses()
         #: For each SyncAll, when the last core so far reached it.
         self._arrivals: list[float] = []
+        #: When each signal between cores fires.
+        self._signalled: WeakKeyDictionary[Signal, float] = WeakKeyDictionary()
         soc = device.soc
         figures = self._figures = parameters_of(soc)
         at_once = max(1, min(device.block_dim, soc.vector_cores))
@@ -176,6 +180,19 @@ class Recorder(Observer):
             self._arrivals[stream.meetings] = max(self._arrivals[stream.meetings], stream.progress.player.end)
             stream.meetings, stream.meeting_at = stream.meetings + 1, core.site()
 
+    def signal_cores(self, core: Core, pipe: int, signal: Signal) -> None:
+        if stream := self._streams.get(core):
+            self._fold(core, stream)
+            player = stream.progress.player
+            self._signalled[signal] = max(player.free[S], player.free[pipe], player.done[pipe])
+
+    def wait_cores(self, core: Core, signal: Signal, label: Sync) -> None:
+        if stream := self._streams.get(core):
+            self._fold(core, stream)
+            fires = max(self._signalled[part] for part in signal.parts or (signal,)) + self._figures.sync_all
+            if (late := fires - stream.progress.player.free[S]) > 0:
+                stream.steps.append(self._step(MEET, S, str(label), core.site(), Work(late)))
+
     def _work(self, core: Core, instruction: Instruction, route: int) -> tuple[int, Work]:
         figures, operand = self._figures, _in_gm(instruction)
         if instruction.pipe == S and operand:
@@ -215,6 +232,6 @@ class Recorder(Observer):
 
 def _in_gm(instruction: Instruction) -> GmOperand | None:
     for operands in (instruction.writes, instruction.reads):
-        if operands and type(operand := operands[0]) is GmOperand:
+        if operands and isinstance(operand := operands[0], GmOperand):
             return operand
     return None

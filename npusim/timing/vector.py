@@ -19,10 +19,10 @@ _KINDS = {
     name: kind
     for kind, names in {
         "arithmetic": "Add Sub Mul Adds Subs Muls",
-        "transcendental": "Exp Ln Sqrt Div Divs",
+        "transcendental": "Exp Ln Sqrt Div Divs ExpSub",
         "reciprocal": "Reciprocal Rsqrt",
         "multiply_add": "MulAddDst FusedMulAdd MulAddRelu FusedMulAddRelu",
-        "cast": "Cast",
+        "cast": "Cast AddReluCast SubReluCast MulCast MulsCast Truncate",
         "gather": "Gather Scatter",
         "gather_mask": "GatherMask",
         "sort": "Sort32 MrgSort",

@@ -268,11 +268,6 @@ def test_a_queue_of_the_cube_unit(x, y, ws, bug):
     ac.TQue(ac.TPosition.A1 if bug else ac.TPosition.VECIN, 1)  # here
 
 
-@catches("not-modelled", "depth 0", "the gap is ours")
-def test_a_queue_of_depth_0(x, y, ws, bug):
-    ac.TQue(ac.TPosition.VECIN, 1 - bug)  # here
-
-
 @pytest.mark.parametrize(
     ("extent", "text"), [((0,), "a count of 0"), ((0, 1), "a mask of 0"), ((64, 0), "repeatTime 0")]
 )
@@ -349,7 +344,6 @@ ONE_LINERS = [
     ("not-modelled", "GetValue on int4", lambda a, view: view(a).GetValue(0), as_int4, lambda a: a),
     ("not-modelled", "MTE1_M", lambda a, e: ac.GetTPipePtr().FetchEventID(e), EVENT.MTE1_M, EVENT.V_S),
     ("not-modelled", "PIPE_M", lambda a, pipe: ac.PipeBarrier(pipe), ac.pipe_t.PIPE_M, ac.PIPE_V),
-    ("not-modelled", "with an offset", lambda a, more: ac.SetDeqScale(1, *more), (0, True), ()),
     ("not-modelled", "sharedTmpBuffer", lambda a, tmp: ac.Exp(a, a, *[a] * tmp, 8), 1, 0),
     (
         "not-modelled",

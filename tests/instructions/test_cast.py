@@ -88,7 +88,8 @@ def test_int32_to_half_takes_the_scale_that_was_set_last(soc):
 
     operands = (np.zeros(3, F16), np.array([1, -6, 100000], np.int32))
     same_bits(result(soc, body, *operands), [0.25, -1.5, 25000])
-    assert verdict(soc, lambda d, s: ac.Cast(d, s, MODE.CAST_NONE, 3), *operands) == "uninitialized"
+    unset = verdict(soc, lambda d, s: ac.Cast(d, s, MODE.CAST_NONE, 3), *operands)
+    assert unset == ("" if soc == A5 else "uninitialized")  # there a TPipe sets it to 1
 
 
 def test_integers_wrap_only_when_told_to():

@@ -35,7 +35,8 @@ def test_every_name_that_community_kernels_call_is_modelled():
 
 
 @pytest.mark.parametrize(
-    "body", [lambda t: ac.Scatter(t, t, t, 0, 8), lambda t: ac.Nd2NzParams(), lambda t: t.SetShapeInfo(None)]
+    "body",
+    [lambda t: ac.Mmad(t, t, t, None), lambda t: ac.Nd2NzParams(), lambda t: ac.GetTPipePtr().GetBaseAddr(0)],
 )
 def test_a_vendor_name_that_we_lack_is_our_gap(body):
     with pytest.raises(npusim.KernelFault, match=r"not-modelled.*the gap is ours"):

@@ -13,20 +13,29 @@ CHIPS = {family: npusim.load_soc(family) for family in ("ascend910b", "ascend950
 QUERIES, OTHER = "Sizes and results of earlier calls", "Scalars, the launch and debugging"
 #: The sections of the instructions that make or move data, by the modules that define them.
 DATA_SECTIONS = {
-    "Copies": ("movement.copies",),
-    "Arithmetic": ("vector.unary", "vector.binary", "vector.with_scalar"),
+    "Copies": ("movement.copies", "movement.fill_gm"),
+    "Arithmetic": ("vector.unary", "vector.binary", "vector.with_scalar", "vector.fused"),
     "Bits": ("vector.bitwise",),
-    "Conversion and fills": ("vector.convert", "vector.fill"),
+    "Conversion and fills": ("vector.convert", "vector.dequant", "vector.fill"),
     "Compare and select": ("vector.compare", "vector.select"),
     "Reductions": ("vector.reduce", "vector.groups"),
     "Rearranging and sorting": ("vector",),
+    "Scalars in GM, past the data cache": ("movement.uncached",),
     "Library functions": ("library",),
 }
 SECTIONS = {
     **DATA_SECTIONS,
-    "Modes and synchronisation": ("runtime.modes", "runtime.sync"),
+    "Modes and synchronisation": (
+        "runtime.modes",
+        "runtime.sync",
+        "runtime.control",
+        "runtime.mutex",
+        "runtime.cross_core",
+        "movement.loops",
+        "movement.nddma",
+    ),
     QUERIES: (),
-    OTHER: ("movement.scalars", "runtime"),
+    OTHER: ("movement.scalars", "types.shapes", "runtime"),
 }
 _SECTION_OF = {module: section for section, modules in SECTIONS.items() for module in modules}
 

@@ -29,6 +29,7 @@ type that only the count form takes. Where source and destination may differ, th
 ROUND_MODES = ("NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD")
 #: The instructions whose types the chip files list under another name.
 LISTED_AS = {
+    "InitOutput": "Duplicate",
     "RepeatReduceSum": "WholeReduceSum",
     "ReduceRepeat": "WholeReduceSum",
     "ReduceDataBlock": "BlockReduceSum",

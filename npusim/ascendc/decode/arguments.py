@@ -65,6 +65,12 @@ def require(core: Core, name: str, dtype: np.dtype, count_form: bool = True) -> 
     )
 
 
+def require_register_based(core: Core, name: str) -> None:
+    """Stop on a chip from before the generation that brought `name`."""
+    if not core.soc.register_based:
+        core.fail("unsupported", f"{core.soc.name} has no {name}")
+
+
 def no_work(core: Core, name: str, why: str, vector: bool = True) -> None:
     """A call that moves or computes nothing, which often betrays a wrong tail."""
     core.tick()

@@ -10,11 +10,9 @@ from npusim.ascendc.library import barriers
 from npusim.ascendc.library.barriers import Barriers, First
 from npusim.ascendc.library.call import require_dtype
 from npusim.ascendc.library.cost import repeats
-from npusim.ascendc.movement.copies import DataCopyPad
+from npusim.ascendc.movement.fill_gm import fill_gm
 from npusim.ascendc.runtime.system import MAX_REPEAT_TIMES
-from npusim.ascendc.runtime.tpipe import stack_buffer
 from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
-from npusim.ascendc.vector.convert import Duplicate
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
@@ -102,15 +100,7 @@ def Fill(gmWorkspaceAddr: GlobalTensor, size: int, value: Any) -> None:
         raise TypeError(f"Fill writes a GlobalTensor, not {gmWorkspaceAddr!r}; Duplicate fills UB")
     dtype, size = gmWorkspaceAddr.dtype, fitted(size, 64, "Fill's size")
     require_dtype(core, "Fill", dtype, OTHER_DTYPES["Fill"][core.rules.library])
-    stage = LocalTensor.all_of(stack_buffer(core), dtype)
-    chunk = min(stage.nbytes, MAX_REPEAT_TIMES * REPEAT) // dtype.itemsize
-    if not chunk:
-        advice = "call it before InitBuffer, or leave at least 32 B"
-        core.fail("ub-overflow", f"Fill stages its value in UB, but InitBuffer has left 0 B\n{advice}")
-    Duplicate(stage, value, chunk)
-    core.order(V, MTE3, "Fill")
-    for start in range(0, size, chunk):
-        DataCopyPad(gmWorkspaceAddr[start], stage, (1, min(chunk, size - start) * dtype.itemsize, 0, 0, 0))
+    fill_gm(core, "Fill", gmWorkspaceAddr, size, value, MAX_REPEAT_TIMES * REPEAT)
     core.barrier(MTE3)
 
 

@@ -6,8 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npusim.ascendc.decode.arguments import as_int, no_work, require, within
+from npusim.ascendc.decode.arguments import as_int, no_work, require, require_register_based, within
 from npusim.ascendc.decode.cache import decoded_copy
+from npusim.ascendc.missing import not_modelled
+from npusim.ascendc.movement import nddma
+from npusim.ascendc.movement.loops import in_loop_mode
+from npusim.ascendc.movement.nddma import NdDmaConfig, NdDmaLoopInfo, NdDmaParams
 from npusim.ascendc.movement.transfers import (
     NO_PADDING,
     Bursts,
@@ -55,18 +59,32 @@ def DataCopy(
     dst: Tensor,
     src: Tensor,
     count: Any = None,
-    *,
+    *more: Any,
     repeatParams: DataCopyParams | tuple[int, ...] | None = None,
+    params: NdDmaParams | None = None,
+    config: NdDmaConfig | None = None,
 ) -> None:
     """Copy whole 32 B blocks: GM to UB, UB to GM or UB to UB.
 
     Given a count of elements, it drops a remainder under 32 B. Given DataCopyParams, lengths and gaps are in blocks.
+    On ascend950, NdDmaParams load up to five dimensions, of any length.
     """
-    if repeatParams is not None:
-        count = repeatParams
+    if type(count) is not int or more:
+        count = next((given for given in (repeatParams, params) if given is not None), count)
+        if more:
+            not_modelled("DataCopy with SliceInfo or DataCopyEnhancedParams")
+        if isinstance(count, NdDmaParams) or (type(count) is tuple and _holds_loops(count)):
+            require_register_based(current_core(), "DataCopy in several dimensions")
+            _element_type(current_core(), "DataCopy", dst, src)
+            nddma.load(current_core(), dst, src, count, config)
+            return
     core, in_blocks = current_core(), isinstance(count, (DataCopyParams, tuple, list))
     extent = DataCopyParams.of(count).values if in_blocks else as_int(count, "DataCopy's count")
     _issue(core, decoded_copy(core, _decode_blocks, dst, src, (extent, core.registers.atomic)), dst, src)
+
+
+def _holds_loops(braced: tuple[Any, ...]) -> bool:
+    return bool(braced) and isinstance(braced[0], NdDmaLoopInfo | tuple | list)
 
 
 def DataCopyPad(
@@ -143,6 +161,8 @@ def _issue(core: Core, copy: Decoded, dst: Any, src: Any) -> None:
         return
     if not gm_alignment:
         core.execute(instruction)
+        return
+    if core.registers.loops and (instruction := in_loop_mode(core, instruction)) is None:
         return
     gm = src if instruction.pipe == MTE2 else dst
     if gm.limit is not None and gm.address + instruction.gm.reach > gm.limit:

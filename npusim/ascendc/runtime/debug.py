@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int
+from npusim.ascendc.types.shapes import ShapeInfo
 from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor
 from npusim.findings.log import checked_kind
 from npusim.machine.context import current_core, reporter
@@ -53,9 +54,21 @@ def DumpTensor(tensor: LocalTensor | GlobalTensor, desc: int, dumpSize: int, sha
         print("(a dry run has no values)")
         return
     values = tensor.numpy()[: as_int(dumpSize, "dumpSize")]
+    if isinstance(shapeInfo, ShapeInfo):
+        shapeInfo = shapeInfo.shape[: shapeInfo.shapeDim]
     if shapeInfo is not None and np.prod(shapeInfo) == values.size:
         values = values.reshape(shapeInfo)
     print(np.array2string(values, separator=", ", threshold=values.size))
+
+
+def DumpAccChkPoint(tensor: LocalTensor | GlobalTensor, index: int, countOff: int, dumpSize: int) -> None:
+    """DumpTensor from element `countOff` on."""
+    DumpTensor(tensor[countOff], index, dumpSize)
+
+
+def Trap() -> None:
+    """Stop the core with an `assertion` finding."""
+    current_core().fail("assertion", "the kernel called Trap")
 
 
 def ascendc_assert(expr: Any, fmt: str = "", *args: Any) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from npusim.ascendc.decode.arguments import element, require
 from npusim.ascendc.decode.lanes import REPEAT, mask_of
-from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.enums import MaskMode, SaturationMode
+from npusim.ascendc.vector.dequant import set_quantisation
 from npusim.machine.context import current_core
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.registers import FULL_MASK, Atomic, Mask
@@ -86,11 +86,16 @@ def SetAtomicNone() -> None:
 DisableDmaAtomic = SetAtomicNone
 
 
-def SetDeqScale(scale: Any, *more: Any) -> None:
-    """Set the float16 factor of a Cast from int32 to float16."""
-    if more:
-        not_modelled("SetDeqScale with an offset or a tensor")
-    core, value = current_core(), element(scale, F16)
+def SetDeqScale(scale: Any, offset: Any = None, signMode: Any = None) -> None:
+    """Set the float16 factor from int32 to float16. `(scale, offset, signMode)` and `(vdeq, vdeqInfo)` serve a
+    CastDequant to 8 bits."""
+    core = current_core()
+    if offset is not None:
+        set_quantisation(core, scale, offset, *(() if signMode is None else (signMode,)))
+        return
+    if not core.soc.register_based:  # one register serves every form
+        core.registers.deq_config = None
+    value = element(scale, F16)
     if isinstance(value, Unknown):
         value = value.use("becomes the dequantisation scale") if value.origin else F16.type(1)
     core.registers.deq_scale = value

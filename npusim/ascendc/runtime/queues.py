@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from itertools import cycle, islice
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from npusim.ascendc.decode.arguments import as_int, within
 from npusim.ascendc.missing import Modelled, not_modelled
 from npusim.ascendc.types.enums import TPosition
 from npusim.ascendc.types.tensors import LocalTensor, bytes_of, local, ub_position
-from npusim.findings.sites import show
+from npusim.findings.sites import Site, show
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.memory.buffers import DEQUEUED, ENQUEUED, FREE, OCCUPIED, Buffer
 from npusim.machine.memory.local import BLOCK
+from npusim.machine.ordering.channels import Channel
 from npusim.machine.ordering.pipes import MTE2, MTE3, V
 from npusim.numerics.dtypes import as_dtype
 
@@ -37,11 +38,42 @@ def _pipes(source: TPosition, target: TPosition) -> tuple[int, int]:
     return _PIPES.get((source, target)) or not_modelled(f"a queue from {source.name} to {target.name}")
 
 
-class TQueBind(Modelled):
+class Reset(NamedTuple):
+    """Where a Reset took a holder's buffers away, and where InitBuffer then gave their slots to another."""
+
+    site: Site
+    reused_at: Site | None
+
+
+class _Holder(Modelled):
+    """What InitBuffer gives buffers to."""
+
+    core: Core
+    name: str
+    buffers: list[Buffer]
+    reset: Reset | None = None
+
+    def _after_reset(self, call: str) -> None:
+        assert self.reset
+        site, reused_at = self.reset
+        message = f"{call} on '{self.name}' after Reset ({show(site)})"
+        if reused_at:
+            self.core.report(
+                "queue-misuse",
+                f"{message}: it now points at the buffers of a later InitBuffer ({show(reused_at)})\n"
+                "call InitBuffer on it again",
+                other=site,
+            )
+        else:
+            advice = "it works only until the next InitBuffer or library call: call InitBuffer on it again"
+            self.core.report("suspicious", f"{message}, which gave its memory back\n{advice}", other=site)
+
+
+class TQueBind(_Holder):
     """A queue from position `src` to position `dst`. `depth` tensors may be enqueued at once.
 
     `TQueBind(VECIN, VECOUT)` leads from a load straight to a store. `name` is for messages; by default
-    it is the variable's.
+    it is the variable's. With depth 0 it works in place: AllocTensor and DeQue take a declared tensor.
     """
 
     def __init__(self, src: TPosition, dst: TPosition, depth: int = 1, *, name: str = "") -> None:
@@ -51,8 +83,9 @@ class TQueBind(Modelled):
         producer, consumer = _pipes(src, dst)
         self._filled, self._freed = core.channel(producer, consumer), core.channel(consumer, producer)
         self.depth = as_int(depth, "depth")
-        if self.depth == 0:
-            not_modelled("a queue of depth 0 (the in-place API)")
+        if not self.depth:  # InitBuffer takes its event ids for good, so its calls take none
+            self._filled = Channel(core.clocks, producer, consumer, 0)
+            self._freed = Channel(core.clocks, consumer, producer, 0)
         self.name = name
         self.buffers: list[Buffer] = []
         self._in_turn: Iterator[Buffer] = iter(())
@@ -60,6 +93,8 @@ class TQueBind(Modelled):
 
     def AllocTensor(self, dtype: Any) -> LocalTensor:
         """The next free buffer, once the pipe that last used it is done with it."""
+        if not self.depth:
+            return self._alloc_in_place(dtype)
         buffer = next(self._in_turn, None)
         if buffer is None or buffer.state is not FREE:
             buffer = self._later_free_buffer()
@@ -77,6 +112,9 @@ class TQueBind(Modelled):
             self._misuse("EnQue", buffer)
             return True
         if len(self._enqueued) >= self.depth:
+            if not self.depth:
+                self.core.release(self._filled, buffer, ENQUEUED, "EnQue")
+                return True
             self.core.report(
                 "queue-misuse",
                 f"EnQue on '{self.name}', which is full: its depth is {self.depth}\nDeQue first, or give it more depth",
@@ -88,6 +126,8 @@ class TQueBind(Modelled):
     def DeQue(self, *dtype: Any) -> LocalTensor:
         """The oldest enqueued tensor, once it is filled. `DeQue(dtype)` and `DeQue(src, dst, dtype)` work too."""
         if not self._enqueued:
+            if not self.depth:
+                return self._deque_in_place(dtype[-1] if dtype else None)
             self.core.fail("queue-misuse", f"DeQue on '{self.name}', which is empty\nEnQue a tensor first")
         buffer, enqueued_as = self._enqueued.popleft()
         self.core.acquire(buffer.channel, buffer, DEQUEUED, "DeQue")
@@ -109,6 +149,13 @@ class TQueBind(Modelled):
 
     def FreeAllEvent(self) -> None:
         """Wait for every freed buffer, which returns the event ids that they hold."""
+        if not self.depth:
+            self.core.fail(
+                "unsupported", f"FreeAllEvent on '{self.name}', whose depth is 0: it keeps its event ids"
+            )
+        self.wait_for_freed()
+
+    def wait_for_freed(self) -> None:
         for buffer in self.buffers:
             if buffer.state is FREE:
                 self.core.acquire(self._freed, buffer, None, "FreeAllEvent")
@@ -131,10 +178,60 @@ class TQueBind(Modelled):
 
     def adopt(self, buffers: list[Buffer]) -> None:
         """Take the buffers that InitBuffer placed."""
-        self.buffers, self._in_turn = buffers, cycle(buffers)
+        self.buffers, self._in_turn, self.reset = buffers, cycle(buffers), None
         self._enqueued.clear()
         for buffer in buffers:
             buffer.state, buffer.owner = FREE, self
+            if not self.depth:
+                self._keep_event_ids()
+
+    def revoke(self, site: Site, reused_at: Site | None, usable: bool = False) -> None:
+        """A Reset has taken the buffers away. Unless they stay `usable`, AllocTensor is now a finding."""
+        self.reset = Reset(site, reused_at)
+        if not usable:
+            self._in_turn = iter(())
+
+    def _keep_event_ids(self) -> None:
+        for own in (self._filled, self._freed):
+            channel = self.core.channel(own.source, own.target)
+            taken = ~channel.used & (channel.used + 1)
+            if channel.last_id and taken > channel.last_id:
+                self.core.fail(
+                    "deadlock",
+                    f"'{self.name}' has depth 0, so each of its buffers keeps a {channel.name} event id, "
+                    f"but all {self.core.soc.event_ids} are taken\nuse one larger buffer by offset",
+                )
+            channel.used |= taken if channel.last_id else 0
+
+    def _in_place(self, call: str, tensor: Any) -> LocalTensor:
+        if not isinstance(tensor, LocalTensor):
+            message = f"'{self.name}' has depth 0, so its {call} takes a tensor"
+            self.core.fail(
+                "unsupported", f"{message}\ndeclare one with LocalTensor(dtype), or give the queue depth 1"
+            )
+        return tensor
+
+    def _alloc_in_place(self, given: Any) -> LocalTensor:
+        tensor, buffer = self._in_place("AllocTensor", given), self._later_free_buffer()
+        self.core.acquire(self._freed, buffer, OCCUPIED, "AllocTensor")
+        tensor._become(LocalTensor.all_of(buffer, tensor.dtype))
+        return tensor
+
+    def _deque_in_place(self, given: Any) -> LocalTensor:
+        tensor = self._in_place("DeQue", given)
+        buffer = tensor.buffer
+        if buffer.owner is not self:
+            self._misuse("DeQue", buffer)
+        elif buffer.state is ENQUEUED:
+            self.core.acquire(self._filled, buffer, DEQUEUED, "DeQue")
+        else:
+            hangs = self.core.soc.queue_sync == "events"
+            self.core.fail(
+                "deadlock" if hangs else "queue-misuse",
+                f"DeQue of {buffer.label} {'waits for ever' if hangs else 'waits for nothing'}: it is "
+                f"{buffer.state} since {show(buffer.changed_at)}\nEnQue it first",
+            )
+        return tensor
 
     def _misuse(self, call: str, buffer: Buffer) -> None:
         if buffer.owner is self:
@@ -150,6 +247,9 @@ class TQueBind(Modelled):
         for buffer in islice(self._in_turn, len(self.buffers)):
             if buffer.state is FREE:
                 return buffer
+        if self.reset and self.HasIdleBuffer():
+            self._after_reset("AllocTensor")
+            return next(buffer for buffer in self.buffers if buffer.state is FREE)
         if not self.buffers:
             self.core.fail(
                 "queue-misuse", "AllocTensor on a queue that has no buffers\ncall InitBuffer on it first"
@@ -174,7 +274,7 @@ class TQue(TQueBind):
         super().__init__(src, TPosition.GM if pos == TPosition.VECOUT else pos, depth, name=name)
 
 
-class TBuf(Modelled):
+class TBuf(_Holder):
     """Scratch space in UB. It has no events: nothing orders its uses on different pipes."""
 
     def __init__(self, pos: TPosition = TPosition.VECCALC, *, name: str = "") -> None:
@@ -212,9 +312,18 @@ class TBuf(Modelled):
         local(tensor, "FreeTensor's argument")
 
     def adopt(self, buffers: list[Buffer]) -> None:
-        self.buffers = buffers
+        self.buffers, self.reset = buffers, None
 
-    def _uninitialised(self) -> NoReturn:
+    def revoke(self, site: Site, reused_at: Site | None, usable: bool = False) -> None:
+        """A Reset has taken the buffer away. Unless it stays `usable`, Get is now a finding."""
+        self.reset = Reset(site, reused_at)
+        if self.buffers and not usable:
+            self._revoked = self.buffers.pop()
+
+    def _uninitialised(self) -> Buffer:
+        if self.reset:
+            self._after_reset("Get")
+            return self._revoked
         self.core.fail("queue-misuse", "Get on a TBuf that has no memory\ncall InitBuffer on it first")
 
 

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import Any
 
-from npusim.ascendc.decode.arguments import as_int
+import numpy as np
+
+from npusim.ascendc.decode.arguments import as_int, require_register_based
+from npusim.ascendc.missing import not_modelled
+from npusim.ascendc.spelling import cpp
 from npusim.ascendc.types.integers import WideIndex
 from npusim.ascendc.types.tensors import GlobalTensor
 from npusim.machine.context import current_core
+from npusim.machine.memory.allocations import Allocation
 from npusim.machine.memory.local import BLOCK
+from npusim.numerics.dtypes import U8
 
 ONE_BLK_SIZE = BLOCK
 ONE_REPEAT_BYTE_SIZE = 256
@@ -26,6 +33,47 @@ def GetBlockNum() -> int:
     return WideIndex(current_core().device.block_dim)
 
 
+def GetSubBlockIdx() -> int:
+    """This vector core's number within its AI core: 0, as a kernel without cube cores gets one of each."""
+    return WideIndex(0)
+
+
+def GetSubBlockNum() -> int:
+    """The vector cores of one AI core: 1, in a kernel without cube cores."""
+    return WideIndex(1)
+
+
+def GetTaskRatio() -> int:
+    """The vector cores launched for each block: 1, in a kernel without cube cores."""
+    return WideIndex(1)
+
+
+GetTaskRation = GetTaskRatio
+
+
+@cpp(returns="uint32_t")
+def GetRuntimeUBSize() -> int:
+    """The bytes of UB that a kernel may use. ascend950 only."""
+    core = current_core()
+    require_register_based(core, "GetRuntimeUBSize or GetUBSizeInBytes")
+    return core.soc.ub_capacity
+
+
+GetUBSizeInBytes = GetRuntimeUBSize
+
+
+class EngineType(IntEnum):
+    AIC = 1
+    AIV = 2
+
+
+def Async(engine: EngineType, funPtr: Callable[..., Any], *args: Any) -> None:
+    """Call `funPtr(*args)` on vector cores. Work for the cube cores is not modelled."""
+    if EngineType(engine) != EngineType.AIV:
+        not_modelled("Async on EngineType.AIC, the cube unit,")
+    funPtr(*args)
+
+
 def GetDataBlockSizeInBytes() -> int:
     """The size of a block: 32."""
     return BLOCK
@@ -38,12 +86,26 @@ def TILING_KEY_IS(key: int) -> bool:
 
 def GetUserWorkspace(workspace: GlobalTensor) -> GlobalTensor:
     """The user's part of the workspace, which here is all of it."""
-    return workspace
+    return workspace.ReinterpretCast(U8)[-workspace.address] if workspace.address < 0 else workspace
+
+
+@cpp(returns="GM_ADDR")
+def GetSysWorkSpacePtr() -> GlobalTensor:
+    """The library's own part of the workspace, which ends where the user's starts. It has no bytes here."""
+    core = current_core()
+    workspace = next((each for each in core.device.allocations if each.role == "workspace"), None)
+    workspace = workspace or Allocation(
+        "workspace", "workspace", U8, (0,), None if core.dry else np.empty(0, U8)
+    )
+    return GlobalTensor.all_of(workspace).ReinterpretCast(U8)[-core.soc.system_workspace]
 
 
 def SetSysWorkspace(workspace: GlobalTensor | None) -> None:
     """Name the library's own part of the workspace. Nothing that we model uses it."""
     current_core()
+
+
+SetSysWorkSpace = SetSysWorkspaceForce = SetSysWorkspace
 
 
 def CeilDivision(num1: int, num2: int) -> int:
@@ -89,19 +151,24 @@ class TensorDesc:
 class ListTensorDesc:
     """A tensor list. An input declared with `many=True` arrives as one; it can also be indexed and iterated."""
 
-    def __init__(self, data: Sequence[GlobalTensor] | ListTensorDesc = ()) -> None:
+    def __init__(
+        self, data: Sequence[GlobalTensor] | ListTensorDesc = (), length: int = 0, shapeSize: int = 0
+    ) -> None:
         self.Init(data)
 
-    def Init(self, data: Sequence[GlobalTensor] | ListTensorDesc) -> None:
-        """Point at a tensor list."""
+    def Init(
+        self, data: Sequence[GlobalTensor] | ListTensorDesc, length: int = 0, shapeSize: int = 0
+    ) -> None:
+        """Point at a tensor list. The two sizes are for the device's decoding of it, and not needed here."""
         self._tensors: list[GlobalTensor] = list(data)
 
     def GetSize(self) -> int:
         """The number of tensors."""
         return len(self._tensors)
 
-    def GetDataPtr(self, *arguments: Any) -> GlobalTensor:
+    def GetDataPtr(self, *arguments: Any, index: Any = None) -> GlobalTensor:
         """`([dtype,] index)`: one tensor of the list."""
+        arguments += () if index is None else (index,)
         index = as_int(arguments[-1], "index")
         if not 0 <= index < len(self._tensors):
             current_core().fail("out-of-bounds", f"tensor {index} of a list of {len(self._tensors)}")

@@ -6,69 +6,96 @@ from itertools import groupby
 from typing import Any
 
 from npusim.ascendc.decode.arguments import as_int, fitted, within
-from npusim.ascendc.missing import Modelled
-from npusim.ascendc.names import name_of
-from npusim.ascendc.runtime.queues import TBuf, TQueBind
+from npusim.ascendc.movement.spill import Spm, spill
+from npusim.ascendc.runtime.arena import Arena, Holder
+from npusim.ascendc.runtime.control import InitSocState
+from npusim.ascendc.runtime.mutex import take_mutex_ids
+from npusim.ascendc.runtime.pools import TBufPool, pool_length
+from npusim.ascendc.runtime.queues import TQueBind
 from npusim.ascendc.runtime.sync import event_pipes
 from npusim.ascendc.types.enums import HardEvent, TPosition
-from npusim.ascendc.types.tensors import LocalTensor, ub_position
+from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, ub_position
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.memory.local import BLOCK, Buffer
-from npusim.machine.registers import FULL_MASK
+from npusim.machine.ordering.pipes import MTE2, MTE3, V
 
 
-class TPipe(Modelled):
+class TPipe(Arena):
     """The owner of a core's UB. A kernel makes one, and gives each queue and TBuf its memory with InitBuffer."""
 
     def __init__(self) -> None:
-        self.core = current_core()
+        super().__init__()
+        self._spm: Spm | None = None
         self.Init()
 
     def Init(self) -> None:
-        """Start afresh: UB is all free, atomics are off and the mask is full."""
-        core = self.core
-        core.tpipe = self
-        core.registers.mask, core.registers.atomic = FULL_MASK, None
-        core.free_event_ids()
-        #: The first byte that no buffer has.
-        self.top = 0
-        self._holders: list[TQueBind | TBuf] = []
-        self._buffers: list[Buffer] = []
+        """Start afresh: UB is all free, and the core is as InitSocState leaves it."""
+        self.core.tpipe = self
+        InitSocState()
+        self._rewind()
 
-    def InitBuffer(self, que: TQueBind | TBuf, num: int | None = None, len: int | None = None) -> bool:
-        """`InitBuffer(queue, num, len)` places `num` buffers of `len` bytes; `InitBuffer(tbuf, len)` one."""
-        core, is_queue = self.core, isinstance(que, TQueBind)
-        if not (is_queue or isinstance(que, TBuf)) or (num is None) + (len is None) != (0 if is_queue else 1):
-            raise TypeError("write InitBuffer(queue, buffers, bytes) or InitBuffer(tbuf, bytes)")
-        count = fitted(num, 8, "InitBuffer's num") if is_queue else 1
-        length = fitted(num if len is None else len, 32, "InitBuffer's len")
-        length = -(-length // BLOCK) * BLOCK
-        site = core.site()
-        que.name = que.name or name_of(core, que, site) or f"{que.position.name} at {self.top}"
-        self._check_room(que, count, length)
-        buffers = []
-        for index in range(count):
-            buffer = core.place(que.name, "queue" if is_queue else "tbuf", self.top, length, site)
-            buffer.position, buffer.index = que.position, index if count > 1 else None
-            buffers.append(buffer)
+    def InitBuffer(
+        self, que: Any = None, num: Any = None, len: Any = None, *more: Any, buf: Any = None
+    ) -> bool:
+        """`InitBuffer(queue, num, len)` places `num` buffers of `len` bytes; `InitBuffer(tbuf, len)` one.
+        `InitBuffer(queue, (address, len), ...)` puts each where it says, and reserves nothing."""
+        if isinstance(num, tuple) and isinstance(que, TQueBind):
+            self._init_at(que, [pair for pair in (num, len, *more) if pair is not None])
+        else:
+            self._init_buffer(None if more else que or buf, num, len)
+        return True
+
+    def InitBufPool(self, bufPool: TBufPool, len: int, shareBuf: TBufPool | None = None) -> bool:
+        """Give a pool the next `len` bytes, or the bytes of `shareBuf`."""
+        length = pool_length(bufPool, len)
+        self._name(bufPool, self.top)
+        if shareBuf is None:
+            self._check_bytes(bufPool.name, 1, length)
+            self._take_mutexes(bufPool.name, bufPool.capacity)
+            bufPool.cover(self.top, length)
+            self._pools.append(bufPool)
             self.top += length
-        que.adopt(buffers)
-        self._holders.append(que)
-        self._buffers += buffers
+        else:
+            bufPool.share(shareBuf, length)
         return True
 
     def Reset(self) -> None:
-        """Wait for the freed buffers of every queue, and give all of UB back."""
-        for holder in self._holders:
-            if isinstance(holder, TQueBind):
-                holder.FreeAllEvent()
+        """Wait for the freed buffers of every queue, and give all of UB back. Each queue and TBuf then needs
+        InitBuffer again."""
+        core = self.core
+        self._wait_for_freed()
+        if core.soc.queue_sync == "mutex":
+            core.order(V, MTE3, "Reset")
+            core.barrier(MTE2)
+            core.barrier(MTE3)
         self.Init()
 
+    def DestroyWithoutPipeAll(self) -> None:
+        """Wait for the freed buffers of every queue, and give all of UB back. The core's modes stay."""
+        self._wait_for_freed()
+        self._rewind()
+
     def Destroy(self) -> None:
-        """Reset, then let every pipe finish."""
-        self.Reset()
+        """DestroyWithoutPipeAll, and then let every pipe finish."""
+        self.DestroyWithoutPipeAll()
         self.core.barrier(None)
+
+    def InitSpmBuffer(self, workspace: GlobalTensor, bufferSize: int | None = None) -> None:
+        """Name `bufferSize` bytes of GM to spill tensors to."""
+        if bufferSize is None or not isinstance(workspace, GlobalTensor):
+            self.core.fail(
+                "unsupported", f"on {self.core.soc.name} InitSpmBuffer takes a workspace and its size"
+            )
+        self._spm = Spm(workspace[0], as_int(bufferSize, "bufferSize"))
+
+    def WriteSpmBuffer(self, writeBuffer: LocalTensor, writeSize: Any, writeOffset: int = 0) -> None:
+        """Spill `writeSize` elements, or the blocks of a DataCopyParams. It orders itself against V and MTE2."""
+        spill(self.core, self._spm, writeBuffer, writeSize, writeOffset, True)
+
+    def ReadSpmBuffer(self, readBuffer: LocalTensor, readSize: Any, readOffset: int = 0) -> None:
+        """Load what WriteSpmBuffer has spilt. Offsets count elements."""
+        spill(self.core, self._spm, readBuffer, readSize, readOffset, False)
 
     def FetchEventID(self, evt: HardEvent) -> int:
         """The lowest free id of an event, without taking it."""
@@ -100,35 +127,58 @@ class TPipe(Modelled):
                 )
             channel.used &= ~(1 << id)
 
-    def _check_room(self, que: TQueBind | TBuf, count: int, length: int) -> None:
-        core, soc, name = self.core, self.core.soc, que.name
-        if not 1 <= count <= soc.max_buffers:
-            within(core, count, 1, soc.max_buffers, f"the number of buffers of '{name}'")
-        if length == 0:
-            core.report(
-                "portability",
-                f"'{name}' gets 0 B: harmless on the device, but the vendor's debug build aborts",
-            )
-        if self.top + count * length > soc.ub_capacity:
+    def _rewind(self) -> None:
+        self._forget(usable=False)
+        self.top = 0
+        self._pools: list[TBufPool] = []
+        self.core.free_event_ids()
+        self.core.registers.mutex_owners.clear()
+
+    def _init_at(self, que: TQueBind, pairs: list[Any]) -> None:
+        core = self.core
+        if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+            raise TypeError("write InitBuffer(queue, (address, bytes), ...)")
+        places = [
+            (fitted(at, 32, "a buffer's address"), fitted(n, 32, "a buffer's length")) for at, n in pairs
+        ]
+        self._name(que, places[0][0])
+        for address, size in places:
+            where = f"'{que.name}' is placed at bytes {address} to {address + size - 1}"
+            if address % BLOCK:
+                core.report("misaligned", f"{where}\nstart on a multiple of {BLOCK} B")
+            if address + size > core.soc.ub_capacity:
+                core.report("ub-overflow", f"{where}, but UB has {core.soc.ub_capacity} B on {core.soc.name}")
+        self._check_room(que, len(places), 0)
+        self._give(que, places)
+
+    def _check_bytes(self, name: str, count: int, length: int) -> None:
+        soc = self.core.soc
+        if length and self.top + count * length > soc.ub_capacity:
             placed = [list(group) for _, group in groupby(self._buffers, lambda buffer: buffer.name)]
-            sizes = (f"{b[0].name} {f'{len(b)} x ' if len(b) > 1 else ''}{b[0].size}" for b in placed)
-            core.report(
+            sizes = [f"{b[0].name} {f'{len(b)} x ' if len(b) > 1 else ''}{b[0].size}" for b in placed]
+            sizes += [f"{pool.name} {pool.size}" for pool in self._pools]
+            self.core.report(
                 "ub-overflow",
                 f"'{name}' needs {f'{count} x {length} = ' if count > 1 else ''}{count * length} B, but "
                 f"{max(0, soc.ub_capacity - self.top)} B of UB are left ({soc.ub_capacity} B on {soc.name})\n"
                 f"already placed: {', '.join(sizes) or 'nothing'}\n"
                 f"the total is {self.top + count * length} B: make the tile smaller, counting every buffer",
             )
-        if len(self._buffers) + count > soc.max_buffers:
-            message = f"'{name}' makes {len(self._buffers) + count} buffers, but a TPipe has at most {soc.max_buffers}"
-            core.report("out-of-range", f"{message}\nuse one larger buffer by offset")
-        if soc.mutex_ids and isinstance(que, TQueBind):
-            queued = count + sum(buffer.kind == "queue" for buffer in self._buffers)
-            if queued > soc.mutex_ids:
-                message = (
-                    f"'{name}' makes {queued} queue buffers, but {soc.name} has {soc.mutex_ids} mutex ids"
-                )
-                core.report("deadlock", f"{message}\nuse one larger buffer by offset")
+
+    def _check_room(self, holder: Holder, count: int, length: int) -> None:
+        self._check_bytes(holder.name, count, length)
+        if (total := len(self._buffers) + count) > (most := self.core.soc.max_buffers):
+            message = f"'{holder.name}' makes {total} buffers, but a TPipe has at most {most}"
+            self.core.report("out-of-range", f"{message}\nuse one larger buffer by offset")
+        if isinstance(holder, TQueBind):
+            self._take_mutexes(holder.name, count)
+
+    def _take_mutexes(self, name: str, count: int) -> None:
+        core, soc = self.core, self.core.soc
+        total = len(core.registers.mutex_owners) + count
+        if soc.mutex_ids and len(take_mutex_ids(core, name, count)) < count:
+            message = f"'{name}' makes {total} queue buffers, but {soc.name} has {soc.mutex_ids} mutex ids"
+            core.report("deadlock", f"{message}\nuse one larger buffer by offset")
 
 
 def GetTPipePtr() -> TPipe:

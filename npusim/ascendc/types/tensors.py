@@ -12,6 +12,7 @@ from npusim.ascendc.missing import Modelled, not_modelled
 from npusim.ascendc.names import assigned_name
 from npusim.ascendc.types import elements
 from npusim.ascendc.types.enums import CacheMode, CacheRwMode, TPosition
+from npusim.ascendc.types.shapes import ShapeInfo, attach, attached
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.memory.allocations import Allocation
@@ -163,6 +164,14 @@ class LocalTensor(_Tensor):
     def GetPosition(self) -> TPosition:
         """The position of its queue or TBuf."""
         return TPosition(self.buffer.position)
+
+    def SetShapeInfo(self, shapeInfo: ShapeInfo) -> None:
+        """Attach a shape. It changes no access."""
+        attach(self.buffer, self.address, shapeInfo)
+
+    def GetShapeInfo(self) -> ShapeInfo:
+        """What SetShapeInfo has attached."""
+        return attached(self.buffer, self.address)
 
     def SetUserTag(self, tag: int) -> None:
         """Attach a number to the buffer. It travels with it through a queue."""
@@ -318,6 +327,14 @@ class GlobalTensor(_Tensor):
     def GetPhyAddr(self, offset: int = 0) -> GlobalTensor:
         """A pointer, for SetGlobalBuffer. Adding to it counts elements."""
         return self[offset]
+
+    def SetShapeInfo(self, shapeInfo: ShapeInfo) -> None:
+        """Attach a shape. It changes no access."""
+        attach(self.allocation, self.address, shapeInfo)
+
+    def GetShapeInfo(self) -> ShapeInfo:
+        """What SetShapeInfo has attached."""
+        return attached(self.allocation, self.address)
 
     def SetL2CacheHint(self, mode: CacheMode, *, rwMode: CacheRwMode = CacheRwMode.RW) -> None:
         """Let the tensor bypass L2. It changes only the time, and whatever `rwMode` is."""

@@ -16,11 +16,11 @@ from npusim.machine.memory.unknown import Unknown
 from npusim.numerics.dtypes import bits_of
 
 
-def _logic(settles: int) -> Flow:
+def logic(settles: int) -> Flow:
     """A result bit is undefined if either source's is, unless the other is a defined bit that settles it."""
 
     def flow(taints: list[np.ndarray], values: list[Any] | None, results: list[np.ndarray]) -> None:
-        first, second = taints
+        first, second = (bits.astype(results[0].dtype) for bits in taints)  # a scalar's are signed
         results[0][...] = first & second  # a dry run cannot tell more, and must not raise a false alarm
         if values:
             open_first, open_second = (~bits_of(value) if settles else bits_of(value) for value in values)
@@ -69,8 +69,8 @@ class _RoundingShift(Lanewise):
         return rounding if dst.kind == "i" else shift, None
 
 
-_And = Lanewise("And", flow=_logic(settles=0))
-_Or = Lanewise("Or", flow=_logic(settles=1))
+_And = Lanewise("And", flow=logic(settles=0))
+_Or = Lanewise("Or", flow=logic(settles=1))
 _Not = Lanewise("Not", flow=moved(lambda bits, out: np.copyto(out, bits)))
 _ShiftLeft = Lanewise("ShiftLeft")
 _ShiftRight = Lanewise("ShiftRight")

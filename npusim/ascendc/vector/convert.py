@@ -13,6 +13,7 @@ from npusim.ascendc.decode.lanes import Extent, select_lanes
 from npusim.ascendc.decode.lanewise import Function, Lanewise, Unary, issue
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.movement.transfers import move
+from npusim.ascendc.runtime.bits import cast_scalar
 from npusim.ascendc.types.elements import fill
 from npusim.ascendc.types.enums import RoundMode
 from npusim.ascendc.types.tensors import LocalTensor, local
@@ -26,6 +27,7 @@ from npusim.machine.ordering.pipes import V
 from npusim.numerics.casts import cast_function, dequantize_function
 from npusim.numerics.dtypes import F16, U8, as_dtype, is_float
 
+_TYPES = (type, np.dtype, str)
 _MODES = ("NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD")
 
 
@@ -85,16 +87,19 @@ _DUPLICATE = _Fill("Duplicate", moves=True)
 
 def Cast(
     dst: LocalTensor,
-    src: LocalTensor,
-    roundMode: RoundMode,
+    src: Any = None,
+    roundMode: Any = None,
     count: Extent = None,
     repeatTime: int | None = None,
     repeatParams: Unary = None,
     *,
     mask: Extent = None,
     isSetMask: bool = True,
-) -> None:
-    """Convert src to dst's type. A repeat holds 256 B of the wider type. Each pair of types has its legal modes."""
+) -> Any:
+    """Convert src to dst's type. A repeat holds 256 B of the wider type. Each pair of types has its legal modes.
+    `Cast(value)` and `Cast(from, to, roundMode, value)` convert one scalar."""
+    if src is None or isinstance(src, _TYPES):
+        return cast_scalar(*(given for given in (dst, src, roundMode, count) if given is not None))
     if not isinstance(roundMode, RoundMode):
         raise TypeError(f"Cast's third argument is a RoundMode, not {roundMode!r}")
     op, widths = _CASTS[roundMode], (getattr(dst, "bits", 0), getattr(src, "bits", 0))
@@ -102,7 +107,7 @@ def Cast(
         if repeatTime is not None or not isSetMask:
             not_modelled("Cast of int4 with a mask")
         _cast_int4(current_core(), dst, src, op, count)
-        return
+        return None
     if (
         widths == (16, 32)
         and src.dtype.kind == "i"
@@ -110,6 +115,7 @@ def Cast(
     ):
         op = _scaled(op.mode, scale.tobytes())
     issue(op, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+    return None
 
 
 def _cast_int4(core: Core, dst: LocalTensor, src: LocalTensor, op: Lanewise, count: Extent) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from npusim.ascendc.decode.lanes import Extent
 from npusim.ascendc.decode.lanewise import Lanewise, Unary, issue
 from npusim.ascendc.types.tensors import LocalTensor
+from npusim.ascendc.vector.bitwise import logic
 from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
 from npusim.machine.context import current_core
 
@@ -41,7 +42,7 @@ class _ScalarFirst(Lanewise):
 class _Flexible(Lanewise):
     @cached_property
     def scalar_first(self) -> Lanewise:
-        return _ScalarFirst(self.name, self.operation)
+        return _ScalarFirst(self.name, self.operation, flow=self.flow)
 
     def arranged(self, first: Any, second: Any, config: Config) -> tuple[Lanewise, LocalTensor, Any]:
         """The instruction, its tensor and its scalar, in whichever way the call gives them."""
@@ -57,6 +58,8 @@ _Muls = _Flexible("Muls", "Mul")
 _Divs = _Flexible("Divs", "Div")
 _Maxs = _Flexible("Maxs", "Max")
 _Mins = _Flexible("Mins", "Min")
+_Ands = _Flexible("Ands", "And", flow=logic(settles=0))
+_Ors = _Flexible("Ors", "Or", flow=logic(settles=1))
 _LeakyRelu = Lanewise("LeakyRelu")
 _Axpy = _ScalarSecond("Axpy", reads_dst=True, widens=True)
 
@@ -114,6 +117,24 @@ def Mins(
     """dst = the smaller of src and scalarValue"""
     op, src, scalarValue = _Mins.arranged(src, scalarValue, config)
     issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def Ands(
+    dst: LocalTensor, src0: Any, src1: Any, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
+) -> None:
+    """dst = src0 & src1, of which one is a scalar"""
+    op, src0, src1 = _Ands.arranged(src0, src1, config)
+    issue(op, dst, (src0,), (src1,), count, repeatTime, repeatParams, mask, isSetMask)
+
+
+def Ors(
+    dst: LocalTensor, src0: Any, src1: Any, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
+) -> None:
+    """dst = src0 | src1, of which one is a scalar"""
+    op, src0, src1 = _Ors.arranged(src0, src1, config)
+    issue(op, dst, (src0,), (src1,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def LeakyRelu(

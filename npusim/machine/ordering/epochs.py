@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -18,12 +19,14 @@ from npusim.machine.memory.allocations import Allocation, Claims
 from npusim.machine.memory.data_cache import CACHE_LINE, DataCache
 from npusim.machine.memory.ranges import RangeMap
 from npusim.machine.ordering.history import READ, WRITE, History, Stamp
-from npusim.machine.ordering.pipes import S, Token
+from npusim.machine.ordering.pipes import MTE2, MTE3, S, Token
 
 #: The mode of a scalar store from before the last SyncAll that its core has not flushed.
 _CACHED = "cached"
 _MOST_CONFLICTS = 2000
 _KEPT_APART = 256
+#: From this many accesses on, those that every core has acquired are judged early and dropped.
+_BACKLOG = 256
 
 #: For a (core, pipe), the number of the last instruction that is known to have finished there.
 Seen = dict[tuple[int, int], int]
@@ -63,16 +66,79 @@ class Epoch:
         self.flags: dict[Allocation, RangeMap[GmFlag]] = defaultdict(RangeMap)
         self.flags_raised = 0
         #: For each core, its acquires in order: the instruction, and all that happens before it.
-        self._acquired: dict[int, list[tuple[int, Seen]]] = {}
+        #: Under (core, pipe) stand those that hold for one pipe only.
+        self._acquired: dict[int | tuple[int, int], list[tuple[int, Seen]]] = {}
+        #: For each core, the instruction up to which it has handed its accesses over; and the cores that are done.
+        self._handed: dict[int, int] = {}
+        self._collected: set[int] = set()
+        #: Scalar stores that were handed over while still in their core's data cache, where no signal reaches.
+        self._withheld: dict[int, list[tuple[Allocation, Access]]] = defaultdict(list)
+        self._backlog = _BACKLOG
         #: The (tensor, start, end) of each spin-wait. Reading those bytes is no race.
         self.polled: set[tuple[Allocation, int, int]] = set()
 
     def collect(self, core: int, histories: dict[Allocation, History]) -> None:
         """Take over the accesses of a core that has ended or reached a SyncAll."""
+        since = self._handed.get(core, 0)
+        self._collected.add(core)
+        for allocation, store in self._withheld.pop(core, ()):
+            self._accesses[allocation].append(store._replace(last=since + 1))
         for allocation, history in histories.items():
             for track in history.tracks.values():
-                self._claim(allocation, self._add(allocation, track.settle(), core, track.mode, track.pipe))
+                stamps = _after(track.settle(), since) if since else track.settle()
+                self._claim(allocation, self._add(allocation, stamps, core, track.mode, track.pipe))
                 track.clear()
+
+    def hand_over(
+        self,
+        core: int,
+        now: int,
+        histories: dict[Allocation, History],
+        cache: DataCache,
+        finished: list[int],
+        cores: Sequence[int],
+    ) -> None:
+        """Take over the new accesses of a core that signals or waits. It forgets those that have `finished`."""
+        since, self._handed[core] = self._handed.get(core, 0), now
+        new = [
+            (allocation, store._replace(last=since + 1)) for allocation, store in self._withheld.pop(core, ())
+        ]
+        for allocation, history in histories.items():
+            for track in history.tracks.values():
+                if stamps := track.settle():
+                    accesses = _joined(_after(stamps, since), core, track.mode, track.pipe, 0)
+                    self._claim(allocation, accesses)
+                    new += [(allocation, access) for access in accesses]
+                    track.settled = _after(stamps, finished[track.pipe])
+        for allocation, access in new:
+            cached = cache.stores.get(allocation) if access.stamp[1] == "SetValue" else None
+            if cached and cached.touches(access.start, access.end):
+                self._withheld[core].append((allocation, access))
+            else:
+                self._accesses[allocation].append(access)
+        if sum(map(len, self._accesses.values())) > self._backlog:
+            self._drop_acquired(cores)
+
+    def _drop_acquired(self, cores: Sequence[int]) -> None:
+        """Keep the cost of many rounds linear: what comes before all that is yet to run cannot race with it."""
+        running = [core for core in cores if core not in self._collected]
+        if not any(self._withheld.values()):
+            past = {
+                core: [self.seen(core, self._handed.get(core, 0), p) for p in (MTE2, MTE3)]
+                for core in running
+            }
+            lasts = {
+                (core, pipe): min(
+                    (seen.get((core, pipe), 0) for other in running if other != core for seen in past[other]),
+                    default=sys.maxsize,
+                )
+                for core in cores
+                for pipe in (S, MTE2, MTE3)
+            }
+            for allocation, found in self._accesses.items():
+                self._judge(allocation, found)
+                found[:] = [access for access in found if access.last > lasts[access.core, access.pipe]]
+        self._backlog = max(_BACKLOG, 2 * sum(map(len, self._accesses.values())))
 
     def claim(self, histories: dict[Allocation, History]) -> None:
         """Let the other cores know what one has written so far, so that they notice when they change it."""
@@ -89,29 +155,55 @@ class Epoch:
         """Report the races, and start a new epoch."""
         accesses, self._accesses = self._accesses, defaultdict(list)
         for allocation, found in accesses.items():
-            if self.polled:
-                found = [
-                    a for a in found if a.mode != READ or (allocation, a.start, a.end) not in self.polled
-                ]
-            if any(access.mode != READ for access in found):
-                for first, second in islice(self._conflicts(found), _MOST_CONFLICTS):
-                    self._report(allocation, first, second)
-                self._judge_lines(allocation, [a for a in found if a.pipe == S and a.mode != READ])
+            self._judge(allocation, found)
             self.claims[allocation].clear()
         self.flags.clear()
-        self._acquired, self.polled = {}, set()
+        self._acquired, self.polled, self._collected = {}, set(), set()
+
+    def _judge(self, allocation: Allocation, found: list[Access]) -> None:
+        if self.polled:
+            found = [a for a in found if a.mode != READ or (allocation, a.start, a.end) not in self.polled]
+        if any(access.mode != READ for access in found):
+            for first, second in islice(self._conflicts(found), _MOST_CONFLICTS):
+                self._report(allocation, first, second)
+            self._judge_lines(allocation, [access for access in found if access.stamp[1] == "SetValue"])
+
+    def release(self, core: int, pipe: int, token: Token) -> Seen:
+        """All that happens before `token`, which `core` raises on `pipe`."""
+        self.flags_raised += 1
+        return self.seen(core, sys.maxsize, pipe) | {(core, other): last for other, last in enumerate(token)}
 
     def acquire(self, core: int, at: int, writers: dict[int, Token]) -> None:
         """`core` has waited for a flag at its instruction `at`. What happens before the flag happens before that."""
-        seen = dict(self.seen(core, at))
-        for writer, token in writers.items():
-            theirs = self.seen(writer, max(token)) | {(writer, pipe): last for pipe, last in enumerate(token)}
-            seen |= {key: max(last, seen.get(key, 0)) for key, last in theirs.items()}
-        self._acquired.setdefault(core, []).append((at, seen))
+        pasts = (
+            self.seen(writer, max(token)) | {(writer, pipe): last for pipe, last in enumerate(token)}
+            for writer, token in writers.items()
+        )
+        self.acquire_all(core, at, merged(pasts))
 
-    def seen(self, core: int, at: int) -> Seen:
-        """What happens, on other cores, before instruction `at` of `core`."""
-        acquired = self._acquired.get(core, ())
+    def acquire_all(self, core: int, at: int, past: Seen, pipe: int = S) -> None:
+        """`past` happens before instruction `at` of `core` and all later ones: on `pipe`, or with S on any."""
+        acquired = self._acquired.setdefault(core if pipe == S else (core, pipe), [])
+        acquired.append((at, merged((past, acquired[-1][1])) if acquired else past))
+
+    def forget_flags(self, past: Seen) -> None:
+        """The small stores within `past` are there for all to see."""
+        for flags in self.flags.values():
+            for start, end, flag in list(flags):
+                if all(
+                    last <= past.get((writer, pipe), 0)
+                    for writer, token in flag.writers.items()
+                    for pipe, last in enumerate(token)
+                ):
+                    flags.assign(start, end, None)
+
+    def seen(self, core: int, at: int, pipe: int = S) -> Seen:
+        """What happens, on other cores, before instruction `at` of `core`, if that runs on `pipe`."""
+        on_all = self._latest(core, at)
+        return merged((on_all, on_one)) if (on_one := self._latest((core, pipe), at)) else on_all
+
+    def _latest(self, waiter: int | tuple[int, int], at: int) -> Seen:
+        acquired = self._acquired.get(waiter, ())
         known = bisect_right(acquired, at, key=itemgetter(0))
         return acquired[known - 1][1] if known else {}
 
@@ -156,7 +248,11 @@ class Epoch:
 
     def _ordered(self, one: Access, other: Access) -> bool:
         pairs = ((one, other), (other, one))
-        return any(self.seen(b.core, b.stamp[0]).get((a.core, a.pipe), 0) >= a.last for a, b in pairs)
+        return any(
+            self._latest(waiter, b.stamp[0]).get((a.core, a.pipe), 0) >= a.last
+            for a, b in pairs
+            for waiter in (b.core, (b.core, b.pipe))
+        )
 
     def _report(self, allocation: Allocation, first: Access, second: Access) -> None:
         if first.mode == READ or second.mode == _CACHED:
@@ -164,7 +260,14 @@ class Epoch:
         start, end = max(first.start, second.start), min(first.end, second.end)
         severity, advice = "error", "put a SyncAll between the two, or give each core its own bytes"
         if self._acquired:
-            advice += "\na flag in GM orders only the copies that its core has waited for, as with MTE3_S"
+            advice += (
+                "\na flag in GM orders only the copies that its core has waited for, as with MTE3_S, and a "
+                "cross-core flag only the work of its pipe"
+            )
+            if first.stamp[1] == "SetValue":
+                advice += "\na SetValue needs DataCacheCleanAndInvalid before the flag"
+            elif first.stamp[1] == "WriteGmByPassDCache":
+                advice += "\nput DataSyncBarrier(MemDsbT.DDR) between that store and the flag's"
         if first.mode == _CACHED:
             advice = (
                 "that store is still in its core's data cache: call DataCacheCleanAndInvalid before SyncAll"
@@ -210,6 +313,22 @@ class Epoch:
             other=first.stamp[2],
         )
         self._note_race(allocation, finding)
+
+
+def merged(pasts: Iterable[Seen]) -> Seen:
+    """What happens before any of them."""
+    every: Seen = {}
+    for past in pasts:
+        every |= {key: last for key, last in past.items() if last > every.get(key, 0)} if every else past
+    return every
+
+
+def _after(stamps: RangeMap[Stamp], number: int) -> RangeMap[Stamp]:
+    later: RangeMap[Stamp] = RangeMap()
+    for start, end, stamp in stamps:
+        if stamp[0] > number:
+            later.assign(start, end, stamp)
+    return later
 
 
 def _joined(stamps: RangeMap[Stamp], core: int, mode: str, pipe: int, keep: int) -> list[Access]:

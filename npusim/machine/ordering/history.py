@@ -9,6 +9,8 @@ from npusim.machine.memory.ranges import RangeMap, Span, runs
 Stamp = tuple[int, str, Site]
 
 READ, WRITE = "read", "write"
+#: The one mode of all scalar atomics, which never race with each other.
+SCALAR_ATOMIC = "atomic operation"
 
 #: How many distinct spans a track collects before it sorts them into its map: in GM, and in UB, where they recur.
 RECENT_SPANS, _RECURRING_SPANS = 64, 8192

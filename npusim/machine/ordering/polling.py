@@ -79,6 +79,12 @@ class Polls:
         else:
             self._stale[load.lands_at] = stale
 
+    def after_futile_atomic(self, core: Poller, operand: GmOperand) -> None:
+        """An atomic has changed nothing. A run of those is a spin-wait, as on a lock."""
+        times = self._count((operand.holder, operand.address), core.issued - 1)
+        if times >= _SPINNING:
+            self._spin(core, operand, times)
+
     def read(self, core: Poller, instruction: Instruction, value: Any) -> Any:
         """What the kernel gets from a scalar read that has just found `value` in memory."""
         (operand,) = instruction.reads

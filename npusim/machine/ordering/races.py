@@ -6,7 +6,7 @@ from typing import Protocol
 
 from npusim.findings.sites import Site, show
 from npusim.machine.memory.operand import Operand
-from npusim.machine.ordering.history import READ, WRITE, Stamp, Track
+from npusim.machine.ordering.history import READ, SCALAR_ATOMIC, WRITE, Stamp, Track
 from npusim.machine.ordering.pipes import MTE2, MTE3, NAMES, Clocks, S, V, event_name
 
 _QUEUE_FOR = {
@@ -60,7 +60,7 @@ def _conflict(
 
 
 def _ordered_by_compiler(core: Racer, track: Track, rival: Track) -> bool:
-    return core.auto_sync and S in (track.pipe, rival.pipe)
+    return core.auto_sync and S in (track.pipe, rival.pipe) and SCALAR_ATOMIC not in (track.mode, rival.mode)
 
 
 def _report(

@@ -1,0 +1,87 @@
+"""What TPipe and TBufPool share: a stretch of UB that is handed out from one rising pointer."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from npusim.ascendc.decode.arguments import fitted, within
+from npusim.ascendc.missing import Modelled
+from npusim.ascendc.names import name_of
+from npusim.ascendc.runtime.queues import TBuf, TQueBind
+from npusim.machine.context import current_core
+from npusim.machine.memory.buffers import Buffer
+from npusim.machine.memory.local import BLOCK
+
+Holder = TQueBind | TBuf
+
+
+def whole_blocks(length: Any, what: str) -> int:
+    return -(-fitted(length, 32, what) // BLOCK) * BLOCK
+
+
+class Arena(Modelled, ABC):
+    def __init__(self) -> None:
+        self.core = current_core()
+        #: The first byte that no buffer has.
+        self.top = 0
+        self._holders: list[Holder] = []
+        self._buffers: list[Buffer] = []
+        #: Those from before a Reset, each with its first slot in the table of buffers that they still point into.
+        self._stale: dict[Holder, int] = {}
+
+    @abstractmethod
+    def _check_room(self, holder: Holder, count: int, length: int) -> None:
+        """Report it unless `count` more buffers of `length` bytes fit."""
+
+    def _init_buffer(self, holder: Any, num: Any, length: Any) -> None:
+        is_queue = isinstance(holder, TQueBind)
+        if not isinstance(holder, Holder) or (num is None) + (length is None) != (0 if is_queue else 1):
+            raise TypeError("write InitBuffer(queue, buffers, bytes) or InitBuffer(tbuf, bytes)")
+        count = fitted(num, 8, "InitBuffer's num") if is_queue else 1
+        length = whole_blocks(num if length is None else length, "InitBuffer's len")
+        self._name(holder, self.top)
+        within(self.core, count, 1, self.core.soc.max_buffers, f"the number of buffers of '{holder.name}'")
+        if length == 0:
+            message = f"'{holder.name}' gets 0 B: harmless on the device, but the vendor's debug build aborts"
+            self.core.report("portability", message)
+        self._check_room(holder, count, length)
+        self._give(holder, [(self.top + index * length, length) for index in range(count)])
+        self.top += count * length
+
+    def _name(self, holder: Any, address: int) -> None:
+        core = self.core
+        holder.name = (
+            holder.name or name_of(core, holder, core.site()) or f"{holder.position.name} at {address}"
+        )
+
+    def _give(self, holder: Holder, places: list[tuple[int, int]]) -> None:
+        """Give a queue or TBuf one buffer at each (address, size)."""
+        site, kind = self.core.site(), "queue" if isinstance(holder, TQueBind) else "tbuf"
+        buffers = [self._place(holder.name, kind, address, size) for address, size in places]
+        for index, buffer in enumerate(buffers):
+            buffer.position, buffer.index = holder.position, index if len(buffers) > 1 else None
+        holder.adopt(buffers)
+        self._holders.append(holder)
+        self._buffers += buffers
+        self._stale.pop(holder, None)
+        for other, slot in list(self._stale.items()):
+            if slot < len(self._buffers) and (reset := other.reset):
+                other.revoke(reset.site, site)
+                del self._stale[other]
+
+    def _place(self, name: str, kind: str, address: int, size: int) -> Buffer:
+        return self.core.place(name, kind, address, size, self.core.site())
+
+    def _wait_for_freed(self) -> None:
+        for holder in self._holders:
+            if isinstance(holder, TQueBind):
+                holder.wait_for_freed()
+
+    def _forget(self, usable: bool) -> None:
+        """Empty the table of buffers. `usable` says that the manual lets their holders go on until a slot is reused."""
+        for holder in self._holders:
+            if holder.buffers and holder.buffers[0] in self._buffers:
+                self._stale[holder] = self._buffers.index(holder.buffers[0])
+                holder.revoke(self.core.site(), None, usable)
+        self._holders, self._buffers = [], []
