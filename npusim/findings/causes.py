@@ -17,6 +17,8 @@ class Reason(Enum):
     SHAPE = auto()
     #: The values differ for a reason that need be no fault. The subject is the output and that reason.
     EXCUSED = auto()
+    #: The subject is the output whose rounding errors all lie on one side.
+    BIASED = auto()
 
 
 class Cause(NamedTuple):

@@ -20,6 +20,9 @@ class Difference:
     kernel: str | None
     core: int | None
     tile: int | None
+    #: The line of that store.
+    file: str | None = None
+    line: int | None = None
 
 
 @dataclass(frozen=True)

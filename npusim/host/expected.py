@@ -3,8 +3,10 @@
 import numpy as np
 
 from npusim.errors import InputError
+from npusim.findings.sites import Site, locate
 from npusim.host.comparison import Comparison, Difference
 from npusim.host.run import Run
+from npusim.host.stores import Store, store_of
 from npusim.numerics.dtypes import U8, is_float
 from npusim.numerics.measures import ulp_distance
 
@@ -50,8 +52,8 @@ def describe(name: str, first: Difference) -> str:
     if first.core is None:
         stored = "no single store of a kernel could be traced to it"
     else:
-        tile = "a tile past those recorded" if first.tile is None else f"tile {first.tile}"
-        stored = f"it was stored by core {first.core}, {tile}, of {first.kernel}"
+        site = Site.at(first.file, first.line) if first.file and first.line else None
+        stored = f"it was {Store(first.kernel or '', first.core, first.tile, site)}"
     element = f"{name}{list(first.position)}" + (
         f", element {first.index}" if len(first.position) > 1 else ""
     )
@@ -79,22 +81,9 @@ def _difference(run: Run, name: str, index: int, ours: np.ndarray, theirs: np.nd
     position = tuple(map(int, np.unravel_index(index, run.outputs[name].shape)))
     bits = (f"0x{value.tobytes()[::-1].hex()}" for value in (a, b))
     ulp = None if one_nan[0] else int(steps[0])
+    store = store_of(run, name, index)
+    kernel, core, tile = store[:3] if store else (None, None, None)
+    file, line = locate(store.site) if store and store.site else (None, None)
     return Difference(
-        index, position, a.item(), b.item(), next(bits), next(bits), ulp, *_storer(run, name, index)
+        index, position, a.item(), b.item(), next(bits), next(bits), ulp, kernel, core, tile, file, line
     )
-
-
-def _storer(run: Run, name: str, index: int) -> tuple[str | None, int | None, int | None]:
-    """The kernel, core and tile. A chain's output is traced while it is still some kernel's own array."""
-    output = run.outputs[name]
-    for launch in reversed(run.steps or [run]):
-        for split in launch.recording.splits if launch.recording else ():
-            array = launch.outputs.get(split.name)
-            same = isinstance(array, np.ndarray) and array.ctypes.data == output.ctypes.data
-            if split.stores and same:
-                found = list(split.over(index * output.itemsize))
-                core, tile = next(
-                    (pair for pair in found if pair[1] is not None), found[0] if found else (None, None)
-                )
-                return launch.name, core, tile
-    return None, None, None

@@ -1,4 +1,4 @@
-"""Calling an operator's golden function, and wording a mismatch with its result."""
+"""Calling an operator's golden function, and reporting how an output departs from its result."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -7,9 +7,14 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
+from npusim.findings.causes import Cause, Reason
+from npusim.findings.log import Log
+from npusim.findings.sites import Site
 from npusim.host.parameters import Output
 from npusim.host.run import Run
 from npusim.host.spec import each, mapped, require_memory
+from npusim.host.stores import store_of
+from npusim.numerics.bias import one_sided
 from npusim.numerics.dtypes import is_float
 from npusim.numerics.measures import Accuracy
 
@@ -47,13 +52,48 @@ def shaped_like_output(run: Run, name: str, golden: np.ndarray) -> np.ndarray:
     return golden.reshape(actual.shape)
 
 
-def mismatch_message(run: Run, name: str, accuracy: Accuracy, problem: str = "") -> str:
-    """Why the output `name` fails, and its worst element. `problem` replaces the usual opening."""
-    where = [int(i) for i in np.unravel_index(accuracy.worst_index or 0, run.outputs[name].shape)]
-    return (
-        f"'{name}' {problem or 'differs from the golden result'}: {accuracy.reason}\n"
-        f"the worst is {name}{where} = {accuracy.worst_actual:.9g}, for {accuracy.worst_golden:.9g}"
-    )
+def report_mismatch(
+    log: Log,
+    run: Run,
+    name: str,
+    accuracy: Accuracy,
+    kernel: Site | None,
+    problem: str = "",
+    advice: str = "",
+    severity: str | None = None,
+) -> None:
+    """Why the output `name` fails, at the store of its worst element. `problem` replaces the usual opening."""
+    index = accuracy.worst_index or 0
+    where = [int(i) for i in np.unravel_index(index, run.outputs[name].shape)]
+    store = store_of(run, name, index)
+    lines = [
+        f"'{name}' {problem or 'differs from the golden result'}: {accuracy.reason}",
+        f"the worst is {name}{where} = {accuracy.worst_actual:.9g}, for {accuracy.worst_golden:.9g}",
+        f"it was {store}" if store else "",
+        advice,
+    ]
+    cause = Cause(Reason.EXCUSED, f"{name} {problem}") if problem else Cause(Reason.WRONG_VALUES, name)
+    site, core = (store.site or kernel, store.core) if store else (kernel, None)
+    log.report("mismatch", "\n".join(filter(None, lines)), site, core, severity=severity, cause=cause)
+
+
+def note_bias(
+    log: Log, run: Run, name: str, accuracy: Accuracy, golden: np.ndarray, kernel: Site | None
+) -> None:
+    """A note if the output is right but for its rounding, which always errs to one side."""
+    if (
+        0 < accuracy.max_ulp <= 2
+        and accuracy.correctly_rounded < 0.9
+        and (bias := one_sided(run.outputs[name], golden))
+    ):
+        message = (
+            f"'{name}' has a one-sided bias, as from {bias.mode} in place of CAST_RINT: "
+            f"{bias.share:.0%} of its elements are {bias.side}\n"
+            "few or none err the other way, so these errors add up in a sum"
+        )
+        store = store_of(run, name, bias.first)
+        site = (store and store.site) or kernel
+        log.report("suspicious", message, site, severity="note", cause=Cause(Reason.BIASED, name))
 
 
 def overflow_message(run: Run, name: str) -> str:

@@ -19,7 +19,7 @@ from npusim.errors import InputError, nearest, require_known, unknown_name
 from npusim.findings.log import KernelFault, Log
 from npusim.findings.sites import Site
 from npusim.findings.tracebacks import exception_finding, user_frames_of
-from npusim.host.golden import evaluate, mismatch_message, overflow_message, shaped_like_output
+from npusim.host.golden import evaluate, note_bias, overflow_message, report_mismatch, shaped_like_output
 from npusim.host.parameters import Attr, Example, Input, Output
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
@@ -156,9 +156,10 @@ class OperatorBase(ABC):
                         actual, golden, self.tolerance_for(actual.dtype, name)
                     )
                     if not accuracy.ok:
-                        log.report("mismatch", mismatch_message(run, name, accuracy), self.site)
+                        report_mismatch(log, run, name, accuracy, self.site)
                     elif accuracy.all_overflowed:
                         log.report("suspicious", overflow_message(run, name), self.site)
+                    note_bias(log, run, name, accuracy, golden, self.site)
         return run
 
     def rows(self, soc: Soc) -> list[Row]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from npusim.findings.sites import Site
+
 #: A file and a line.
 Place = tuple[str, int]
 
@@ -22,6 +24,8 @@ class Tiles:
     first: int
     step: int = 0
     count: int = 1
+    #: The line that makes them.
+    site: Site | None = None
 
     @property
     def reach(self) -> int:
@@ -61,6 +65,10 @@ class Share:
     @property
     def cut(self) -> bool:
         return (self.tiles[-1].first + self.tiles[-1].count if self.tiles else 0) < self.accesses
+
+    def site_of(self, number: int) -> Site | None:
+        """The line of the access with this number."""
+        return next(tiles.site for tiles in reversed(self.tiles) if tiles.first <= number)
 
 
 @dataclass

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from npusim.findings.sites import Site
 from npusim.machine.memory.gm import Allocation, GmOperand
 from npusim.machine.memory.local import Buffer
 from npusim.machine.observer import Observer
@@ -42,10 +43,10 @@ class Recorder(Observer):
         self.recording.instructions += 1
         for operand in instruction.reads:
             if isinstance(operand, GmOperand) and not operand.writing:  # an atomic store reads too
-                self._note(core.index, operand)
+                self._note(core.index, operand, None)
         for operand in instruction.writes:
             if isinstance(operand, GmOperand):
-                self._note(core.index, operand)
+                self._note(core.index, operand, core.site())
         if core.index == self._first:
             for operand in (*instruction.reads, *instruction.writes, *instruction.clobbers):
                 if operand.span and operand.span[-1] > self._reached.get(operand.holder, 0):
@@ -71,7 +72,7 @@ class Recorder(Observer):
                 (tiles.nbytes for share in split.shares.values() for tiles in share.tiles), default=0
             )
 
-    def _note(self, core: int, operand: GmOperand) -> None:
+    def _note(self, core: int, operand: GmOperand, site: Site | None) -> None:
         allocation, start = operand.holder, operand.address
         split = self._splits.get((allocation, operand.writing))
         if split is None:
@@ -90,20 +91,22 @@ class Recorder(Observer):
         if start + operand.reach > share.high:
             share.high = start + operand.reach
         if (
-            not (share.tiles and _extends(share.tiles[-1], share.accesses, operand))
+            not (share.tiles and _extends(share.tiles[-1], share.accesses, operand, site))
             and self._runs[split.stores] < MOST_RUNS
         ):
             self._runs[split.stores] += 1
-            share.tiles.append(Tiles(start, operand.length, operand.bursts, operand.pitch, share.accesses))
+            share.tiles.append(
+                Tiles(start, operand.length, operand.bursts, operand.pitch, share.accesses, site=site)
+            )
         share.accesses += 1
         share.nbytes += operand.length * operand.bursts
 
 
-def _extends(tiles: Tiles, number: int, operand: GmOperand) -> bool:
+def _extends(tiles: Tiles, number: int, operand: GmOperand, site: Site | None) -> bool:
     """Add access `number` to `tiles`, if it continues their pattern."""
     if tiles.length != operand.length or tiles.bursts != operand.bursts or tiles.pitch != operand.pitch:
         return False
-    if tiles.first + tiles.count != number:
+    if tiles.first + tiles.count != number or tiles.site is not site:
         return False
     if tiles.count == 1:
         tiles.step = operand.address - tiles.start

@@ -109,6 +109,8 @@ class Case:
     budget: int | None = None
     #: Is added to the search's seed.
     redraw: int = 0
+    #: Record the stores, so that a wrong value is traced to its line.
+    traced: bool = False
 
     def but(self, **changes: Any) -> "Case":
         return dataclasses.replace(self, **changes)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from npusim.findings.causes import Reason
 from npusim.findings.log import Finding
 from npusim.studies.check.case import Family, Mode
 from npusim.studies.check.planning import Kind
@@ -11,10 +12,16 @@ from npusim.studies.check.trial import Outcome
 
 def fault_key(finding: Finding) -> tuple[Any, ...]:
     """Findings with one key are one fault."""
-    if finding.kind in ("budget", "mismatch"):  # at any line of the loop, or any store to the output
-        return finding.severity, finding.kind, finding.kind == "mismatch" and finding.cause
+    if finding.kind == "budget":  # it may strike at any line of the loop
+        return finding.severity, finding.kind
+    if concerns_values(finding):  # at any store to the output
+        return finding.severity, finding.kind, finding.cause
     cause = finding.cause if finding.kind == "exception" else None
     return finding.severity, finding.kind, finding.file, finding.line, cause
+
+
+def concerns_values(finding: Finding) -> bool:
+    return finding.kind == "mismatch" or bool(finding.cause and finding.cause.reason is Reason.BIASED)
 
 
 @dataclass

@@ -126,8 +126,9 @@ class Search:
         self._round(workers, [route for share in shares for route in share], _crashed)
         cases = [case for i in targets for case in promoted(subject, self._outcomes(i), effort.full_runs)]
         self._round(workers, cases, _crashed)
-        faults = [fault for fault in faults_in(self._outcomes()) if fault.finding.severity != "note"]
-        jobs = [self._to_shrink(fault, effort.shrinking / min(max(2, len(faults)), 16)) for fault in faults]
+        faults = faults_in(self._outcomes())
+        sharing = min(max(2, sum(fault.finding.severity != "note" for fault in faults)), 16)
+        jobs = [self._to_shrink(fault, effort.shrinking / sharing) for fault in faults]
         for fault, smaller in self._map(workers, partial(shrink, subject), jobs, lambda fault: fault):
             self.shrunk[fault.key] = smaller
 

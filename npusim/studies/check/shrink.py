@@ -12,7 +12,7 @@ from typing import Any
 from npusim.studies.check.case import Case, Family, Mode, Subject
 from npusim.studies.check.edges import Edges, Line
 from npusim.studies.check.effort import SMALL
-from npusim.studies.check.faults import Fault
+from npusim.studies.check.faults import Fault, concerns_values
 from npusim.studies.check.patterns import Extents
 from npusim.studies.check.trial import Outcome, attempt
 
@@ -55,6 +55,8 @@ def shrink(subject: Subject, fault: Fault) -> Fault | None:
     if fault.outcome.golden_fault and not fault.outcome.compared:
         return fault
     tester, families = _Tester(subject, fault), fault.families
+    if fault.finding.severity == "note":
+        return replace(fault, outcome=_traced(fault.outcome.case, tester))
     start = _cheapest(fault.outcome, tester)
     best, proven = _from_below(start, tester, families, _FIRST_SHAPES)
     for _ in range(0 if proven else 3):
@@ -77,7 +79,14 @@ def shrink(subject: Subject, fault: Fault) -> Fault | None:
                 return replace(fault, outcome=outcome, proven=proven and suspect.order == best.order)
         return None
     best = _plainest(fault.outcome.case if best is start else best, tester)
-    return replace(fault, outcome=tester.outcome(best), proven=proven)
+    return replace(fault, outcome=_traced(best, tester), proven=proven)
+
+
+def _traced(case: Case, tester: _Tester) -> Outcome:
+    """The outcome to show: for a wrong value, that of a run which records who stored it."""
+    if concerns_values(tester.fault.finding) and tester.fault.shows_in(tester.outcome(case.but(traced=True))):
+        case = case.but(traced=True)
+    return tester.outcome(case)
 
 
 def _cheapest(outcome: Outcome, tester: _Tester) -> Case:

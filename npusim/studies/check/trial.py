@@ -128,6 +128,8 @@ def _launch(subject: Subject, outcome: Outcome, call: Call, count_lines: bool) -
     watch = Watch(case.instruction_limit, patient=case.budget is not None)
     edge_cores, observers = case.mode is Mode.EDGE_CORES, (*subject.options.observers, watch)
     call.options = replace(call.options, budget=case.budget, edge_cores_only=edge_cores, observers=observers)
+    if case.traced:
+        call.options = replace(call.options, record="summary")
     run, outcome.seen = subject.op.new_run(call), watch.seen
     lines = ENDLESS_LINES if case.budget else ENDLESS_LINES // 5
     try:

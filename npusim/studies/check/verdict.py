@@ -11,9 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from npusim.findings.causes import Cause, Reason
 from npusim.findings.log import Log
-from npusim.host.golden import mismatch_message
+from npusim.host.golden import note_bias, report_mismatch
 from npusim.host.interface import OperatorBase
 from npusim.host.run import Run
 from npusim.host.spec import each, mapped
@@ -28,7 +27,7 @@ ROUNDINGS = 8
 #: A result has cancelled when it is this many times smaller than its terms.
 CANCELLED = 4
 _PROBES, _STEP = 4, 1e-7
-_DECLARE = "\nif such inputs cannot occur, say so with Input(range=...)"
+_DECLARE = "if such inputs cannot occur, say so with Input(range=...)"
 
 
 @dataclass
@@ -52,7 +51,10 @@ class Verdict:
             judged = self._overflowed() if mode is Mode.LARGE_FLOATS else self._defined_on_integers()
             own = self.actual.astype(np.float64) if is_float(self.actual.dtype) else self.actual
             golden, advice = np.where(judged, golden, own) if np.any(judged) else own, _DECLARE
-        if (accuracy := self._measure(self.actual, golden)).ok:
+        accuracy = self._measure(self.actual, golden)
+        if mode is Mode.RANDOM:
+            note_bias(log, run, self.name, accuracy, golden, self.op.site)
+        if accuracy.ok:
             return
         if mode is Mode.EXTREMES:
             problem, severity = (
@@ -63,13 +65,7 @@ class Verdict:
             problem, severity = f"misses the accuracy standard only because {reason}", "note"
         elif mode is Mode.RANDOM and np.isnan(accuracy.worst_golden or 0.0):
             advice = _DECLARE
-        message = mismatch_message(run, self.name, accuracy, problem) + advice
-        cause = (
-            Cause(Reason.EXCUSED, f"{self.name} {problem}")
-            if problem
-            else Cause(Reason.WRONG_VALUES, self.name)
-        )
-        log.report("mismatch", message, self.op.site, severity=severity, cause=cause)
+        report_mismatch(log, run, self.name, accuracy, self.op.site, problem, advice, severity)
 
     def _measure(self, actual: np.ndarray, golden: np.ndarray) -> Accuracy:
         return measure(actual, golden, self.op.tolerance_for(actual.dtype, self.name))
