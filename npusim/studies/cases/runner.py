@@ -78,7 +78,7 @@ def run_cases(
     if save_inputs is not None:
         make_folder(save_inputs)
     commands = Commands(chosen.path, op, options, seed, max_elements, strict)
-    job = partial(_run_case, replace(options, soc=soc, record="none"), seed, strict)
+    job = partial(_run_case, replace(options, soc=soc, record="summary"), seed, strict)  # to trace a mismatch
     report, stopped, lost = progress or (lambda done, total: None), "", ""
     try:
         with workers:
