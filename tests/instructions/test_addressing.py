@@ -152,7 +152,7 @@ def test_operands_of_two_widths(dst, src, form):
         check(A2, call, ac.Cast, lambda a: round_to(a, dst), arrays, ac.RoundMode.CAST_NONE)
 
 
-@pytest.mark.parametrize("form", FORMS[:4])
+@pytest.mark.parametrize(("soc", "form"), [*((A2, f) for f in FORMS[:3]), *((A5, f) for f in FORMS[:4])])
 def test_select_takes_one_bit_a_lane_whatever_the_strides(soc, form):
     for call, (dst, src0, src1) in cases(form, F16, F16, F16):
         bits, expected = noise(64, np.uint8), dst.copy()

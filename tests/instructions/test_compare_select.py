@@ -317,11 +317,6 @@ def test_integers_are_only_tested_for_equality_on_one_chip(soc):
             lambda s, m: ac.Compares(m, s, 0, CMP.EQ, 0),
             lambda s, m: ac.Compares(m, s, 0, CMP.EQ, 64),
         ),
-        (
-            "portability",
-            lambda s, m: ac.Compare(m.ReinterpretCast(np.uint16), s, s, CMP.EQ, 64),
-            lambda s, m: ac.Compare(m.ReinterpretCast(np.int8), s, s, CMP.EQ, 64),
-        ),
     ],
 )
 def test_checks(soc, expected, bug, correct):

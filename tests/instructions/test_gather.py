@@ -174,14 +174,6 @@ def test_gather_mask_in_place(soc):
     same_bits(after[:128], range(2, 257, 2))
 
 
-def test_gather_mask_ends_counter_mode(soc):
-    def body(dst, src):
-        ac.SetMaskCount()
-        ac.GatherMask(dst, src, 1, True, 8, (1, 1, 8, 0))
-
-    assert verdict(soc, body, ramp(8), ramp(8)) == ""
-
-
 @pytest.mark.parametrize("dry", [False, True])
 def test_a_dropped_element_may_be_undefined(soc, dry):
     operands = (ramp(32), ramp(1, U32), Holed(ramp(64), 4, 5))

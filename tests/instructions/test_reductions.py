@@ -325,7 +325,7 @@ class TestUndefinedBytes:
         (
             A2,
             "out-of-bounds",
-            lambda d, s, t: ac.ReduceMin(d[63], s, t, 65, True),
+            lambda d, s, t: ac.ReduceMin(d[64], s, t, 65, True),
             lambda d, s, t: ac.ReduceMin(d[63], s, t, 65),
         ),
         (

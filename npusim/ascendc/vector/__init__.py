@@ -27,8 +27,8 @@ if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
         SqrtConfig,
     )
     from npusim.ascendc.vector.compare import Compare, Compares, CompareScalar, GetCmpMask, SetCmpMask
-    from npusim.ascendc.vector.fill import Brcb, Copy, CreateVecIndex
-    from npusim.ascendc.vector.flexible import BinaryConfig
+    from npusim.ascendc.vector.fill import Brcb, Copy
+    from npusim.ascendc.vector.flexible import DEFAULT_BINARY_CONFIG, BinaryConfig
     from npusim.ascendc.vector.gather import Gather, GatherMask
     from npusim.ascendc.vector.groups import (
         BlockReduceMax,
@@ -43,6 +43,7 @@ if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
         WholeReduceMin,
         WholeReduceSum,
     )
+    from npusim.ascendc.vector.index import CreateVecIndex
     from npusim.ascendc.vector.params import (
         CMPMODE,
         SELMODE,

@@ -1,7 +1,12 @@
 """The `config` arguments of Div and its kin on Ascend 950. FTZ is "flush to zero", which INTRINSIC does too."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cache
+from typing import Any
+
+from npusim.ascendc.decode.lanewise import Lanewise
+from npusim.machine.context import current_core
 
 
 class DivAlgo(IntEnum):
@@ -94,3 +99,18 @@ DEFAULT_RSQRT_CONFIG = RsqrtConfig()
 DEFAULT_RECIPROCAL_CONFIG = ReciprocalConfig()
 DEFAULT_EXP_CONFIG = ExpConfig()
 DEFAULT_LN_CONFIG = LnConfig()
+
+
+def configured(op: Lanewise, config: Any) -> Lanewise:
+    """`op` as its config has it. npusim rounds every algorithm correctly, so they differ only on subnormals."""
+    algo = config[0] if isinstance(config, tuple) and len(config) == 1 else getattr(config, "algo", None)
+    if not isinstance(algo, IntEnum) or type(algo).__name__ != f"{op.name}Algo":
+        raise TypeError(f"{op.name}'s config is a {op.name}Config that holds a {op.name}Algo, not {config!r}")
+    if algo and not (core := current_core()).soc.register_based:
+        core.fail("unsupported", f"{op.name} takes no config on {core.soc.name}")
+    return _keeping_subnormals(op) if algo.name.endswith(("FTZ_FALSE", "FAST_INVERSE")) else op
+
+
+@cache
+def _keeping_subnormals(op: Lanewise) -> Lanewise:
+    return replace(op, keeps_subnormals=True)

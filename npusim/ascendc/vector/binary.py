@@ -8,6 +8,7 @@ a number of lanes or their bits as [low, high]. With `isSetMask=False` the mask 
 from npusim.ascendc.decode.lanes import Extent
 from npusim.ascendc.decode.lanewise import Binary, Lanewise, issue
 from npusim.ascendc.types.tensors import LocalTensor
+from npusim.ascendc.vector.algorithms import DivConfig, configured
 
 _Add = Lanewise("Add", chains=True)
 _Sub = Lanewise("Sub", chains=True)
@@ -49,10 +50,11 @@ def Mul(
 
 def Div(
     dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Binary = None, *, mask: Extent = None, isSetMask: bool = True,
+    repeatParams: Binary = None, *, mask: Extent = None, isSetMask: bool = True, config: DivConfig | None = None,
 ) -> None:
     """dst = src0 / src1"""
-    issue(_Div, dst, (src0, src1), (), count, repeatTime, repeatParams, mask, isSetMask)
+    op = _Div if config is None else configured(_Div, config)
+    issue(op, dst, (src0, src1), (), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Max(

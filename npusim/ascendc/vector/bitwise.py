@@ -9,6 +9,7 @@ from npusim.ascendc.decode.lanes import Extent
 from npusim.ascendc.decode.lanewise import Binary, Function, Lanewise, Unary, issue
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.tensors import LocalTensor, local
+from npusim.ascendc.vector.common import either
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.memory.undefined import Flow, moved
@@ -41,7 +42,9 @@ def _as_counted(tensors: tuple[LocalTensor, ...], repeatTime: int | None) -> tup
 
 
 def _check_places(name: str, dst: LocalTensor, places: Any) -> None:
-    if isinstance(places, LocalTensor) and current_core().soc.register_based:
+    if isinstance(places, LocalTensor):
+        if not (core := current_core()).soc.register_based:
+            core.fail("unsupported", f"{core.soc.name} has no {name} by a tensor of counts")
         not_modelled(f"{name} by a tensor of counts")
     if not isinstance(places, Unknown):
         core, dtype = current_core(), local(dst, f"{name}'s dst").dtype
@@ -105,19 +108,22 @@ def Not(
 
 
 def ShiftLeft(
-    dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    dst: LocalTensor, src: Any = None, scalarValue: Any = None, count: Extent = None, repeatTime: int | None = None,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, src0: Any = None, src1: Any = None,
 ) -> None:
     """dst = src << scalarValue. The sign bit is shifted out like any other, though the manual keeps it."""
+    src, scalarValue = either(src, src0), either(scalarValue, src1)
     _check_places("ShiftLeft", dst, scalarValue)
     issue(_ShiftLeft, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def ShiftRight(
-    dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    dst: LocalTensor, src: Any = None, scalarValue: Any = None, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, roundEn: bool = False, *, mask: Extent = None, isSetMask: bool = True,
+    src0: Any = None, src1: Any = None,
 ) -> None:
     """dst = src >> scalarValue: logical for an unsigned type; arithmetic for a signed one, which `roundEn` rounds."""
+    src, scalarValue = either(src, src0), either(scalarValue, src1)
     _check_places("ShiftRight", dst, scalarValue)
     op = _ShiftRightRounding if roundEn else _ShiftRight
     issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)

@@ -9,14 +9,22 @@ import numpy as np
 from npusim.ascendc.decode.arguments import as_int, require
 from npusim.ascendc.decode.lanes import Lanes
 from npusim.ascendc.types.tensors import LocalTensor, local
+from npusim.findings.sites import show
 from npusim.machine.core import Core
 from npusim.machine.memory.local import BLOCK, UbOperand
-from npusim.machine.ordering.pipes import S, V
+from npusim.machine.memory.ranges import RangeMap, Span, runs
+from npusim.machine.ordering.channels import Flag
+from npusim.machine.ordering.pipes import MTE3, S, V, event_name
 from npusim.numerics.dtypes import is_float
 
 #: The arguments of a flow: the sources' undefined bits, their values, and the destinations' undefined bits.
 Arrays = list[np.ndarray]
 Values = list[Any] | None
+
+
+def either(value: Any, other: Any) -> Any:
+    """An argument that the vendor's overloads give two names."""
+    return value if other is None else other
 
 
 def common_type(core: Core, name: str, count_form: bool, *tensors: LocalTensor) -> np.dtype:
@@ -96,10 +104,10 @@ def any_in_rows(grid: np.ndarray) -> np.ndarray:
 
 def check_order(
     core: Core, name: str, out: UbOperand, written_in: Any, source: UbOperand, read_in: Any
-) -> None:
-    """Report a repeat that reads what an earlier one wrote. Each operand comes with its elements' repeats."""
+) -> bool:
+    """Whether no repeat reads what an earlier one wrote, which is a finding. Each operand comes with its repeats."""
     if apart(out, source):
-        return
+        return True
     base = min(out.span[0], source.span[0])
     first_write = np.full(max(out.span[-1], source.span[-1]) - base, np.iinfo(np.int64).max)
     written, read = out.addresses() - base, source.addresses() - base
@@ -113,6 +121,7 @@ def check_order(
             "overlap",
             f"{name} overwrites {place} before it reads them\nuse another buffer for what it writes",
         )
+    return not late.size
 
 
 def check_apart(core: Core, name: str, out: UbOperand, source: UbOperand) -> None:
@@ -120,6 +129,49 @@ def check_apart(core: Core, name: str, out: UbOperand, source: UbOperand) -> Non
     check_order(core, name, out, 0, source, 1)
 
 
+def note_in_place(core: Core, name: str, role: str, out: UbOperand, source: Span) -> None:
+    """For a source that the manual keeps out of dst although it is read first."""
+    if out.span[-1] <= source[0] or source[-1] <= out.span[0]:
+        return
+    written: RangeMap[bool] = RangeMap()
+    for start, end in runs(out.span):
+        written.assign(start, end, True)
+    if any(written.within(source)):
+        core.report(
+            "portability",
+            f"{name}'s {role} lies within its dst, which the manual forbids\nuse another buffer for dst",
+        )
+
+
+def require_normal_mode(core: Core, name: str) -> None:
+    """For a call that is made of masked instructions, and does not set the mask mode itself."""
+    if core.registers.mask.counter:
+        core.fail(
+            "unsupported",
+            f"this form of {name} does not work in counter mode on {core.soc.name}: "
+            "it sets masks of its own, which the core would read as counts\ncall SetMaskNorm first",
+        )
+
+
+def inner_event(core: Core, name: str, source: int, target: int) -> None:
+    """A SetFlag and a WaitFlag inside call `name`, on the lowest id that the TPipe has free."""
+    if core.flags:
+        used = core.channel(source, target).used
+        flag = Flag(source, target, (~used & (used + 1)).bit_length() - 1)
+        if raised := core.flags.get(flag):
+            core.report(
+                "suspicious",
+                f"{name} sets and waits for flag {flag} itself, which is still up from {show(raised[-1][1])}\n"
+                "the device can hang: wait for the flag before this call, or take its id with AllocEventID",
+                other=raised[-1][1],
+            )
+    if source != S or not core.auto_sync:  # else the compiler orders the scalar pipe where it matters
+        core.order(source, target, f"{event_name(source, target)} (inside {name})")
+
+
 def wait_for_vector(core: Core, name: str) -> None:
-    """The V_S event inside an instruction that hands its result to the scalar unit."""
-    core.order(V, S, f"V_S (inside {name})")
+    """The events inside a call that hands its result to the scalar pipe. Without registers, that pipe stores it."""
+    inner_event(core, name, V, S)
+    if not core.soc.register_based and (core.flags or not core.auto_sync):
+        inner_event(core, name, S, V)
+        inner_event(core, name, S, MTE3)

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, element, fitted, no_work, within
 from npusim.ascendc.decode.cache import decoded
-from npusim.ascendc.decode.lanes import REPEAT, Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.lanes import (
+    REPEAT,
+    Extent,
+    Lanes,
+    check_addresses,
+    has_bits,
+    operand,
+    select_lanes,
+)
 from npusim.ascendc.decode.lanewise import Binary, Unary
 from npusim.ascendc.movement.transfers import move
 from npusim.ascendc.types.structs import BinaryRepeatParams, UnaryRepeatParams
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, elements, spread
-from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
+from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, either, elements, spread
+from npusim.ascendc.vector.flexible import BinaryConfig, note_scalar_in_dst, tensor_and_scalar
 from npusim.ascendc.vector.params import CMPMODE
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
@@ -88,8 +97,8 @@ def Compare(
 def Compares(
     dst: LocalTensor,
     src0: Any,
-    src1Scalar: Any,
-    cmpMode: CMPMODE,
+    src1Scalar: Any = None,
+    cmpMode: CMPMODE | None = None,
     count: Extent = None,
     repeatTime: int | None = None,
     repeatParams: Unary = None,
@@ -97,14 +106,19 @@ def Compares(
     mask: Extent = None,
     isSetMask: bool = True,
     config: BinaryConfig | None = None,
+    src1: Any = None,
 ) -> None:
     """Bit i of dst = src0[i] `cmpMode` src1Scalar. `count` elements must fill whole repeats of 256 B."""
-    src0, src1Scalar, mirrored = tensor_and_scalar(current_core(), "Compares", src0, src1Scalar, config)
+    core, second = current_core(), either(src1Scalar, src1)
+    tensor, value, mirrored = tensor_and_scalar(core, "Compares", src0, second, config)
     mode = _MIRRORED[_mode(cmpMode)] if mirrored else _mode(cmpMode)
-    scalar = element(src1Scalar, src0.dtype)
+    scalar = element(value, tensor.dtype)
     strides = None if repeatTime is None else UnaryRepeatParams.of(repeatParams).values
     extent = count if mask is None else mask
-    _compare("Compares", dst, (src0,), (scalar,), mode, extent, repeatTime, strides, isSetMask)
+    instruction = _compare(
+        "Compares", dst, (tensor,), (scalar,), mode, extent, repeatTime, strides, isSetMask
+    )
+    note_scalar_in_dst(core, instruction, src0 if mirrored else second)
 
 
 CompareScalar = Compares
@@ -132,6 +146,16 @@ def GetCmpMask(dst: LocalTensor) -> None:
     )
 
 
+def require_mask_type(core: Core, what: str, bits: LocalTensor, legal: Collection[np.dtype]) -> None:
+    """On a chip with registers, a tensor of bits of another type does not compile."""
+    if bits.dtype not in legal:
+        core.fail(
+            "unsupported",
+            f"{what} is {bits.dtype}, but {core.soc.name} takes only {', '.join(map(str, legal))}\n"
+            "pass it through ReinterpretCast(np.uint8)",
+        )
+
+
 def _mode(cmpMode: Any) -> str:
     if not isinstance(cmpMode, CMPMODE):
         raise TypeError(f"a comparison takes a CMPMODE after its sources, not {cmpMode!r}")
@@ -148,18 +172,24 @@ def _compare(
     repeatTime: int | None,
     strides: tuple[int, ...] | None,
     isSetMask: bool,
-) -> None:
+) -> Instruction | None:
     core = current_core()
     local(dst, f"{name}'s dst")
     size = local(sources[0], f"{name}'s src0").dtype.itemsize
     if repeatTime is None:
         lanes = _counted(core, name, size, as_int(extent, f"{name}'s count"))
     elif core.soc.register_based:
-        lanes = select_lanes(core, name, size, extent, repeatTime, isSetMask)
+        # Compare looks at the mask register only when it is given bits in normal mode.
+        own = name == "Compare" and (core.registers.mask.counter or not has_bits(extent))
+        lanes = select_lanes(core, name, size, extent, repeatTime, isSetMask or own)
     else:  # the instruction has no mask
         lanes = _counted(core, name, size, fitted(repeatTime, 8, f"{name}'s repeatTime") * REPEAT // size)
-    if lanes:
-        core.execute(decoded(core, _decode, name, dst, sources, mode, lanes, strides), scalars)
+    if not lanes:
+        check_addresses(core, name, dst, *sources)
+        return None
+    instruction = decoded(core, _decode, name, dst, sources, mode, lanes, strides)
+    core.execute(instruction, scalars)
+    return instruction
 
 
 def _counted(core: Core, name: str, size: int, count: int) -> Lanes | None:
@@ -200,10 +230,15 @@ def _decode(
     strides: tuple[int, ...] | None,
 ) -> Instruction:
     dtype = common_type(core, name, strides is None, *sources)
-    if mode != "EQ" and dtype in core.soc.equality_only:
+    limited = name == "Compares" or not core.soc.register_based
+    if mode != "EQ" and limited and dtype in core.soc.equality_only:
         message = f"{name} takes {dtype} only with CMPMODE.EQ on {core.soc.name}, not {mode}"
         core.fail("unsupported", f"{message}\nCast to float32 first")
-    if dst and dst.dtype.itemsize > 1:
+    if dst and core.soc.register_based:
+        require_mask_type(
+            core, f"{name}'s dst", dst, (U8,) if name == "Compares" else (U8, np.dtype(np.int8))
+        )
+    elif dst and dst.dtype.itemsize > 1:
         message = f"{name} writes its bits into {dst.dtype}, where the vendor's debug build wants uint8"
         core.report("portability", f"{message}\npass dst through ReinterpretCast")
     test = compare_function(mode, dtype, core.rules)
@@ -249,3 +284,5 @@ def _into_register(
         undefined = np.zeros(lanes.per_repeat // 8, U8)
         instruction.flow([source.taint() for source in instruction.reads], None, [undefined])
         CmpMask.load(core, instruction, core.execute(instruction), undefined)
+    else:
+        check_addresses(core, "Compare", *sources)

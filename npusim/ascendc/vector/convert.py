@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import require
-from npusim.ascendc.decode.lanes import Extent, select_lanes
+from npusim.ascendc.decode.lanes import Extent, check_addresses, select_lanes
 from npusim.ascendc.decode.lanewise import Function, Lanewise, Unary, issue
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.movement.transfers import move
@@ -17,7 +17,8 @@ from npusim.ascendc.runtime.bits import cast_scalar
 from npusim.ascendc.types.elements import fill
 from npusim.ascendc.types.enums import RoundMode
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.ascendc.vector.flexible import scalar_in
+from npusim.ascendc.vector.common import either
+from npusim.ascendc.vector.flexible import note_scalar_in_dst, scalar_in
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
@@ -124,6 +125,7 @@ def _cast_int4(core: Core, dst: LocalTensor, src: LocalTensor, op: Lanewise, cou
     packing, wide = dst.bits == 4, max(dst.dtype, src.dtype, key=lambda dtype: dtype.itemsize)
     lanes = select_lanes(core, "Cast", wide.itemsize, count, None)
     if lanes is None:
+        check_addresses(core, "Cast", dst, src)
         return
     if lanes.total % 2:
         core.fail("out-of-range", f"Cast of int4 needs an even count, not {lanes.total}")
@@ -165,7 +167,7 @@ def _cast_int4(core: Core, dst: LocalTensor, src: LocalTensor, op: Lanewise, cou
 
 def Duplicate(
     dst: LocalTensor,
-    scalarValue: Any,
+    scalarValue: Any = None,
     count: Extent = None,
     repeatTime: int | None = None,
     dstBlockStride: int = 1,
@@ -173,12 +175,18 @@ def Duplicate(
     *,
     mask: Extent = None,
     isSetMask: bool = True,
+    src: LocalTensor | None = None,
 ) -> None:
     """Fill dst with one value: `count` elements, or with `repeatTime` the masked lanes of each repeat.
 
-    On ascend950 the value may be the first element of a tensor.
+    On ascend950 the value may be the first element of a tensor, `src`.
     """
-    if type(scalarValue) is LocalTensor:
-        scalarValue = scalar_in(current_core(), "Duplicate", scalarValue, local(dst, "Duplicate's dst").dtype)
     strides = None if repeatTime is None else (dstBlockStride, dstRepeatStride)
-    issue(_DUPLICATE, dst, (), (scalarValue,), count, repeatTime, strides, mask, isSetMask)
+    if src is None and type(scalarValue) is not LocalTensor:
+        issue(_DUPLICATE, dst, (), (scalarValue,), count, repeatTime, strides, mask, isSetMask)
+        return
+    core, src = current_core(), local(either(scalarValue, src), "Duplicate's src")
+    value = scalar_in(core, "Duplicate", src, local(dst, "Duplicate's dst").dtype)
+    note_scalar_in_dst(
+        core, issue(_DUPLICATE, dst, (), (value,), count, repeatTime, strides, mask, isSetMask), src
+    )

@@ -1,18 +1,15 @@
-"""Copy, Brcb and CreateVecIndex: writing a tensor in a fixed pattern."""
+"""Copy and Brcb: writing a tensor in a fixed pattern."""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from npusim.ascendc.decode.arguments import element, fitted, no_work
+from npusim.ascendc.decode.arguments import fitted, no_work
 from npusim.ascendc.decode.cache import decoded
-from npusim.ascendc.decode.lanes import REPEAT, Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.lanes import REPEAT, Extent, Lanes, check_addresses, operand, select_lanes
 from npusim.ascendc.movement.transfers import move
-from npusim.ascendc.types.structs import DuplicateStrides
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.ascendc.vector.common import check_order, common_type, elements, row_offsets
+from npusim.ascendc.vector.common import check_order, common_type, elements, note_in_place, row_offsets
 from npusim.ascendc.vector.params import BrcbRepeatParams, CopyRepeatParams
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
@@ -20,8 +17,6 @@ from npusim.machine.instruction import Cost, Instruction
 from npusim.machine.memory.local import BLOCK, UbOperand
 from npusim.machine.ordering.pipes import V
 from npusim.machine.registers import FULL_MASK, Mask
-from npusim.numerics.bitwise import saturate
-from npusim.numerics.dtypes import F16, is_float
 
 
 def Copy(
@@ -49,8 +44,10 @@ def Copy(
     rows = int(repeatTime) % 256 if repeatTime is not None and core.registers.mask.counter else None
     if lanes and rows == 0:
         no_work(core, "Copy", "repeatTime 0")
-    elif lanes:
+    if lanes and rows != 0:
         core.execute(decoded(core, _decode_copy, dst, src, lanes, strides, rows))
+    else:
+        check_addresses(core, "Copy", dst, src)
 
 
 def _decode_copy(
@@ -87,11 +84,12 @@ def Brcb(
     core = current_core()
     repeats = fitted(repeatTime, 8, "Brcb's repeatTime")
     if not core.soc.register_based:
-        core.registers.mask = Mask(core.registers.mask.counter, FULL_MASK.bits)
+        core.registers.set_mask(Mask(core.registers.mask.counter, FULL_MASK.bits))
     if repeats:
         core.execute(decoded(core, _decode_brcb, dst, src, repeats, BrcbRepeatParams.of(repeatParams).values))
     else:
         no_work(core, "Brcb", "repeatTime 0")
+        check_addresses(core, "Brcb", dst, src)
 
 
 def _decode_brcb(
@@ -107,58 +105,10 @@ def _decode_brcb(
         operand(core, "Brcb's dst", dst, lanes, *strides),
         elements(core, "Brcb's src", src, 8 * repeats),
     )
-    check_order(core, "Brcb", out, lanes.positions()[0], source, np.arange(8 * repeats) // 8)
+    if check_order(core, "Brcb", out, lanes.positions()[0], source, np.arange(8 * repeats) // 8):
+        note_in_place(core, "Brcb", "src", out, source.span)
 
     def compute(values: np.ndarray, result: np.ndarray) -> None:
         result[...] = values.repeat(BLOCK // dtype.itemsize)
 
     return Instruction("Brcb", V, [source], [out], compute, Cost("Brcb", dtype, repeats), moves=True)
-
-
-def CreateVecIndex(
-    dst: LocalTensor,
-    firstValue: Any,
-    count: Extent = None,
-    repeatTime: int | None = None,
-    dstBlkStride: int = 1,
-    dstRepStride: int = 8,
-    *,
-    mask: Extent = None,
-) -> None:
-    """Lane j of repeat r = firstValue + r * (lanes of a repeat) + j, built by the chip's own rounded additions."""
-    core, extent = current_core(), count if mask is None else mask
-    dtype = local(dst, "CreateVecIndex's dst").dtype
-    strides = () if repeatTime is None else DuplicateStrides(dstBlkStride, dstRepStride).values
-    if lanes := select_lanes(core, "CreateVecIndex", dtype.itemsize, extent, repeatTime):
-        by_blocks = not core.soc.register_based and np.ndim(extent) == 0  # type: ignore[arg-type]
-        core.execute(
-            decoded(core, _decode_index, dst, lanes, strides, by_blocks), (element(firstValue, dtype),)
-        )
-
-
-def _decode_index(
-    core: Core, dst: LocalTensor, lanes: Lanes, strides: tuple[int, ...], by_blocks: bool
-) -> Instruction:
-    dtype, saturating = common_type(core, "CreateVecIndex", not strides, dst), core.rules.saturate
-    out = operand(core, "CreateVecIndex's dst", dst, lanes, *strides)
-    positions = lanes.positions()
-    seeds = BLOCK // dtype.itemsize if by_blocks else lanes.per_repeat
-
-    def compute(first: Any, result: np.ndarray) -> None:
-        row = np.arange(seeds).astype(result.dtype) + first
-        grid = _counting_on(_counting_on(row, lanes.per_repeat // seeds).ravel(), lanes.repeats)
-        result[...] = grid[positions]
-        if saturating and result.dtype == F16:
-            saturate(result)
-
-    cost = Cost("CreateVecIndex", dtype, lanes.repeats)
-    return Instruction(
-        "CreateVecIndex", V, (), [out], compute, cost, exact=compute if is_float(dtype) else None
-    )
-
-
-def _counting_on(row: np.ndarray, rows: int) -> np.ndarray:
-    """`rows` rows, each the one before plus its length."""
-    steps = np.full((rows, row.size), row.size).astype(row.dtype)
-    steps[0] = row
-    return np.add.accumulate(steps, axis=0, dtype=row.dtype)

@@ -10,9 +10,10 @@ import numpy as np
 
 from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.ascendc.vector.common import elements
+from npusim.ascendc.vector.common import elements, note_in_place
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction, ScalarRead
+from npusim.machine.memory.local import UbOperand
 from npusim.machine.ordering.pipes import V
 
 
@@ -21,6 +22,9 @@ class BinaryConfig:
     """Which of two tensors holds the scalar: 0 for the first, 1 for the second."""
 
     scalarTensorIndex: int = 1
+
+
+DEFAULT_BINARY_CONFIG = BinaryConfig()
 
 
 def tensor_and_scalar(
@@ -35,6 +39,17 @@ def tensor_and_scalar(
     if config is not None and config.scalarTensorIndex == 0:
         return second, scalar_in(core, name, first, second.dtype), True
     return first, scalar_in(core, name, second, first.dtype), False
+
+
+def note_scalar_in_dst(core: Core, instruction: Instruction | None, scalar: Any) -> None:
+    """After a call whose `scalar`, as it was given, may be an element of a tensor."""
+    if (
+        instruction
+        and isinstance(scalar, LocalTensor)
+        and isinstance(out := instruction.writes[0], UbOperand)
+    ):
+        span = (scalar.address, scalar.address + scalar.dtype.itemsize)
+        note_in_place(core, instruction.name, "scalar", out, span)
 
 
 def scalar_in(core: Core, name: str, tensor: LocalTensor, dtype: np.dtype) -> Any:

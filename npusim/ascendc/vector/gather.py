@@ -7,10 +7,31 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, fitted, no_work, within
-from npusim.ascendc.decode.lanes import REPEAT, Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.lanes import (
+    REPEAT,
+    Extent,
+    Lanes,
+    check_addresses,
+    counted_lanes,
+    has_bits,
+    length_mask,
+    operand,
+    select_lanes,
+)
+from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, elements, row_offsets
-from npusim.ascendc.vector.params import GatherMaskParams
+from npusim.ascendc.vector.common import (
+    Arrays,
+    Values,
+    check_order,
+    common_type,
+    either,
+    elements,
+    note_in_place,
+    require_normal_mode,
+    row_offsets,
+)
+from npusim.ascendc.vector.params import GatherMaskMode, GatherMaskParams
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
@@ -29,32 +50,43 @@ def Gather(
     dst: LocalTensor,
     src: LocalTensor,
     srcOffset: LocalTensor,
-    srcBaseAddr: int,
+    srcBaseAddr: int | None = None,
     count: Extent = None,
     repeatTime: int | None = None,
     dstRepStride: int = 8,
     *,
     mask: Extent = None,
+    srcBaseOffset: int | None = None,
 ) -> None:
-    """dst[i] = the element that starts `srcBaseAddr + srcOffset[i]` bytes into src. srcOffset is uint32."""
+    """dst[i] = the element that starts `srcBaseAddr + srcOffset[i]` bytes into src. srcOffset is uint32.
+
+    `srcBaseOffset` is the header's name for `srcBaseAddr`.
+    """
     core = current_core()
     dtype = common_type(core, "Gather", repeatTime is None, dst, src)
     if local(srcOffset, "Gather's srcOffset").dtype != np.uint32:
         message = f"Gather's srcOffset is uint32, not {srcOffset.dtype}"
         core.fail("unsupported", f"{message}\nfor int32 offsets, pass ReinterpretCast(np.uint32)")
-    base = fitted(srcBaseAddr, 32, "Gather's srcBaseAddr")
-    lanes = select_lanes(core, "Gather", dtype.itemsize, count if mask is None else mask, repeatTime)
+    base = fitted(either(srcBaseAddr, srcBaseOffset), 32, "Gather's srcBaseAddr")
+    extent, size = either(count, mask), dtype.itemsize
+    if repeatTime is None and not core.soc.register_based:
+        lanes = _counted_by_masks(core, size, extent)
+    else:
+        lanes = select_lanes(core, "Gather", size, extent, repeatTime)
+        if lanes is None:
+            check_addresses(core, "Gather", dst, src, srcOffset)
+        elif repeatTime is not None and not has_bits(extent) and not core.registers.mask.counter:
+            # Unlike other calls, it puts a length in the mask register on a chip with registers too.
+            core.registers.set_mask(length_mask(as_int(extent, "mask"), REPEAT // min(size, 4)))
     if lanes is None:
         return
-    if repeatTime is None and not core.soc.register_based:
-        advice = "the count form issues at most 255 whole repeats: split the call"
-        within(core, lanes.total, 0, 256 * lanes.per_repeat - 1, "Gather's count", advice)
     out = operand(core, "Gather's dst", dst, lanes, 1, fitted(dstRepStride, 16, "Gather's dstRepStride"))
     table = operand(core, "Gather's srcOffset", srcOffset, lanes)
     reads = [elements(core, "Gather's src", src, _indices(core, table, base, dtype)), table]
     repeat = lanes.positions()[0]
-    for source in reads[core.dry :]:
-        check_order(core, "Gather", out, repeat, source, repeat)
+    check_order(core, "Gather", out, repeat, table, repeat)
+    if not core.dry and check_order(core, "Gather", out, repeat, reads[0], repeat):
+        note_in_place(core, "Gather", "src", out, reads[0].span)
 
     def compute(source: np.ndarray, offsets: np.ndarray, result: np.ndarray) -> None:
         result[...] = source
@@ -72,6 +104,18 @@ def Gather(
     )
 
 
+def _counted_by_masks(core: Core, size: int, count: Extent) -> Lanes | None:
+    """Without registers, the count form is one masked call for the whole repeats and one for the rest."""
+    if lanes := counted_lanes(core, "Gather", size, count):
+        advice = "the count form issues at most 255 whole repeats: split the call"
+        within(core, lanes.total, 0, 256 * lanes.per_repeat - 1, "Gather's count", advice)
+        if lanes.total > 1:
+            require_normal_mode(core, "Gather")
+        last = lanes.total % lanes.per_repeat or lanes.per_repeat
+        core.registers.set_mask(length_mask(last, lanes.per_repeat, core.registers.mask.counter))
+    return lanes
+
+
 def _indices(core: Core, table: UbOperand, base: int, dtype: np.dtype) -> np.ndarray:
     """The elements of src that Gather reads. A dry run lets the one at the base stand for them."""
     if not table.is_defined():
@@ -79,7 +123,13 @@ def _indices(core: Core, table: UbOperand, base: int, dtype: np.dtype) -> np.nda
     if core.dry:
         core.report("unchecked", "Gather's offsets are values, and a dry run has none: they were not checked")
         return np.array([base // dtype.itemsize])
-    offsets = (np.where(table.taint(), 0, table.load()) + np.uint32(base)).view(np.int32).astype(np.int64)
+    given = np.where(table.taint(), 0, table.load())
+    if core.soc.register_based and dtype.itemsize < 4:
+        reach = 2**16 * dtype.itemsize
+        advice = f"{core.soc.name} keeps 16 bits of the index of a {dtype}: put the rest in srcBaseAddr"
+        within(core, int(given.max()), 0, reach - 1, "Gather's largest offset", advice)
+        given %= reach
+    offsets = (given + np.uint32(base)).view(np.int32).astype(np.int64)
     if (odd := np.flatnonzero(offsets % dtype.itemsize)).size:
         core.report(
             "misaligned",
@@ -94,9 +144,11 @@ def GatherMask(
     src0: LocalTensor,
     src1Pattern: LocalTensor | int,
     reduceMode: bool,
-    mask: int,
-    gatherMaskParams: GatherMaskParams | tuple[int, ...],
+    mask: Any = None,
+    gatherMaskParams: GatherMaskParams | tuple[int, ...] | None = None,
     rsvdCnt: Any = None,
+    *,
+    mode: GatherMaskMode | None = None,
 ) -> Any:
     """Pack the elements of src0 whose pattern bit is set into dst, and return their number (`rsvdCnt` in C++).
 
@@ -104,13 +156,18 @@ def GatherMask(
     or all. A repeat has 256 B, or with `reduceMode` it has `mask` elements.
     """
     core = current_core()
+    if gatherMaskParams is None:
+        if not any(isinstance(given, GatherMaskParams | tuple | list) for given in (reduceMode, mask)):
+            raise TypeError("write GatherMask(dst, src0, src1Pattern, reduceMode, mask, gatherMaskParams)")
+        not_modelled("the deprecated GatherMask with no reduceMode")
     dtype = common_type(core, "GatherMask", True, dst, src0)
     block_stride, repeats, repeat_stride, pattern_stride = GatherMaskParams.of(gatherMaskParams).values
     mask = fitted(mask, 32, "GatherMask's mask")
-    core.registers.mask = Mask(False, core.registers.mask.bits if core.soc.register_based else mask)
+    _leave_mask(core, dtype, src1Pattern, mask)
     shape = (repeats, mask if reduceMode else REPEAT // dtype.itemsize)
     if 0 in shape:
         no_work(core, "GatherMask", "a mask of 0" if repeats else "repeatTimes 0")
+        check_addresses(core, "GatherMask", dst, src0)
         return 0
     offsets = row_offsets(core, "GatherMask's src0", shape, dtype.itemsize, (block_stride, repeat_stride))
     cost = Cost("GatherMask", dtype, repeats * Lanes.counted(REPEAT // dtype.itemsize, shape[1]).repeats)
@@ -121,6 +178,17 @@ def GatherMask(
     period, first = _PATTERNS[src1Pattern]
     keep = np.broadcast_to(np.arange(shape[1]) % period == first, shape)
     return _pack(core, dst, [elements(core, "GatherMask's src0", src0, offsets)], keep, None, cost)
+
+
+def _leave_mask(core: Core, dtype: np.dtype, pattern: LocalTensor | int, mask: int) -> None:
+    """GatherMask's effect on the mask register: its own `mask` in normal mode, or with registers its pattern."""
+    registers = core.registers
+    if not core.soc.register_based:
+        registers.mask = Mask(False, mask)
+    elif not isinstance(pattern, LocalTensor) and pattern in range(1, 7) and dtype.itemsize > 1:
+        period, first = _PATTERNS[pattern]
+        bits = sum(1 << lane for lane in range(first, REPEAT // dtype.itemsize, period))
+        registers.mask = Mask(registers.mask.counter, bits)
 
 
 def _by_tensor(

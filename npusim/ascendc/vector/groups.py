@@ -10,7 +10,7 @@ import numpy as np
 
 from npusim.ascendc.decode.arguments import fitted, require
 from npusim.ascendc.decode.cache import decoded
-from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.lanes import Extent, Lanes, check_addresses, operand, select_lanes
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
     Arrays,
@@ -131,6 +131,8 @@ def _issue(
     strides: tuple[int, ...], isSetMask: bool, order: ReduceOrder = ONLY_VALUE,
 ) -> None:
     core, kind = current_core(), ReduceType(kind)
+    if kind == ReduceType.NONE:
+        core.fail("unsupported", "a reduction takes ReduceType.SUM, MAX or MIN, not NONE")
     name = f"{scope}Reduce{kind.name.title()}"
     size = local(src, f"{name}'s src").dtype.itemsize
     strides = tuple(fitted(stride, 16, f"a stride of {name}") for stride in strides)
@@ -138,6 +140,9 @@ def _issue(
         width = {"Whole": lanes.per_repeat, "Block": BLOCK // size, "Pair": 2}[scope]
         order = ONLY_VALUE if kind == SUM else ReduceOrder(order)
         core.execute(decoded(core, _decode, name, kind, dst, src, lanes, width, strides, order))
+    else:
+        check_addresses(core, name, src)
+        check_addresses(core, name, dst, align=1)
 # fmt: on
 
 

@@ -13,7 +13,15 @@ import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, fitted, within
 from npusim.ascendc.decode.cache import decoded
-from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.lanes import (
+    Extent,
+    Lanes,
+    check_addresses,
+    counted_lanes,
+    length_mask,
+    operand,
+    select_lanes,
+)
 from npusim.ascendc.missing import Unmodelled, not_modelled
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
@@ -22,6 +30,7 @@ from npusim.ascendc.vector.common import (
     common_type,
     elements,
     ranks,
+    require_normal_mode,
     spread,
     wait_for_vector,
 )
@@ -33,6 +42,7 @@ from npusim.machine.memory.operand import Origin
 from npusim.machine.memory.undefined import all_to_all
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.ordering.pipes import V
+from npusim.machine.registers import Mask
 from npusim.numerics.bitwise import saturate
 from npusim.numerics.dtypes import F16, UNSIGNED, is_float
 from npusim.numerics.rules import Rules
@@ -59,9 +69,10 @@ def ReduceSum(
     if by_pattern or type(dst) is not LocalTensor:
         _refuse_pattern("ReduceSum", (dst, src), by_pattern)
     lanes, stride = _lanes(core, "ReduceSum", src, extent, repeatTime, srcRepStride, isSetMask)
-    if lanes is None:
-        return
     family, count_form = _family(core), stride is None
+    if lanes is None:
+        family.check_empty(core, "ReduceSum", dst, src)
+        return
     counted = family.sums_as_counted(core, count_form)
     instruction = decoded(core, _decode_sum, dst, src, sharedTmpBuffer, lanes, stride, counted)
     total, out = core.execute(instruction), instruction.writes[0]
@@ -71,10 +82,50 @@ def ReduceSum(
         core.registers.accumulator = Unknown(total, origin) if origin or core.dry else total
     if accumulates or (not count_form and family.sum_ends_on_scalar_pipe(lanes)):
         wait_for_vector(core, "ReduceSum")
+    if not count_form:
+        family.leave_sum_mask(core, lanes)
 
 
 class _MemoryBased:
     """How a chip with memory-based vector instructions builds its reductions."""
+
+    def check_empty(self, core: Core, name: str, dst: LocalTensor, src: LocalTensor) -> None:
+        """An empty reduction returns before it has used an address."""
+
+    def check_mode(self, core: Core, name: str, lanes: Lanes, repeats: int) -> None:
+        """Only the first step of a reduction that needs no other can take its mask as a count."""
+        if lanes.repeats > 1 or repeats > 1:
+            require_normal_mode(core, name)
+
+    def counted_extreme(self, core: Core, name: str, size: int, count: Extent) -> Lanes | None:
+        """The lanes of the count form of ReduceMax or ReduceMin, which is made of masked calls."""
+        if lanes := counted_lanes(core, name, size, count):
+            if lanes.total > 1:
+                require_normal_mode(core, name)
+            length = min(lanes.total, lanes.per_repeat)
+            core.registers.set_mask(length_mask(length, lanes.per_repeat, core.registers.mask.counter))
+        return lanes
+
+    def leave_sum_mask(self, core: Core, lanes: Lanes) -> None:
+        """The second step counts the repeats' sums, and a third takes the lanes of the second's."""
+        if lanes.repeats > 1:
+            sums = -(-lanes.repeats // lanes.per_repeat)
+            core.registers.mask = Mask(False, lanes.repeats if sums == 1 else (1 << sums) - 1)
+
+    def leave_extreme_mask(self, core: Core, lanes: Lanes, count_form: bool, indexed: bool) -> None:
+        """Each later step takes the values of the (value, index) pairs that the step before has left."""
+        if lanes.repeats == 1:
+            return
+        if count_form and lanes.total % lanes.per_repeat:  # the extremes of the body and of the tail
+            core.registers.mask = Mask(False, 0b11)
+            return
+        per_step = lanes.per_repeat // 2
+        pairs = -(-lanes.repeats // per_step)
+        if indexed and pairs == 1:
+            pairs = lanes.repeats
+        elif not indexed and pairs > per_step:
+            pairs = -(-pairs // per_step)
+        core.registers.mask = Mask(False, (4 ** min(pairs, 64) - 1) // 3)
 
     def sums_as_counted(self, core: Core, count_form: bool) -> bool:
         return count_form
@@ -88,13 +139,18 @@ class _MemoryBased:
     def extreme_ends_on_scalar_pipe(self, lanes: Lanes, indexed: bool) -> bool:
         return lanes.repeats > 1 or not indexed
 
-    def stores_a_pair(self, lanes: Lanes, indexed: bool) -> bool:
-        """Whether the vector pipe stores an extreme and its index together, which aligns dst to the pair."""
-        return indexed and lanes.repeats == 1
+    def check_pair(self, core: Core, name: str, dst: LocalTensor, lanes: Lanes, count_form: bool) -> None:
+        """The vector pipe stores an extreme with its index after a single repeat, which a tail is too."""
+        pair = 2 * dst.dtype.itemsize
+        if lanes.repeats == 1 or (count_form and lanes.total % lanes.per_repeat):
+            elements(core, f"{name}'s dst", dst, 1, align=pair)
+        elif dst.address % pair:
+            message = f"{name} with calIndex has its dst off a {pair} B boundary, which the manual forbids"
+            core.report("portability", f"{message}\nit works only for several whole repeats")
 
     def extreme_scratch(self, lanes: Lanes, size: int, count_form: bool, indexed: bool) -> int:
         """The elements of scratch in use: a (value, index) pair per repeat, and for an index every round's."""
-        if self.stores_a_pair(lanes, indexed):
+        if indexed and lanes.repeats == 1:
             return 0
         repeats = max(lanes.total // lanes.per_repeat, 1) if count_form else lanes.repeats
         start, length = 0, 2 * repeats
@@ -105,7 +161,23 @@ class _MemoryBased:
 
 
 class _RegisterBased(_MemoryBased):
-    """A chip that loops over registers instead."""
+    """A chip that loops over registers instead. It finds an index by equality, so -0 counts as +0."""
+
+    def check_empty(self, core: Core, name: str, dst: LocalTensor, src: LocalTensor) -> None:
+        check_addresses(core, name, src)
+        check_addresses(core, name, dst, align=1)
+
+    def check_mode(self, core: Core, name: str, lanes: Lanes, repeats: int) -> None:
+        pass
+
+    def counted_extreme(self, core: Core, name: str, size: int, count: Extent) -> Lanes | None:
+        return counted_lanes(core, name, size, count)
+
+    def leave_sum_mask(self, core: Core, lanes: Lanes) -> None:
+        pass
+
+    def leave_extreme_mask(self, core: Core, lanes: Lanes, count_form: bool, indexed: bool) -> None:
+        pass
 
     def sums_as_counted(self, core: Core, count_form: bool) -> bool:
         return count_form or core.registers.mask.counter
@@ -119,8 +191,8 @@ class _RegisterBased(_MemoryBased):
     def extreme_ends_on_scalar_pipe(self, lanes: Lanes, indexed: bool) -> bool:
         return False
 
-    def stores_a_pair(self, lanes: Lanes, indexed: bool) -> bool:
-        return False
+    def check_pair(self, core: Core, name: str, dst: LocalTensor, lanes: Lanes, count_form: bool) -> None:
+        pass
 
     def extreme_scratch(self, lanes: Lanes, size: int, count_form: bool, indexed: bool) -> int:
         return 0
@@ -207,11 +279,20 @@ def _extreme(
         if repeats not in (0, 1):
             raise TypeError(f"{name} with a mask and repeatTime also needs srcRepStride")
         repeats, indexed = None, repeats
-    lanes, stride = _lanes(core, name, src, extent, repeats, stride, True)
+    family = _family(core)
+    if repeats is None:
+        lanes, stride = (
+            family.counted_extreme(core, name, local(src, f"{name}'s src").dtype.itemsize, extent),
+            None,
+        )
+    else:
+        lanes, stride = _lanes(core, name, src, extent, repeats, stride, True)
     if lanes is None:
+        family.check_empty(core, name, dst, src)
         return
     core.execute(decoded(core, _decode_extreme, name, dst, src, tmp, lanes, stride, bool(indexed)))
-    if _family(core).extreme_ends_on_scalar_pipe(lanes, indexed):
+    family.leave_extreme_mask(core, lanes, stride is None, indexed)
+    if family.extreme_ends_on_scalar_pipe(lanes, indexed):
         wait_for_vector(core, name)
 
 
@@ -221,12 +302,18 @@ def _lanes(
     """The lanes of either form, and the repeat stride, which is None in the count form."""
     size = local(src, f"{name}'s src").dtype.itemsize
     if repeatTime is None:
+        if not as_int(
+            extent, f"{name}'s count"
+        ):  # it returns before it sets the mask, even with isSetMask off
+            return counted_lanes(core, name, size, 0), None
         return select_lanes(core, name, size, extent, None, isSetMask), None
     repeats = as_int(repeatTime, "repeatTime")
     if not within(core, repeats, 0, 2**31 - 1, f"{name}'s repeatTime"):
         core.stop()
     lanes = select_lanes(core, name, size, extent, min(repeats, 1))
-    if lanes and not core.registers.mask.counter:
+    if lanes and core.registers.mask.counter:
+        _family(core).check_mode(core, name, lanes, repeats)
+    elif lanes:
         lanes = lanes._replace(repeats=repeats, total=repeats * lanes.total)
     return lanes, fitted(stride, 16, f"{name}'s srcRepStride")
 
@@ -295,9 +382,9 @@ def _decode_extreme(
     dtype = common_type(core, name, stride is None, dst, src)
     rules, smallest, size = core.rules, name == "ReduceMin", dtype.itemsize
     source = operand(core, f"{name}'s src", src, lanes, 1, stride)
-    by_vector = _family(core).stores_a_pair(lanes, indexed)
-    writes = [elements(core, f"{name}'s dst", dst, 1, align=2 * size if by_vector else size)]
+    writes = [elements(core, f"{name}'s dst", dst, 1, align=size)]
     if indexed:
+        _family(core).check_pair(core, name, dst, lanes, stride is None)
         writes.append(elements(core, f"{name}'s index", dst[1], 1, UNSIGNED[min(size, 4)], align=1))
         last = (source.span[-1] - src.address) // size - 1
         within(
@@ -306,6 +393,7 @@ def _decode_extreme(
     needed = _family(core).extreme_scratch(lanes, size, stride is None, indexed)
     clobbers = _scratch(core, name, tmp, needed, 2, source, lanes, writes)
     pitch = lanes.per_repeat if stride is None else stride * BLOCK // size
+    zeros_are_equal = core.soc.register_based and indexed
 
     def compute(values: np.ndarray, value: np.ndarray, *index: np.ndarray) -> None:
         first = int(values.argmin() if smallest else values.argmax())
@@ -316,6 +404,8 @@ def _decode_extreme(
             best, where = extremes(values, lanes, lanes.per_repeat, smallest, rules)
             repeat = int(ranks(best, smallest).argmax())
             value[0], lane = best[repeat], int(where[repeat])
+            if zeros_are_equal and not value[0] and not values.all():
+                repeat, lane = (axis[np.argmax(values == 0)] for axis in lanes.positions())
         for out in index:
             out[:] = np.array([repeat * pitch + lane])
 

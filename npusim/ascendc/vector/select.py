@@ -9,7 +9,15 @@ import numpy as np
 from npusim.ascendc.decode import overlap
 from npusim.ascendc.decode.arguments import element
 from npusim.ascendc.decode.cache import decoded
-from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
+from npusim.ascendc.decode.lanes import (
+    Extent,
+    Lanes,
+    check_addresses,
+    has_bits,
+    mask_of,
+    operand,
+    select_lanes,
+)
 from npusim.ascendc.decode.lanewise import Binary
 from npusim.ascendc.types.structs import BinaryRepeatParams
 from npusim.ascendc.types.tensors import LocalTensor, local
@@ -19,10 +27,11 @@ from npusim.ascendc.vector.common import (
     check_order,
     common_type,
     elements,
+    require_normal_mode,
     tensor_at,
 )
-from npusim.ascendc.vector.compare import CmpMask, SetCmpMask
-from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
+from npusim.ascendc.vector.compare import CmpMask, SetCmpMask, require_mask_type
+from npusim.ascendc.vector.flexible import BinaryConfig, note_scalar_in_dst, tensor_and_scalar
 from npusim.ascendc.vector.params import SELMODE
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
@@ -31,7 +40,7 @@ from npusim.machine.memory.local import Buffer, UbOperand
 from npusim.machine.memory.undefined import mark
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.ordering.pipes import V
-from npusim.numerics.dtypes import U8, is_float
+from npusim.numerics.dtypes import U8, UNSIGNED, is_float
 
 SAME_BITS, TENSOR_SCALAR, TENSOR_TENSOR = SELMODE
 #: Select passes its scalar, or the mask's 32-bit address, through this many elements of the scratch area.
@@ -82,9 +91,15 @@ def Select(
     else:
         sources, selMask = _sources(core, selMode, src0, src1, config), local(selMask, "Select's selMask")
         if core.soc.select_uses_scratch:
+            if repeatTime is not None and selMode != SAME_BITS:
+                require_normal_mode(core, "Select")
             _load_register(core, local(dst, "Select's dst"), selMask, selMode)
         extent = count if mask is None else mask
-        _select(core, dst, selMask, sources, selMode, extent, repeatTime, repeatParams, True)
+        instruction = _select(core, dst, selMask, sources, selMode, extent, repeatTime, repeatParams, True)
+        if selMode == TENSOR_SCALAR:
+            note_scalar_in_dst(core, instruction, src1 if sources[0] is src0 else src0)
+        if core.soc.register_based and repeatTime is not None and has_bits(extent):  # in counter mode too
+            core.registers.set_mask(mask_of(core, extent, 128, False))
         if core.soc.select_uses_scratch and repeatTime is None and selMode != TENSOR_SCALAR:
             core.barrier(V)
 
@@ -170,14 +185,18 @@ def _select(
     repeatTime: int | None,
     repeatParams: Binary,
     isSetMask: bool,
-) -> None:
+) -> Instruction | None:
     dtype = local(dst, "Select's dst").dtype
     strides = None if repeatTime is None else BinaryRepeatParams.of(repeatParams).values
-    if lanes := select_lanes(core, "Select", dtype.itemsize, extent, repeatTime, isSetMask):
-        tensors = tuple(source if isinstance(source, LocalTensor) else None for source in sources)
-        scalars = [element(source, dtype) for source in sources if not isinstance(source, LocalTensor)]
-        instruction = decoded(core, _decode, dst, selMask, tensors, mode, lanes, strides)
-        core.execute(instruction, tuple(scalars) if selMask else (CmpMask.of(core).scalar(),))
+    tensors = tuple(source if isinstance(source, LocalTensor) else None for source in sources)
+    lanes = select_lanes(core, "Select", dtype.itemsize, extent, repeatTime, isSetMask)
+    if lanes is None:
+        check_addresses(core, "Select", *filter(None, (dst, selMask, *tensors)))
+        return None
+    scalars = [element(source, dtype) for source in sources if not isinstance(source, LocalTensor)]
+    instruction = decoded(core, _decode, dst, selMask, tensors, mode, lanes, strides)
+    core.execute(instruction, tuple(scalars) if selMask else (CmpMask.of(core).scalar(),))
+    return instruction
 
 
 def _decode(
@@ -191,6 +210,8 @@ def _decode(
 ) -> Instruction:
     """`tensors` has None for a scalar source; `selMask` is None when the bits are in the register."""
     dtype = common_type(core, "Select", strides is None, dst, *filter(None, tensors))
+    if selMask and core.soc.register_based:
+        require_mask_type(core, "Select's selMask", selMask, UNSIGNED.values())
     roles = ("dst", "src0", "src1")
     out, *reads = (
         operand(core, f"Select's {roles[i]}", tensor, lanes, *(strides[i::3] if strides else ()))

@@ -12,6 +12,7 @@ import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, fitted, no_work
 from npusim.ascendc.decode.cache import decoded
+from npusim.ascendc.decode.lanes import check_addresses
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
@@ -21,6 +22,7 @@ from npusim.ascendc.vector.common import (
     check_apart,
     check_order,
     common_type,
+    either,
     elements,
     ranks,
 )
@@ -33,6 +35,7 @@ from npusim.machine.memory.operand import Origin
 from npusim.machine.memory.undefined import mark
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.ordering.pipes import V
+from npusim.machine.registers import Mask
 from npusim.numerics.dtypes import UNSIGNED, as_dtype, bits_of
 
 _RUN = 32
@@ -74,7 +77,7 @@ def Concat(
 def Sort32(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, repeatTime: int) -> None:
     """Each repeat sorts 32 scores of src0, with their uint32 indices from src1, into 32 records."""
     core = current_core()
-    if repeats := _repeats(core, "Sort32", repeatTime):
+    if repeats := _repeats(core, "Sort32", repeatTime, dst, src0, src1):
         core.execute(decoded(core, _decode_sort, "Sort32", dst, src0, src1, repeats, None))
 
 
@@ -95,17 +98,18 @@ def Sort(
         not_modelled(f"the Sort of plain values, as opposed to {_SORT},")
     if local(dst, "Sort's dst").dtype != as_dtype(dtype):
         core.fail("unsupported", f"Sort of {as_dtype(dtype)} into {dst.dtype}: the types must agree")
-    if repeats := _repeats(core, "Sort", repeatTime):
+    if repeats := _repeats(core, "Sort", repeatTime, dst, concat, index):
         scratch = local(tmp, "Sort's tmp") if isFullSort else None
         core.execute(decoded(core, _decode_sort, "Sort", dst, concat, index, repeats, scratch))
         if isFullSort:
             core.barrier(V)
 
 
-def _repeats(core: Core, name: str, repeatTime: int) -> int:
+def _repeats(core: Core, name: str, repeatTime: int, *tensors: LocalTensor) -> int:
     repeats = fitted(repeatTime, 8, f"{name}'s repeatTime")
     if not repeats:
         no_work(core, name, "repeatTime 0")
+        check_addresses(core, name, *tensors)
     return repeats
 
 
@@ -189,9 +193,14 @@ def _decode_sort(
 def Extract(dstValue: LocalTensor, dstIndex: LocalTensor, sorted: LocalTensor, repeatTime: int) -> None:
     """Each repeat splits 32 records into their scores and their indices."""
     core = current_core()
-    if repeats := _repeats(core, "Extract", repeatTime):
-        for instruction in decoded(core, _decode_extract, dstValue, dstIndex, sorted, repeats):
-            core.execute(instruction)
+    if repeats := _repeats(core, "Extract", repeatTime, dstValue, dstIndex, sorted):
+        scores, indices = decoded(core, _decode_extract, dstValue, dstIndex, sorted, repeats)
+        core.execute(scores)
+        if not core.soc.register_based:
+            core.barrier(V)
+        core.execute(indices)
+    if not core.soc.register_based:  # it is two calls of GatherMask with a mask of 0
+        core.registers.mask = Mask(False, 0)
 
 
 def _decode_extract(
@@ -220,43 +229,48 @@ def _decode_extract(
 
 def MrgSort(
     dst: LocalTensor,
-    src: MrgSortSrcList | Sequence[LocalTensor],
-    params: Any,
+    src: MrgSortSrcList | Sequence[LocalTensor] | None = None,
+    params: Any = None,
     sortedNum: list[int] | None = None,
     validBit: int = 15,
     repeatTime: int = 1,
     *,
     isExhaustedSuspension: bool = False,
+    sortList: MrgSortSrcList | Sequence[LocalTensor] | None = None,
+    elementCountList: Sequence[int] | None = None,
 ) -> None:
     """Merge up to four sorted lists of records. With suspension it stops as soon as one list is used up.
 
-    `params` is a MrgSort4Info. In the other form it is the four lengths, and the list `sortedNum` receives how
-    many records each list gave.
+    `params` is a MrgSort4Info. The other form has `sortList` and the four lengths `elementCountList` in their
+    places, and the list `sortedNum` receives how many records each list gave.
     """
-    core = current_core()
+    core, queues, params = current_core(), either(src, sortList), either(params, elementCountList)
     if sortedNum is not None:
         params = MrgSort4Info(params, isExhaustedSuspension, validBit, repeatTime)
     info = params if isinstance(params, MrgSort4Info) else MrgSort4Info(*params)
-    src = src if isinstance(src, MrgSortSrcList) else MrgSortSrcList(*src)
+    queues = queues if isinstance(queues, MrgSortSrcList) else MrgSortSrcList(*queues)
     if as_int(info.validBit, "validBit") not in _LISTS:
         core.fail("out-of-range", f"MrgSort's validBit is {info.validBit}, not 3, 7 or 15")
-    lists = (src.src1, src.src2, src.src3, src.src4)[: _LISTS[info.validBit]]
+    lists = (queues.src1, queues.src2, queues.src3, queues.src4)[: _LISTS[info.validBit]]
     lengths = [fitted(length, 12, "a length of MrgSort") for length in info.elementLengths[: len(lists)]]
-    repeats = _repeats(core, "MrgSort", info.repeatTimes)
+    repeats = _repeats(core, "MrgSort", info.repeatTimes, dst)
     if repeats > 1 and (len(lists) < 4 or len(set(lengths)) > 1 or info.ifExhaustedSuspension):
         core.fail(
             "out-of-range", "MrgSort repeats only with four lists of one length, and without suspension"
         )
     if repeats and not sum(lengths):
         no_work(core, "MrgSort", "only empty lists")
+        check_addresses(core, "MrgSort", dst)
     elif repeats:
         _merge(core, dst, lists, lengths, repeats, info.ifExhaustedSuspension)
     if sortedNum is not None and isExhaustedSuspension:
         sortedNum[:] = GetMrgSortResult()
 
 
-def GetMrgSortResult() -> tuple[Any, ...]:
-    """How many records each of the four lists gave to the last MrgSort with suspension."""
+def GetMrgSortResult(
+    mrgSortList1: Any = None, mrgSortList2: Any = None, mrgSortList3: Any = None, mrgSortList4: Any = None
+) -> tuple[Any, ...]:
+    """Return how many records each list gave to the last MrgSort with suspension (the four references in C++)."""
     unset = Unknown(0, Origin("the counts of MrgSort, which only a merge with suspension sets"))
     return current_core().registers.merged or (unset,) * 4
 

@@ -9,19 +9,30 @@ import numpy as np
 
 from npusim.ascendc.decode.arguments import no_work, within
 from npusim.ascendc.decode.cache import decoded
+from npusim.ascendc.decode.lanes import check_addresses
+from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.tensors import LocalTensor
-from npusim.ascendc.vector.common import check_apart, check_order, common_type, elements, tensor_at
+from npusim.ascendc.vector.common import (
+    check_apart,
+    check_order,
+    common_type,
+    either,
+    elements,
+    inner_event,
+    tensor_at,
+)
 from npusim.ascendc.vector.params import TransDataTo5HDParams, TransposeParamsExt, TransposeType
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
 from npusim.machine.memory.local import BLOCK, UbOperand
 from npusim.machine.memory.unknown import Unknown
-from npusim.machine.ordering.pipes import V
+from npusim.machine.ordering.pipes import S, V
 from npusim.numerics.dtypes import U8, as_dtype
 
 #: The addresses in each list of TransDataTo5HD, and the side of the square that Transpose turns.
 NCHW_CONV_ADDR_LIST_SIZE = _SIDE = 16
+_PLANES = (TransposeType.TRANSPOSE_NCHW2NHWC, TransposeType.TRANSPOSE_NHWC2NCHW)
 
 
 def Transpose(
@@ -29,17 +40,28 @@ def Transpose(
     src: LocalTensor,
     sharedTmpBuffer: LocalTensor | None = None,
     transposeParams: TransposeParamsExt | tuple[int, ...] | None = None,
+    *tiling: Any,
 ) -> None:
     """Transpose a 16 x 16 square of 16-bit elements, or by `transposeParams` convert between NCHW and NHWC."""
     core = current_core()
+    if tiling or isinstance(sharedTmpBuffer, TransposeType) or isinstance(transposeParams, TransposeType):
+        not_modelled("the library's Transpose, which takes a TransposeType and a tiling,")
     n, c, h, w, kind = TransposeParamsExt.of(transposeParams).values
-    if TransposeType(kind) == TransposeType.TRANSPOSE_ND2ND_B16:
+    kind = TransposeType(kind)
+    if transposeParams is None or (kind, h, w) == (TransposeType.TRANSPOSE_ND2ND_B16, _SIDE, _SIDE):
         core.execute(decoded(core, _decode_square, dst, src))
-    elif kind == TransposeType.TRANSPOSE_TYPE_NONE or not n * c * h * w:
-        no_work(core, "Transpose", "an empty shape or no type", vector=False)
-    else:
+    elif kind in _PLANES and n * c * h * w:
         to_nhwc = kind == TransposeType.TRANSPOSE_NCHW2NHWC
         core.execute(decoded(core, _decode_planes, dst, src, sharedTmpBuffer, (n, c, h * w), to_nhwc))
+    elif kind in _PLANES or kind == TransposeType.TRANSPOSE_TYPE_NONE:
+        no_work(core, "Transpose", "an empty shape or no type", vector=False)
+    else:
+        core.tick()
+        core.report(
+            "suspicious",
+            f"Transpose does nothing with {kind.name}, hSize {h} and wSize {w}\n"
+            f"it takes TRANSPOSE_ND2ND_B16 with both sizes {_SIDE}, {_PLANES[0].name} or {_PLANES[1].name}",
+        )
 
 
 def _turning(
@@ -80,6 +102,9 @@ def _decode_planes(
     out, source = (
         elements(core, f"Transpose's {role}", t, n * c * plane) for role, t in (("dst", dst), ("src", src))
     )
+    if c == 1:  # a plain copy
+        check_apart(core, "Transpose", out, source)
+        return _turning(out, source, 1, plane, [])
     tiles = c + 2 if to_nhwc else 2 * c + 1
     scratch = elements(
         core, "Transpose's sharedTmpBuffer", tmp, tiles * max(_SIDE, BLOCK // size) * BLOCK, U8
@@ -89,21 +114,37 @@ def _decode_planes(
     return _turning(out, source, *((c, plane) if to_nhwc else (plane, c)), [scratch])
 
 
-def TransDataTo5HD(dstList: Any, srcList: Any, nchwconvParams: Any, *rest: Any) -> None:
-    """Each repeat transposes the 16 blocks of srcList into the 16 blocks of dstList.
+def TransDataTo5HD(
+    *arguments: Any,
+    dstList: Any = None,
+    srcList: Any = None,
+    nchwconvParams: Any = None,
+    dst: Any = None,
+    src: Any = None,
+) -> None:
+    """`([dtype,] dstList, srcList, nchwconvParams)`: each repeat transposes 16 blocks into 16 blocks.
 
-    The lists hold 16 tensors. With a dtype in front, as `TransDataTo5HD(dtype, dstList, srcList, params)`, they
-    hold UB addresses, and may be uint64 tensors. A single repeat starts one stride past the addresses.
+    The lists hold 16 tensors. With a dtype in front they hold UB addresses, and may be the uint64 tensors `dst` and
+    `src`, whose first four entries are then overwritten. A single repeat starts one stride past the addresses.
     """
-    core, dtype = current_core(), None
-    if rest:
-        dtype, dstList, srcList, (nchwconvParams,) = as_dtype(dstList), srcList, nchwconvParams, rest
+    core = current_core()
+    named = (either(dstList, dst), either(srcList, src), nchwconvParams)
+    given = [*arguments, *(value for value in named if value is not None)]
+    if len(given) not in (3, 4):
+        raise TypeError("write TransDataTo5HD([dtype,] dstList, srcList, nchwconvParams)")
+    dtype = as_dtype(given[0]) if len(given) == 4 else None
+    dstList, srcList, nchwconvParams = given[-3:]
     lists = (_rows(core, "dstList", dstList, dtype), _rows(core, "srcList", srcList, dtype))
+    for table in (dstList, srcList):
+        if isinstance(table, LocalTensor):
+            core.execute(decoded(core, _decode_packing, table))
+            inner_event(core, "TransDataTo5HD", S, V)
     params = TransDataTo5HDParams.of(nchwconvParams)
     if params.repeatTimes:
         core.execute(decoded(core, _decode_lists, *lists, params.values))
     else:
         no_work(core, "TransDataTo5HD", "repeatTimes 0", vector=False)
+        check_addresses(core, "TransDataTo5HD", *lists[0], *lists[1])
 
 
 def _rows(
@@ -121,13 +162,20 @@ def _rows(
 
 
 def _addresses(core: Core, what: str, tensor: LocalTensor) -> list[Any]:
-    """The addresses in a tensor, which the vector pipe reads."""
+    """The addresses in a tensor, which the scalar pipe reads."""
     table = elements(core, what, tensor, _SIDE, np.dtype(np.uint64))
     values = core.execute(
-        Instruction("TransDataTo5HD", V, [table], (), np.ndarray.tolist, Cost("Copy", U8, 1))
+        Instruction("TransDataTo5HD", S, [table], (), np.ndarray.tolist, Cost("scalar", table.dtype))
     )
     origin = None if table.is_defined() else table.origin("TransDataTo5HD", core.site())
     return [Unknown(value, origin) for value in values or [None] * _SIDE]
+
+
+def _decode_packing(core: Core, table: LocalTensor) -> Instruction:
+    """The scalar pipe packs the 16 addresses into the table's first four entries, for the vector pipe to load."""
+    packed = elements(core, "TransDataTo5HD's table of addresses", table, 4, np.dtype(np.uint64))
+    name = "TransDataTo5HD (which packs its addresses in place)"
+    return Instruction(name, S, (), (), lambda: None, Cost("scalar", packed.dtype), clobbers=[packed])
 
 
 def _decode_lists(

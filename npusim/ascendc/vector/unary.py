@@ -3,6 +3,14 @@
 from npusim.ascendc.decode.lanes import Extent
 from npusim.ascendc.decode.lanewise import Lanewise, Unary, issue
 from npusim.ascendc.types.tensors import LocalTensor
+from npusim.ascendc.vector.algorithms import (
+    ExpConfig,
+    LnConfig,
+    ReciprocalConfig,
+    RsqrtConfig,
+    SqrtConfig,
+    configured,
+)
 
 _Abs = Lanewise("Abs")
 _Neg = Lanewise("Neg")
@@ -41,40 +49,45 @@ def Relu(
 
 def Exp(
     dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: ExpConfig | None = None,
 ) -> None:
     """dst = e to the power of src"""
-    issue(_Exp, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+    op = _Exp if config is None else configured(_Exp, config)
+    issue(op, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Ln(
     dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: LnConfig | None = None,
 ) -> None:
     """dst = the natural logarithm of src"""
-    issue(_Ln, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+    op = _Ln if config is None else configured(_Ln, config)
+    issue(op, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Sqrt(
     dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: SqrtConfig | None = None,
 ) -> None:
     """dst = the square root of src"""
-    issue(_Sqrt, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+    op = _Sqrt if config is None else configured(_Sqrt, config)
+    issue(op, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Rsqrt(
     dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: RsqrtConfig | None = None,
 ) -> None:
     """dst = 1 / sqrt(src). On ascend910b it is an estimate, good to about 8 bits."""
-    issue(_Rsqrt, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+    op = _Rsqrt if config is None else configured(_Rsqrt, config)
+    issue(op, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Reciprocal(
     dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: ReciprocalConfig | None = None,
 ) -> None:
     """dst = 1 / src. On ascend910b it is an estimate, good to about 8 bits: Div is exact."""
-    issue(_Reciprocal, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
+    op = _Reciprocal if config is None else configured(_Reciprocal, config)
+    issue(op, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
 # fmt: on

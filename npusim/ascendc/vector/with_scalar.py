@@ -2,6 +2,7 @@
 
 The scalar is first converted to the element type. On ascend950, Adds, Subs, Muls, Divs, Maxs and Mins also
 take it before the tensor, or as the first element of another tensor; `config` then says which of the two holds it.
+Those overloads call their sources `src0` and `src1`.
 """
 
 from functools import cached_property
@@ -13,7 +14,8 @@ from npusim.ascendc.decode.lanes import Extent
 from npusim.ascendc.decode.lanewise import Lanewise, Unary, issue
 from npusim.ascendc.types.tensors import LocalTensor
 from npusim.ascendc.vector.bitwise import logic
-from npusim.ascendc.vector.flexible import BinaryConfig, tensor_and_scalar
+from npusim.ascendc.vector.common import either
+from npusim.ascendc.vector.flexible import BinaryConfig, note_scalar_in_dst, tensor_and_scalar
 from npusim.machine.context import current_core
 
 Config = BinaryConfig | None
@@ -44,12 +46,12 @@ class _Flexible(Lanewise):
     def scalar_first(self) -> Lanewise:
         return _ScalarFirst(self.name, self.operation, flow=self.flow)
 
-    def arranged(self, first: Any, second: Any, config: Config) -> tuple[Lanewise, LocalTensor, Any]:
-        """The instruction, its tensor and its scalar, in whichever way the call gives them."""
-        if type(second) is not LocalTensor:
-            return self, first, second
-        tensor, scalar, swapped = tensor_and_scalar(current_core(), self.name, first, second, config)
-        return self.scalar_first if swapped else self, tensor, scalar
+    def issue_flexibly(self, dst: LocalTensor, first: Any, second: Any, config: Config, *form: Any) -> None:
+        """Run a call whose scalar may come first, or lie in a tensor. `form` is the rest of `issue`'s arguments."""
+        core = current_core()
+        tensor, scalar, swapped = tensor_and_scalar(core, self.name, first, second, config)
+        instruction = issue(self.scalar_first if swapped else self, dst, (tensor,), (scalar,), *form)
+        note_scalar_in_dst(core, instruction, first if swapped else second)
 
 
 _Adds = _Flexible("Adds", "Add")
@@ -66,57 +68,81 @@ _Axpy = _ScalarSecond("Axpy", reads_dst=True, widens=True)
 
 # fmt: off
 def Adds(
-    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    dst: LocalTensor, src: Any = None, scalarValue: Any = None, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
+    src0: Any = None, src1: Any = None,
 ) -> None:
     """dst = src + scalarValue"""
-    op, src, scalarValue = _Adds.arranged(src, scalarValue, config)
-    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    if src1 is None and type(scalarValue) is not LocalTensor:
+        issue(_Adds, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    else:
+        first, second = either(src, src0), either(scalarValue, src1)
+        _Adds.issue_flexibly(dst, first, second, config, count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Subs(
-    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    dst: LocalTensor, src: Any = None, scalarValue: Any = None, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
+    src0: Any = None, src1: Any = None,
 ) -> None:
     """dst = src - scalarValue"""
-    op, src, scalarValue = _Subs.arranged(src, scalarValue, config)
-    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    if src1 is None and type(scalarValue) is not LocalTensor:
+        issue(_Subs, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    else:
+        first, second = either(src, src0), either(scalarValue, src1)
+        _Subs.issue_flexibly(dst, first, second, config, count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Muls(
-    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    dst: LocalTensor, src: Any = None, scalarValue: Any = None, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
+    src0: Any = None, src1: Any = None,
 ) -> None:
     """dst = src * scalarValue"""
-    op, src, scalarValue = _Muls.arranged(src, scalarValue, config)
-    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    if src1 is None and type(scalarValue) is not LocalTensor:
+        issue(_Muls, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    else:
+        first, second = either(src, src0), either(scalarValue, src1)
+        _Muls.issue_flexibly(dst, first, second, config, count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Divs(
-    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    dst: LocalTensor, src: Any = None, scalarValue: Any = None, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
+    src0: Any = None, src1: Any = None,
 ) -> None:
     """dst = src / scalarValue"""
-    op, src, scalarValue = _Divs.arranged(src, scalarValue, config)
-    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    if src1 is None and type(scalarValue) is not LocalTensor:
+        issue(_Divs, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    else:
+        first, second = either(src, src0), either(scalarValue, src1)
+        _Divs.issue_flexibly(dst, first, second, config, count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Maxs(
-    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    dst: LocalTensor, src: Any = None, scalarValue: Any = None, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
+    src0: Any = None, src1: Any = None,
 ) -> None:
     """dst = the larger of src and scalarValue"""
-    op, src, scalarValue = _Maxs.arranged(src, scalarValue, config)
-    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    if src1 is None and type(scalarValue) is not LocalTensor:
+        issue(_Maxs, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    else:
+        first, second = either(src, src0), either(scalarValue, src1)
+        _Maxs.issue_flexibly(dst, first, second, config, count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Mins(
-    dst: LocalTensor, src: Any, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
+    dst: LocalTensor, src: Any = None, scalarValue: Any = None, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
+    src0: Any = None, src1: Any = None,
 ) -> None:
     """dst = the smaller of src and scalarValue"""
-    op, src, scalarValue = _Mins.arranged(src, scalarValue, config)
-    issue(op, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    if src1 is None and type(scalarValue) is not LocalTensor:
+        issue(_Mins, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
+    else:
+        first, second = either(src, src0), either(scalarValue, src1)
+        _Mins.issue_flexibly(dst, first, second, config, count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Ands(
@@ -124,8 +150,7 @@ def Ands(
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
 ) -> None:
     """dst = src0 & src1, of which one is a scalar"""
-    op, src0, src1 = _Ands.arranged(src0, src1, config)
-    issue(op, dst, (src0,), (src1,), count, repeatTime, repeatParams, mask, isSetMask)
+    _Ands.issue_flexibly(dst, src0, src1, config, count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def Ors(
@@ -133,8 +158,7 @@ def Ors(
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: Config = None,
 ) -> None:
     """dst = src0 | src1, of which one is a scalar"""
-    op, src0, src1 = _Ors.arranged(src0, src1, config)
-    issue(op, dst, (src0,), (src1,), count, repeatTime, repeatParams, mask, isSetMask)
+    _Ors.issue_flexibly(dst, src0, src1, config, count, repeatTime, repeatParams, mask, isSetMask)
 
 
 def LeakyRelu(
