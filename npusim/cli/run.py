@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from npusim.cli import flags, output
 from npusim.errors import InputError
 from npusim.findings.tracebacks import user_traceback
+from npusim.host.inputs.structure import STRUCTURES
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.studies.run import run_operator
@@ -25,6 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     flags.add(parser, "op", "--soc", "--shape", "--dtype", "--range", "--seed", "--attr", "--set")
     switch("--edge-values", "mix zeros, halves, extremes, infinities and NaN into the random data")
+    parser.add_argument(
+        "--structure", choices=STRUCTURES, help="give the random data rows and columns of zeros, or the like"
+    )
     flags.add(parser, "--input")
     files("--output", "OUTPUT=FILE", "write an output to a .npy or raw .bin file")
     files("--expect", "OUTPUT=FILE", "compare an output with a device's dump, bit for bit")
@@ -53,6 +57,7 @@ def main(args: argparse.Namespace) -> int:
             range=flags.by_input("--range", args.range, inputs, flags.value_range),
             seed=args.seed,
             edge_values=args.edge_values,
+            structure=args.structure,
             dry=args.dry,
             attrs=flags.literals("--attr", args.attr),
             expect=_one_file_each("--expect", args.expect, outputs),

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from npusim.chips.soc import load_soc
 from npusim.errors import InputError, require_known
 from npusim.findings.log import Finding, KernelFault
 from npusim.findings.tracebacks import user_frames_of
 from npusim.formats.atomic import check_targets
 from npusim.formats.tensors import check_tensor_writable, load_tensor, save_tensor
 from npusim.host.expected import compare_output, describe
-from npusim.host.inputs.request import EVERY, InputRequest, make_inputs, paths_of
+from npusim.host.inputs.request import EVERY, InputRequest, Inputs, make_inputs, paths_of
 from npusim.host.interface import Call, OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
@@ -22,8 +23,12 @@ from npusim.machine.core import Core
 from npusim.machine.device import Device
 from npusim.machine.observer import Observer
 from npusim.machine.options import Options
+from npusim.studies.guards import Heartbeat, Stalled, Watchdog, stalled
 
 FilePath = str | os.PathLike[str]
+
+#: The CPU time after which Python code of a tiling or a kernel that issues no instruction is an endless loop.
+STALL_SECONDS = 10.0
 
 
 def run_operator(
@@ -35,6 +40,7 @@ def run_operator(
     range: Any = None,
     seed: int = 0,
     edge_values: bool = False,
+    structure: str | None = None,
     dry: bool = False,
     attrs: Mapping[str, Any] | None = None,
     expect: Mapping[str, FilePath] | None = None,
@@ -59,19 +65,27 @@ def run_operator(
     inputs, expect, outputs, attrs = (dict(given or {}) for given in (inputs, expect, outputs, attrs))
     if expect and settings.record == "none":  # the core and tile of a difference come from the recording
         settings = dataclasses.replace(settings, record="summary")
-    if progress:
-        settings = dataclasses.replace(settings, observers=(*settings.observers, _Progress(progress)))
+    heartbeat = Heartbeat()
+    observers = (*settings.observers, heartbeat, *([_Progress(progress)] if progress else []))
+    settings = dataclasses.replace(settings, observers=observers)
     if expect_ulp is not None and (expect_ulp < 0 or not expect):
         raise InputError("a distance in ULPs is 0 or more, and needs an expected file (--expect)")
     request = InputRequest(
-        inputs, _by_input(shape), _by_input(dtype), _by_input(range), attrs, seed, edge_values, dry
+        inputs, _by_input(shape), _by_input(dtype), _by_input(range), attrs, seed, edge_values, dry, structure
     )
     _check_outputs(op, [*expect, *outputs], request, settings)
     _check_files(op, request, expect, outputs, [report, trace])
-    made = make_inputs(op, request, settings)
-    call = op.bind((), {**made.tensors, **made.attrs, "options": settings})
-    dumps = _load_expected(op, call, expect) if expect else {}
-    run = op.attempt(call)
+    run, made, dumps = Run(op.name, load_soc(settings.soc), settings), Inputs({}, {}, {}, []), {}
+    try:
+        with Watchdog(heartbeat.pulse, STALL_SECONDS):
+            made = make_inputs(op, request, settings)
+            call = op.bind((), {**made.tensors, **made.attrs, "options": settings})
+            dumps = _load_expected(op, call, expect) if expect else {}
+            run = op.new_run(call)
+            op.attempt(call, run=run)
+    except Stalled as stall:
+        run.complete = False
+        run.findings.append(stalled(stall, STALL_SECONDS))
     if run.exception and not user_frames_of(run.exception):  # no line of the user's to point at
         raise run.exception
     run.origins = made.origins

@@ -12,6 +12,7 @@ from npusim.errors import InputError, require_known
 from npusim.formats.tensors import RAW_SUFFIXES, load_tensor
 from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs, range_misfit
 from npusim.host.inputs.edge_values import with_edge_values
+from npusim.host.inputs.structure import with_structure
 from npusim.host.interface import OperatorBase
 from npusim.host.parameters import Input
 from npusim.host.spec import Spec, each, mapped, spec_of
@@ -38,6 +39,8 @@ class InputRequest:
     seed: int = 0
     edge_values: bool = False
     dry: bool = False
+    #: One of `structure.STRUCTURES`.
+    structure: str | None = None
 
 
 @dataclass
@@ -204,6 +207,8 @@ def _filled(
     }
     drawn = {item.name: specs[item.name] for item in valued if item.name in specs}
     values = random_inputs(operator, drawn, request.seed, ranges)
+    if request.structure is not None:
+        values = with_structure(operator, values, request.structure, request.seed, ranges)
     if request.edge_values:
         values = with_edge_values(operator, values, request.seed, ranges)
     origins, warnings = {}, []
@@ -219,6 +224,7 @@ def _filled(
                 if item.name in ranges or is_float(spec.dtype):  # a declared range may serve several dtypes
                     warnings.append(range_misfit(item.name, spec.dtype, low, high))
             edges = " with edge values" if request.edge_values and not item.value else ""
+            edges += f" as structure '{request.structure}'" if request.structure and not item.value else ""
             origins[item.name] = f"random in [{low:g}, {high:g}]{edges}, seed {request.seed}"
     stand_ins = {name: mapped(spec_of, value) for name, value in loaded.items()}
     return Inputs({**specs, **stand_ins, **values}, dict(attrs), origins, [*filter(None, warnings)])

@@ -17,7 +17,7 @@ from npusim.host.interface import Call
 from npusim.host.spec import each
 from npusim.host.tiling import Tiling
 from npusim.studies.check.case import Case, Subject
-from npusim.studies.check.guards import Endless, LineLimit
+from npusim.studies.guards import ADVICE, Endless, LineLimit
 
 #: No case has tensors that add up to more than a device can hold.
 DEVICE_MEMORY = 64 << 30
@@ -121,10 +121,7 @@ def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Planned:
 
 def endless(loop: Endless, lines: int, what: str) -> Finding:
     file, line = loop.site.file, loop.site.line
-    message = (
-        f"{what} has run {lines} lines of Python without an end\nlook for a loop that does not advance; "
-        "`npusim run` counts only instructions, so it stays in this loop until Ctrl-C"
-    )
+    message = f"{what} has run {lines} lines of Python without an end\n{ADVICE}"
     return Finding("budget", "error", message, None, file, line, source=linecache.getline(file, line).strip())
 
 

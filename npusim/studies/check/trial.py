@@ -12,10 +12,10 @@ from npusim.host.run import Run
 from npusim.studies.check.case import Case, Mode, Ranges, Subject
 from npusim.studies.check.data import Data, draw
 from npusim.studies.check.effort import MOST_DATA, PER_CASE, PER_ELEMENT, PER_LINE, SMALL, launch_work
-from npusim.studies.check.guards import Endless, LineLimit, Stalled, Watchdog
 from npusim.studies.check.planning import ENDLESS_LINES, Kind, Planned, call_of, endless, plan
 from npusim.studies.check.verdict import Verdict
 from npusim.studies.check.watch import Behaviour, Watch
+from npusim.studies.guards import Endless, LineLimit, Stalled, Watchdog
 
 
 @dataclass
