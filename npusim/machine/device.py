@@ -74,6 +74,8 @@ class Device:
         self.stopped: set[int] = set()
         #: Uses of undefined GM, each with its report. A race between cores may be the cause, and outranks it.
         self.undefined_uses: list[tuple[Origin, Callable[[], object]]] = []
+        #: What a front end wants to judge once the outputs are complete.
+        self.last_checks: list[Callable[[], None]] = []
         self._waiting: list[_Waiter] = []
         self._blocked: list[_Blocked] = []
 

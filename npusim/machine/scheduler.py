@@ -41,6 +41,8 @@ class Scheduler:
                     device.ready.popleft().switch()
                 device.end_epoch()
             ending.judge_outputs(device, site)
+            while device.last_checks:
+                device.last_checks.pop()()
         finally:
             device.unstarted.clear()
             for thread in threads:

@@ -267,6 +267,15 @@ class GlobalTensor(_Tensor):
         tensor.given = _ARGUMENT
         return tensor
 
+    @staticmethod
+    def over(allocation: Allocation, dtype: Any, address: int, limit: int | None = None) -> GlobalTensor:
+        """A tensor from byte `address` of an allocation on."""
+        tensor = _new(GlobalTensor)
+        dtype, tensor.bits = element_type(dtype)
+        tensor.allocation, tensor.dtype = tensor.key = allocation, dtype
+        tensor.address, tensor.limit, tensor.given = address, limit, None
+        return tensor
+
     def SetGlobalBuffer(self, buffer: GlobalTensor, bufferSize: int | None = None) -> GlobalTensor:
         """Point at `buffer`. As on the device, `bufferSize` (in elements) limits nothing."""
         if not isinstance(buffer, GlobalTensor):

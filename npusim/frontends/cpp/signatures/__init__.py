@@ -1,0 +1,1 @@
+"""The C++ declarations of `npusim.ascendc`, generated from its Python signatures."""
