@@ -141,6 +141,10 @@ dtypes:
   Transpose: float16 int16 uint16
   Sort Sort32 MrgSort Concat Extract: float16 float32
 
+# [doc] the same pages. The chip has these and npusim does not.
+dtypes_not_modelled:
+  Add Sub Mul Div Abs Adds Subs Muls Divs Duplicate Select: complex64*
+
 # [doc] MANUAL Memory矢量计算/类型转换/Cast.md; [src] impl/basic_api/dav_3510/kernel_operator_vec_vconv_impl.h
 casts:
   float32 to float16: RINT FLOOR CEIL ROUND TRUNC ODD NONE

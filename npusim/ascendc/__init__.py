@@ -138,7 +138,14 @@ if TYPE_CHECKING:  # each is imported on first use
     )
     from npusim.ascendc.runtime.pools import TBufPool
     from npusim.ascendc.runtime.queues import TBuf, TQue, TQueBind
-    from npusim.ascendc.runtime.sync import PipeBarrier, SetFlag, SyncAll, WaitFlag
+    from npusim.ascendc.runtime.sync import (
+        DEFAULT_SYNC_ALL_CONFIG,
+        PipeBarrier,
+        SetFlag,
+        SyncAll,
+        SyncAllConfig,
+        WaitFlag,
+    )
     from npusim.ascendc.runtime.system import (
         MAX_REPEAT_TIMES,
         ONE_BLK_SIZE,

@@ -32,6 +32,8 @@ class Soc:
     rules: Rules
     #: Instruction name to (the types of its count form, the types of its other forms). Types go by name here.
     dtype_table: Table
+    #: The same for the types that the chip has and npusim lacks.
+    dtypes_not_modelled: Table
     #: (source type, target type) to round modes.
     casts: Table
     casts_not_modelled: Table
@@ -128,7 +130,16 @@ _RULES: dict[str, read.Reader] = {
     name: read.flag if hint is bool else read.choice(*get_args(hint))
     for name, hint in get_type_hints(Rules).items()
 }
-KEYS = (*_READERS, "numerics", "rules", "dtypes", "casts", "casts_not_modelled", "timing")
+KEYS = (
+    *_READERS,
+    "numerics",
+    "rules",
+    "dtypes",
+    "dtypes_not_modelled",
+    "casts",
+    "casts_not_modelled",
+    "timing",
+)
 
 
 def build_soc(written: Mapping[str, Any], base: Soc | None = None) -> Soc:
@@ -149,6 +160,7 @@ def build_soc(written: Mapping[str, Any], base: Soc | None = None) -> Soc:
         **values,
         rules=_rules(given.get("rules", given.get("numerics")), base),
         dtype_table=read.dtype_table(given.get("dtypes"), old("dtype_table")),
+        dtypes_not_modelled=read.dtype_table(given.get("dtypes_not_modelled"), old("dtypes_not_modelled")),
         timing=read.merged("timing", given.get("timing"), old("timing")),
     )
     _check(soc)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from npusim.ascendc.missing import not_modelled
 from npusim.machine.context import report
 from npusim.machine.core import Core
 from npusim.machine.memory.unknown import Unknown
@@ -57,6 +58,8 @@ def require(core: Core, name: str, dtype: np.dtype, count_form: bool = True) -> 
         return
     if soc.accepts(name, dtype):
         core.fail("unsupported", f"{name} takes {dtype} only in its count form on {soc.name}")
+    if dtype.name in soc.dtypes_not_modelled.get(name, ((),))[0]:
+        not_modelled(f"{name} on {dtype}")
     legal = ", ".join(map(str, soc.dtypes(name, count_form)))
     if not legal:
         core.fail("unsupported", f"{soc.name} has no {name}")

@@ -57,6 +57,8 @@ class Lanewise:
     ) -> tuple[Function, Function | None]:
         """Check the element types. Returns the value function, and its twin without rounding if it rounds."""
         source = sources[0] if sources else dst
+        if source.kind == "c":  # Abs takes it into a real type
+            require(core, self.name, source, count_form)
         widening = self.widens and (source, dst) == (F16, F32)
         if any(dtype != source for dtype in sources) or (source != dst and not widening):
             message = f"{self.name} into {dst} from {' and '.join(map(str, sources))}: the types must agree"

@@ -8,6 +8,7 @@ import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, no_work, require, require_register_based, within
 from npusim.ascendc.decode.cache import decoded_copy
+from npusim.ascendc.decode.lanes import check_addresses
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.movement import nddma
 from npusim.ascendc.movement.loops import in_loop_mode
@@ -21,7 +22,7 @@ from npusim.ascendc.movement.transfers import (
     decode_within_ub,
 )
 from npusim.ascendc.types.elements import bytes_of_scalar
-from npusim.ascendc.types.enums import PaddingMode
+from npusim.ascendc.types.enums import PaddingMode, TPosition
 from npusim.ascendc.types.structs import (
     DataCopyExtParams,
     DataCopyPadExtParams,
@@ -32,6 +33,7 @@ from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, bytes_of, lo
 from npusim.machine.context import CORE, current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Instruction
+from npusim.machine.memory.gm import LOAD_SLACK
 from npusim.machine.memory.local import BLOCK
 from npusim.machine.memory.operand import Origin
 from npusim.machine.memory.unknown import Unknown
@@ -122,8 +124,11 @@ def _as_structs(params: Any, padParams: Any) -> tuple[Any, Any]:
     return params, padParams
 
 
-def SetPadValue(paddingValue: Any, dtype: Any = None) -> None:
-    """Set what DataCopyPad pads with when `isPad` is false. A plain number takes the type of the copy."""
+def SetPadValue(paddingValue: Any, dtype: Any = None, *, pos: TPosition = TPosition.MAX) -> None:
+    """Set what DataCopyPad pads with when `isPad` is false. A plain number takes the type of the copy.
+
+    `pos` has no effect on these chips.
+    """
     if dtype is not None:  # the type may come first, as a template argument would
         paddingValue, dtype = (
             (dtype, paddingValue) if isinstance(paddingValue, type | np.dtype) else (paddingValue, dtype)
@@ -186,7 +191,7 @@ def _element_type(core: Core, name: str, dst: Any, src: Any) -> np.dtype:
         core.fail(
             "unsupported", f"{message}\nuse Cast, or retype one side with ReinterpretCast or SetGlobalBuffer"
         )
-    require(core, name, U8 if dst.dtype == np.bool_ else dst.dtype)
+    require(core, name, U8 if dst.dtype in (np.bool_, "int4") else dst.dtype)
     return dst.dtype
 
 
@@ -198,7 +203,7 @@ def _decode_blocks(core: Core, dst: Any, src: Any, fields: Any) -> Decoded:
         elements = extent
         if not within(core, elements, 0, 2**32 - 1, "DataCopy's count"):
             core.stop()
-        size = bytes_of(elements, dtype)
+        size = elements if dtype == "int4" else bytes_of(elements, dtype)  # the vendor counts int4 in bytes
         count, length, src_gap, dst_gap = 1, size - size % BLOCK, 0, 0
         if size != length:
             core.report(
@@ -270,9 +275,23 @@ def _transfer(
     within(core, bursts.count, 0, _MOST_BURSTS, "blockCount", "split the copy into several")
     if not bursts.count or not bursts.length:
         no_work(core, name, "a length of 0" if bursts.count else "blockCount 0", vector=False)
+        _check_empty(core, name, dst, src)
         return Decoded(None)
     if isinstance(src, GlobalTensor):
         return Decoded(*decode_load(core, name, local(dst, "dst"), src, bursts, padding), align)
     if isinstance(dst, GlobalTensor):
         return Decoded(decode_store(core, name, dst, src, bursts, padding.compact, atomic), False, align)
     return Decoded(decode_within_ub(core, name, dst, src, bursts))
+
+
+def _check_empty(core: Core, name: str, *tensors: Tensor) -> None:
+    """Check the addresses of a copy that moves nothing. Its note keeps it out of the cache, so each call comes here."""
+    for tensor in tensors:
+        if isinstance(tensor, LocalTensor):
+            check_addresses(core, name, tensor)
+        elif not 0 <= tensor.address < tensor.allocation.size + LOAD_SLACK:
+            core.report(
+                "suspicious",
+                f"{name} moves nothing, but at byte {tensor.address} of {tensor.allocation.label}, which has "
+                f"{tensor.allocation.size} B\nthe device may check that address: skip the call when it is empty",
+            )

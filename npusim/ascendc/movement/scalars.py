@@ -12,14 +12,14 @@ from npusim.machine.memory.unknown import Unknown
 from npusim.numerics.dtypes import F32, as_dtype
 
 
-def DataCacheCleanAndInvalid(*arguments: Any) -> None:
-    """`([dtype,] entireType, [dcciDst,] tensor)`: write scalar stores back to GM, for DMA and other cores to see.
+def DataCacheCleanAndInvalid(*arguments: Any, dst: LocalTensor | GlobalTensor | None = None) -> None:
+    """`([dtype,] entireType, [dcciDst,] dst)`: write scalar stores back to GM, and forget what was read from it.
 
     CacheLine.SINGLE_CACHE_LINE covers the 64 B line at the tensor's address, ENTIRE_DATA_CACHE everything.
     """
     core = current_core()
     core.tick_while_polling()
-    tensor = next((given for given in arguments if isinstance(given, LocalTensor | GlobalTensor)), None)
+    tensor = next((given for given in arguments if isinstance(given, LocalTensor | GlobalTensor)), dst)
     scope = next((given for given in arguments if isinstance(given, CacheLine)), None)
     if tensor is None or scope is None:
         raise TypeError("write DataCacheCleanAndInvalid(dtype, CacheLine..., [DcciDst...,] tensor)")

@@ -1,15 +1,16 @@
 """Synchronisation by hand: flags between pipes, barriers, and the barrier across cores."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from npusim.ascendc.decode.arguments import as_int, within
+from npusim.ascendc.decode.arguments import as_int, require_register_based, within
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.enums import EVENT_PIPES, HardEvent, pipe_t
 from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
+from npusim.machine.instruction import Cost, Instruction
 from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.local import BLOCK, UbOperand
 from npusim.machine.ordering import pipes
@@ -63,16 +64,42 @@ def PipeBarrier(pipe: pipe_t) -> None:
         not_modelled(f"{pipe_t(pipe).name}, of the cube unit,")
 
 
+@dataclass(frozen=True)
+class SyncAllConfig:
+    """The pipes on which the hardware SyncAll of ascend950 signals and waits. Only the default is modelled."""
+
+    triggerPipe: pipe_t = pipe_t.PIPE_ALL
+    waitPipe: pipe_t = pipe_t.PIPE_ALL
+
+
+DEFAULT_SYNC_ALL_CONFIG = SyncAllConfig()
+
+
 def SyncAll(
     gmWorkspace: GlobalTensor | None = None,
     ubWorkspace: LocalTensor | None = None,
     usedCores: int = 0,
     *,
     isAIVOnly: bool = True,
+    config: SyncAllConfig | None = None,
 ) -> None:
-    """Drain every pipe, then wait for all cores. The software form needs 32 B a core of zeroed GM and of UB."""
+    """Drain every pipe, then wait for all cores.
+
+    The software form needs 32 B a core of zeroed GM, in which it counts its calls, and of UB, which it overwrites.
+    """
     core = current_core()
     core.tick()
+    if not isAIVOnly:
+        core.fail(
+            "deadlock",
+            "SyncAll with isAIVOnly off waits for the cube cores, and this kernel runs on none\nleave isAIVOnly on",
+        )
+    if config is not None:
+        require_register_based(core, "SyncAll with a config")
+        if (
+            config if isinstance(config, SyncAllConfig) else SyncAllConfig(*config)
+        ) != DEFAULT_SYNC_ALL_CONFIG:
+            not_modelled("SyncAll on single pipes")
     block_dim = core.device.block_dim
     expected = as_int(usedCores, "usedCores") or block_dim
     within(core, expected, 1, block_dim, "SyncAll's usedCores")
@@ -82,25 +109,39 @@ def SyncAll(
             f"SyncAll waits for {expected} blocks, but {core.soc.name} runs only {core.soc.vector_cores} at once\n"
             "launch no more blocks than there are vector cores",
         )
-    if gmWorkspace is not None:
-        _check_workspaces(core, gmWorkspace, ubWorkspace, expected * BLOCK)
     core.barrier(None)
-    core.sync_all(expected)
+    if gmWorkspace is None:
+        core.sync_all(expected)
+    else:
+        _sync_in_software(core, gmWorkspace, local(ubWorkspace, "SyncAll's ubWorkspace"), expected)
 
 
-def _check_workspaces(core: Core, gm: GlobalTensor, ub: Any, size: int) -> None:
-    ub = local(ub, "SyncAll's ubWorkspace")
-    UbOperand(core, "SyncAll's ubWorkspace", ub.buffer, ub.address, U8, size)
-    counters = GmOperand(core, "SyncAll", gm.allocation, True, size)
+def _sync_in_software(core: Core, gm: GlobalTensor, ub: LocalTensor, cores: int) -> None:
+    """Each core adds 1 to its own counter in GM, and copies all counters to UB until the others have too."""
+    copy = UbOperand(core, "SyncAll's ubWorkspace", ub.buffer, ub.address, U8, cores * BLOCK)
+    counters = GmOperand(core, "SyncAll", gm.allocation, True, cores * BLOCK)
     counters.seek(gm.address)
-    if core.options.edge_cores_only:  # a core that was left out may be the one to clear them
-        return
-    own = slice(core.index * BLOCK, (core.index + 1) * BLOCK)
-    if counters.inside and not counters.is_defined() and counters.taint()[own].any():
-        core.report(
-            "uninitialized", f"SyncAll counts in {gm.allocation.label}, which is undefined\nzero it first"
-        )
-    elif counters.inside and not core.dry and np.any(counters.load()[own]):
-        core.report(
-            "deadlock", f"SyncAll counts in {gm.allocation.label}, which does not start at 0\nzero it first"
-        )
+    # What the counters read after each earlier call. A core that was left out may be the one to clear them.
+    counts: list[int] = core.device.shared.setdefault(("SyncAll", gm.allocation, gm.address), [0])
+    rounds = len(counts)
+    if counters.inside and not core.options.edge_cores_only:
+        _check_counter(core, counters, counts[-1])
+    core.execute(Instruction("SyncAll", pipes.S, (), (), lambda: None, Cost("scalar", U8), clobbers=[copy]))
+    core.barrier(None)
+    core.sync_all(cores)
+    # The first core to go on counts for all. These stores race with nothing: the device repeats them until seen.
+    if len(counts) == rounds and counters.inside and gm.allocation.bytes is not None:
+        words = gm.allocation.bytes[gm.address : gm.address + cores * BLOCK].view(np.int32)[:: BLOCK // 4]
+        words += 1
+        counts.append(int(words[0]))
+
+
+def _check_counter(core: Core, counters: GmOperand, count: int) -> None:
+    """This core's block holds zeros, or the `count` that the last call left."""
+    own, where = slice(core.index * BLOCK, (core.index + 1) * BLOCK), counters.holder.label
+    if not counters.is_defined() and counters.taint()[own].any():
+        core.report("uninitialized", f"SyncAll counts in {where}, which is undefined\nzero it first")
+    elif not core.dry:
+        words = counters.load()[own].view(np.int32)
+        if words[1:].any() or (words[:1].any() and words[0] != count):
+            core.report("deadlock", f"SyncAll counts in {where}, which does not start at 0\nzero it first")
