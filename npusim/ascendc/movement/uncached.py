@@ -68,6 +68,7 @@ def WriteGmByPassDCache(addr: GlobalTensor, value: Any) -> None:
     DataSyncBarrier stands between them."""
     core = current_core()
     write = _instruction(core, _decode_write, "WriteGmByPassDCache", addr)
+    core.tick()  # the instruction before it, which is all that an unfenced flag then releases
     core.execute(write, (bytes_of_scalar(value, addr.dtype),), addr.address)
     core.registers.unfenced = core.registers.unfenced or core.issued
 
