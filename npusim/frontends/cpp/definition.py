@@ -83,8 +83,11 @@ class Definition:
         self.cpp_names = dict(zip(input_names, input_names, strict=True)) | {
             output.name: item["name"] for output, item in zip(self.outputs, self._outputs, strict=True)
         }
-        #: The inputs that hold one element.
-        self.scalars = [item["name"] for item in self._inputs if item.get("scalar")]
+        #: The inputs that an aclnn caller gives as numbers, and those of them that may hold several.
+        self.scalars = [
+            item["name"] for item in self._inputs if item.get("scalar") or item.get("scalar_list")
+        ]
+        self.scalar_lists = [item["name"] for item in self._inputs if item.get("scalar_list")]
         #: The outputs that have an input's shape, with that input.
         self.shaped_like = {
             output.name: item["follow_shape"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -73,10 +73,11 @@ class TilingData:
         return tuple(values) if field.shape else values[0]
 
 
-def kernel_structs(layouts: list[Any]) -> str:
+def kernel_structs(layouts: list[Any], skipped: Container[str]) -> str:
     """The C++ structs that the vendor's build generates for a kernel from BEGIN_TILING_DATA_DEF.
 
     A nested struct of the library, such as SoftMaxTiling, is one that the kernel's headers have already.
+    `skipped` are those that the kernel's own files define.
     """
     structs: dict[str, str] = {}
 
@@ -85,7 +86,7 @@ def kernel_structs(layouts: list[Any]) -> str:
             return f"{_cpp_type(layout)} {name}"
         if layout[0] == "array":
             return declared(f"{name}[{layout[1]}]", layout[2])
-        if layout[4]:
+        if layout[4] and struct_name(layout) not in skipped:
             members = "".join(f"  {declared(member, inner)};\n" for member, _, inner in layout[3])
             structs.setdefault(
                 struct_name(layout), f"struct alignas(8) {struct_name(layout)} {{\n{members}}};\n"

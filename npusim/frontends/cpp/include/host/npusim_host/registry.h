@@ -118,7 +118,7 @@ struct OpParamDef : npusim::host::Record {
   OpParamDef& Follow(const char* input, FollowType what = FollowType::ALL);
   OpParamDef& ValueDepend(Option option, DependScope scope = DependScope::ALL);
   OpParamDef& Scalar();
-  OpParamDef& ScalarList() { return Scalar(); }
+  OpParamDef& ScalarList();
   OpParamDef& InitValue(uint64_t value);
   OpParamDef& InitValue(const ScalarVar& value) { return InitValue(std::vector<ScalarVar>{value}); }
   OpParamDef& InitValue(const std::vector<ScalarVar>& values);
