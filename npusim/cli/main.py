@@ -20,7 +20,7 @@ from npusim.version import __version__
 #: Each has a module of its name here, with `add_arguments(parser)` and `main(args) -> exit status`.
 COMMANDS = {
     "list": "list the built-in operators and chips",
-    "new": "write a working one-file operator to edit",
+    "new": "write a working operator to edit, in Python or C++",
     "run": "run an operator and compare it with its golden function",
     "check": "search shapes, dtypes and chips for a fault",
     "cases": "run an ATK, TTK or msOpST case file",

@@ -34,6 +34,7 @@ class CompileError(InputError):
     """The C++ does not build. `output` holds everything that the compiler printed."""
 
     output = ""
+    fatal = True
 
 
 def compile_error(printed: bytes, subject: str) -> CompileError:

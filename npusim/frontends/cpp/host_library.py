@@ -31,11 +31,7 @@ SHARED_HEADERS = _HERE / "include" / "shared"
 #: No such folder exists. The compiler is told that it holds our headers under the vendor's names.
 _VENDOR_NAMES = "/npusim-host-headers"
 #: What g++, which builds host code for the device, lets pass.
-_LENIENT = (
-    "-Wno-c++11-narrowing",
-    "-Wno-missing-template-arg-list-after-template-kw",
-    "-Wno-non-pod-varargs",
-)
+_LENIENT = ("-Wno-non-pod-varargs",)
 _MOST_AXES = 25
 _ATTR_CODES = {"bool": "?", "int": "q", "float": "f"}
 
@@ -58,7 +54,7 @@ class HostLibrary:
     def __init__(self, sources: Sequence[Path], own: Sequence[Path], flags: Sequence[str], name: str) -> None:
         """`own` are the folders whose headers outrank ours; those in `flags` do not."""
         common = [
-            *guard.HOST_FLAGS,
+            *guard.host_flags(),
             *_LENIENT,
             f"-I{_HEADERS}",
             f"-I{SHARED_HEADERS}",
@@ -68,7 +64,7 @@ class HostLibrary:
         header = build.precompile(
             _HEADERS / "npusim_host" / "toolkit.h", [*common, "-fpch-instantiate-templates"]
         )
-        folders = [*build.user_flags(own, {}), f"-I{_VENDOR_NAMES}", f"-I{guard.generated_include()}"]
+        folders = [*build.user_flags(own, {}), f"-I{_VENDOR_NAMES}"]
         objects = [build.compile_object(source, [*common, *folders, *flags], header) for source in sources]
         self._worker = _worker(build.link([*objects, *_runtime(), guard.runtime_library()], name))
         described = json.loads(os.fsdecode(self._worker.call("npusim_describe", b"")))

@@ -52,6 +52,7 @@ constexpr int32_t kDataTypeSizeBitOffset = 1000;
 // Bytes; for a type of under a byte, kDataTypeSizeBitOffset plus its bits; -1 for a type with no size.
 int GetSizeByDataType(DataType type);
 int64_t GetSizeInBytes(int64_t count, DataType type);
+const char* GetFormatName(Format format);
 inline int32_t GetPrimaryFormat(int32_t format) { return format & 0xff; }
 
 class AscendString {
