@@ -69,7 +69,10 @@ def write_operator(
     """`head` goes before the host's code and the kernel's. `files` are more texts, by path."""
     texts = {
         "op_host/my_op.cpp": HOST.format(
-            head=head, tiling=tiling, definition=definition, infer="" if infer is None else INFER.format(infer)
+            head=head,
+            tiling=tiling,
+            definition=definition,
+            infer="" if infer is None else INFER.format(infer),
         ),
         "op_kernel/my_op.cpp": KERNEL.format(
             head="" if "TILING_DATA_DEF" in head or "tiling_api" in head or "util.h" in head else head,

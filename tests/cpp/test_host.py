@@ -165,8 +165,13 @@ def keyed(tmp_path_factory):
 def test_a_template_key_packs_places_in_the_list_from_the_low_bit(keyed):
     for size, key, value in ((3, 0b0010, 3), (100, 0b0111, -100)):
         run = keyed.run(np.ones(size, F32))
-        assert (run.tiling.key, run.tiling.template["VALUE"]) == (key, size) and (run.outputs["y"] == value).all()
-    assert keyed.run(X[:3], overrides={"key": 0}, on_fault="report").tiling.template == {"NEGATE": 0, "VALUE": 2}
+        assert (run.tiling.key, run.tiling.template["VALUE"]) == (key, size) and (
+            run.outputs["y"] == value
+        ).all()
+    assert keyed.run(X[:3], overrides={"key": 0}, on_fault="report").tiling.template == {
+        "NEGATE": 0,
+        "VALUE": 2,
+    }
 
 
 @pytest.mark.parametrize(("size", "reason"), [(4, "ASCENDC_TPL_SEL does not select"), (5, "does not list")])
@@ -235,13 +240,17 @@ def test_the_users_workspace_comes_after_the_systems(tmp_path):
 
 def test_an_output_whose_shape_is_not_given(tmp_path):
     definition = 'Input("z").DataType({ge::DT_FLOAT});' + X_TO_Y
-    folder = write_operator(tmp_path, definition=definition, infer="", tensors="z x y", kernel="Store<float>(y, 1, 1);")
+    folder = write_operator(
+        tmp_path, definition=definition, infer="", tensors="z x y", kernel="Store<float>(y, 1, 1);"
+    )
     op = npusim.load_operator(folder)
     with pytest.raises(InputError, match="does not infer the shape of 'y'.* --shape y="):
         op(X, X[:1])
     with pytest.raises(KernelFault, match="no shape is inferred for 'y'.* --shape y="):
         op(X, X)
-    told = npusim.cpp_operator(folder, infer=lambda ctx: Spec(1, F32), inputs=[npusim.Input("x", range=(1, 2))])
+    told = npusim.cpp_operator(
+        folder, infer=lambda ctx: Spec(1, F32), inputs=[npusim.Input("x", range=(1, 2))]
+    )
     assert told(X, X).tolist() == [1] and [item.range for item in told.inputs] == [None, (1, 2)]
 
 
@@ -285,7 +294,7 @@ def test_each_chip_has_its_own_folder_and_headers_come_from_the_repository(tmp_p
         ("", [True, True]),
         ("add_kernel_sources(AUTO_SYNC false)", [False, False]),
         ("# add_kernel_sources(AUTO_SYNC false)", [True, True]),
-        ("add_kernel_sources(\r\n COMPUTE_UNITS ascend950\r\n AUTO_SYNC FALSE OPTIONS \"-g\")", [True, False]),
+        ('add_kernel_sources(\r\n COMPUTE_UNITS ascend950\r\n AUTO_SYNC FALSE OPTIONS "-g")', [True, False]),
         ("add_ops_compile_options(ALL OPTIONS --cce-auto-sync=off)", [False, False]),
         ("add_ops_compile_options(Other OPTIONS --cce-auto-sync=off)", [True, True]),
         ("add_ops_compile_options(MyOp COMPUTE_UNIT Ascend910B1 OPTIONS --cce-auto-sync=off)", [False, True]),
@@ -293,7 +302,9 @@ def test_each_chip_has_its_own_folder_and_headers_come_from_the_repository(tmp_p
 )
 def test_the_build_files_set_auto_sync(tmp_path, cmake, expected):
     directory = Directory(write_operator(tmp_path, files={"op_kernel/CMakeLists.txt": cmake}))
-    assert [directory.auto_sync("MyOp", npusim.load_soc(soc)) for soc in ("ascend910b", "ascend950")] == expected
+    assert [
+        directory.auto_sync("MyOp", npusim.load_soc(soc)) for soc in ("ascend910b", "ascend950")
+    ] == expected
 
 
 def test_auto_sync_off_shows_a_missing_barrier_and_a_gbk_line_is_quoted(tmp_path):
@@ -302,7 +313,9 @@ def test_auto_sync_off_shows_a_missing_barrier_and_a_gbk_line_is_quoted(tmp_path
         Duplicate(values, 1.0f, 64);
         Adds(values, values, 1.0f, 64);  // 缺少同步
         Store<float>(y, 1, 4);"""
-    folder = write_operator(tmp_path, kernel=kernel, files={"CMakeLists.txt": "add_kernel_sources(AUTO_SYNC false)"})
+    folder = write_operator(
+        tmp_path, kernel=kernel, files={"CMakeLists.txt": "add_kernel_sources(AUTO_SYNC false)"}
+    )
     source = folder / "op_kernel" / "my_op.cpp"
     source.write_bytes(source.read_text("utf-8").replace("\n", "\r\n").encode("gbk"))
     with pytest.raises(KernelFault) as caught:

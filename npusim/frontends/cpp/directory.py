@@ -14,13 +14,14 @@ from typing import NamedTuple
 
 from npusim.chips.soc import Soc
 from npusim.errors import InputError
+from npusim.frontends.cpp.lines import read_source
+from npusim.frontends.cpp.sources import included_files, only_code
 
 #: The folders that hold a chip's own code, by its architecture, where the build files do not say.
 _ARCH_FOLDERS = {2201: ("arch22", "arch32"), 3510: ("arch35",)}
 #: A chip family's names in definitions and build files.
 _UNITS = {"ascend910b": ("ascend910b", "ascend910_93"), "ascend950": ("ascend950", "ascend910_95")}
 _NOT_HOST_CODE = ("op_api", "config", "tests", "build", "build_out")
-_COMMENT = re.compile(r'/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*")', re.DOTALL)
 _ENTRY = re.compile(r"\b__global__\b[^;{}]*?\bvoid\s+(\w+)\s*\(")
 _AUTO_SYNC_OPTION = re.compile(r"--cce-auto-sync(?:=(\w+))?")
 
@@ -40,11 +41,6 @@ def units(soc: Soc) -> tuple[str, ...]:
 def snake_case(name: str) -> str:
     """`ReduceSumV2` as `reduce_sum_v2`, the name of its kernel's file and function."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
-
-
-def code_of(path: Path) -> str:
-    """A source file without its comments, for searching. Its lines keep their numbers."""
-    return _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), _read(path))
 
 
 class Directory:
@@ -94,7 +90,7 @@ class Directory:
         return tuple(
             path
             for path in self._sources(self.host, soc)
-            if not re.search(r'#\s*include\s*["<](opdev/|aclnn[/_])', code_of(path))
+            if not re.search(r'^\s*#\s*include\s*["<](opdev/|aclnn[/_])', read_source(path), re.MULTILINE)
         )
 
     def entry(self, op: str, soc: Soc, file: str | None, function: str | None) -> Entry:
@@ -119,17 +115,8 @@ class Directory:
 
     def kernel_code(self, entry: Entry, soc: Soc) -> str:
         """The text of a kernel's file and of the user's headers that it may include."""
-        folders = [*self.own_folders(soc), *self.outer_folders()]
-        texts: dict[Path, str] = {}
-        waiting = [entry.file]
-        while waiting:
-            if (path := Path(os.path.normpath(waiting.pop()))) not in texts:
-                texts[path] = code_of(path)
-                for name in re.findall(r'#\s*include\s*"([^"\n]+)"', texts[path]):
-                    waiting += [
-                        file for folder in (path.parent, *folders) if os.path.isfile(file := folder / name)
-                    ][:1]
-        return "\n".join(texts.values())
+        folders = tuple(map(str, (*self.own_folders(soc), *self.outer_folders())))
+        return "\n".join(only_code(text) for _, text in included_files(str(entry.file), folders))
 
     def auto_sync(self, op: str, soc: Soc) -> bool:
         """Whether the build lets the compiler order the scalar and vector work. It does unless told not to."""
@@ -184,7 +171,7 @@ class Directory:
     def _commands(self) -> list[tuple[str, list[str]]]:
         """The commands of the CMake files, with their arguments. Conditions and variables are not evaluated."""
         files = [folder / "CMakeLists.txt" for folder in (self.root, self.host, self.kernel)]
-        text = re.sub(r"#[^\n]*", "", "\n".join(_read(file) for file in files if file.is_file()))
+        text = re.sub(r"#[^\n]*", "", "\n".join(read_source(file) for file in files if file.is_file()))
         commands = []
         for name, arguments in re.findall(r"(\w+)\s*\(([^()]*)\)", text):
             with suppress(ValueError):  # an open quote: the command held a parenthesis or a #
@@ -203,7 +190,7 @@ class Directory:
 
 
 def _entries(path: Path) -> Iterator[Entry]:
-    code = code_of(path)
+    code = only_code(read_source(path))
     for found in _ENTRY.finditer(code):
         yield Entry(path, found[1], code.count("\n", 0, found.start(1)) + 1)
 
@@ -217,11 +204,3 @@ def _values(arguments: list[str], keyword: str) -> list[str]:
 
 def _names(chips: list[str], soc: Soc) -> bool:
     return any(chip.lower().startswith(units(soc)) for chip in chips)
-
-
-def _read(path: Path) -> str:
-    """Only ASCII is searched for, so the encoding does not matter."""
-    try:
-        return path.read_text(encoding="latin-1")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from npusim.frontends.cpp.definition import DTYPE_NAMES, Definition, Row
 from npusim.frontends.cpp.diagnostics import CompileError
 from npusim.frontends.cpp.directory import Directory, snake_case
 from npusim.frontends.cpp.host_library import Argument, HostLibrary, Reply, packed_attrs
+from npusim.frontends.cpp.lines import decoded_text
 from npusim.frontends.cpp.tiling_data import TilingData
 from npusim.host.spec import each
 from npusim.host.tiling import TilingContext
@@ -85,7 +85,7 @@ class HostCode:
         site = self.library(ctx.soc).site
         return HostTiling(
             values["cores"],
-            TilingData(data, values["layout"] and json.dumps(values["layout"])),
+            TilingData(data, values["layout"]),
             values["key"],
             values["workspace"],
             site(values["cores_site"]),
@@ -118,7 +118,7 @@ class HostCode:
         message = f"{self.name}'s {what} rejects these arguments"
         for file, line, text in reply.values["errors"][:1]:
             place = f" ({os.path.basename(file)}:{line})" if line else ""
-            message += f": {' '.join(text.split())}{place}"
+            message += f": {' '.join(decoded_text(os.fsencode(text)).split())}{place}"
         names = [name for name, value in ctx.inputs.items() for _ in each(value)]
         for name in [name for name, asked in zip(names, reply.values["asked"], strict=True) if asked][:1]:
             message += (

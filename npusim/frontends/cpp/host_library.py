@@ -7,10 +7,9 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import struct
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +19,7 @@ from npusim.chips.soc import Soc
 from npusim.errors import InputError
 from npusim.findings.sites import Site
 from npusim.frontends.cpp import build, guard
+from npusim.frontends.cpp.aliases import alias_flags
 from npusim.frontends.cpp.definition import ELEMENT_TYPES
 from npusim.frontends.cpp.worker import Worker
 from npusim.host.spec import Spec
@@ -28,8 +28,6 @@ from npusim.numerics.dtypes import dtype_name
 _HERE = Path(__file__).parent
 _HEADERS = _HERE / "include" / "host"
 SHARED_HEADERS = _HERE / "include" / "shared"
-#: No such folder exists. The compiler is told that it holds our headers under the vendor's names.
-_VENDOR_NAMES = "/npusim-host-headers"
 #: What g++, which builds host code for the device, lets pass.
 _LENIENT = ("-Wno-non-pod-varargs",)
 _MOST_AXES = 25
@@ -53,18 +51,12 @@ class Reply(NamedTuple):
 class HostLibrary:
     def __init__(self, sources: Sequence[Path], own: Sequence[Path], flags: Sequence[str], name: str) -> None:
         """`own` are the folders whose headers outrank ours; those in `flags` do not."""
-        common = [
-            *guard.host_flags(),
-            *_LENIENT,
-            f"-I{_HEADERS}",
-            f"-I{SHARED_HEADERS}",
-            "-ivfsoverlay",
-            str(_overlay()),
-        ]
+        *overlay, _, aliased = alias_flags(_HEADERS / "aliases.txt", _HEADERS / "npusim_host")
+        common = [*guard.host_flags(), *_LENIENT, f"-I{_HEADERS}", f"-I{SHARED_HEADERS}", *overlay]
         header = build.precompile(
             _HEADERS / "npusim_host" / "toolkit.h", [*common, "-fpch-instantiate-templates"]
         )
-        folders = [*build.user_flags(own, {}), f"-I{_VENDOR_NAMES}"]
+        folders = build.user_flags([*own, aliased], {})
         objects = [build.compile_object(source, [*common, *folders, *flags], header) for source in sources]
         self._worker = _worker(build.link([*objects, *_runtime(), guard.runtime_library()], name))
         described = json.loads(os.fsdecode(self._worker.call("npusim_describe", b"")))
@@ -152,35 +144,3 @@ def _runtime() -> list[Path]:
     unit = build.generated("host_runtime.cpp", "".join(f"#include <{source.name}>\n" for source in sources))
     folders = (_HERE / "host_runtime", _HEADERS, SHARED_HEADERS, _HERE / "include")
     return [build.compile_object(unit, [*build.user_flags(folders, {}), "-fno-omit-frame-pointer"])]
-
-
-def _overlay() -> Path:
-    files = [
-        {
-            "type": "file",
-            "name": f"{_VENDOR_NAMES}/{name}",
-            "external-contents": str(_HEADERS / "npusim_host" / ours),
-        }
-        for name, ours in _aliases().items()
-    ]
-    return build.generated("overlay.json", json.dumps({"version": 0, "roots": files}, ensure_ascii=False))
-
-
-@cache
-def _aliases() -> dict[str, str]:
-    """Our header, by each name under which host code may include it."""
-    aliases, ours = {}, ""
-    for line in (_HEADERS / "aliases.txt").read_text(encoding="ascii").splitlines():
-        if line.endswith(":"):
-            ours = line[:-1]
-        elif line.startswith(" "):
-            aliases |= dict.fromkeys(_expanded(line.strip()), ours)
-    return aliases
-
-
-def _expanded(pattern: str) -> list[str]:
-    """`{a,b}c` as `ac` and `bc`."""
-    found = re.fullmatch(r"(.*?)\{(.*?)\}(.*)", pattern)
-    if not found:
-        return [pattern]
-    return [found[1] + choice + rest for choice in found[2].split(",") for rest in _expanded(found[3])]

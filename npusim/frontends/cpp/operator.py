@@ -106,7 +106,7 @@ class CppOperator(Operator):
         entry = entry_of(directory, host, socs[0])
         self._site = Site.at(str(entry.file), entry.line, call=DEFINITION)
         require_known("attribute", keywords.get("attrs") or (), definition.attrs, host.name)
-        declared = {
+        declared: dict[str, Any] = {
             "inputs": _merged("input", definition.inputs, keywords.pop("inputs", ()), host.name),
             "outputs": _merged("output", definition.outputs, keywords.pop("outputs", ()), host.name),
             "attrs": definition.attrs | dict(keywords.pop("attrs", None) or {}),
@@ -151,7 +151,7 @@ class CppOperator(Operator):
     def _tile(self, ctx: TilingContext) -> Tiling:
         outputs = [spec for value in ctx.outputs.values() for spec in each(value)]
         if not any(spec.size for spec in outputs) and not self._host.definition.launches_empty:
-            return Tiling(0, TilingData(b"", None), site=self._site)  # the vendor's runtime stops here too
+            return Tiling(0, TilingData(b"", ""), site=self._site)  # the vendor's runtime stops here too
         found = self._host.tile(ctx)
         variant = self._variant(ctx)
         template = self._template(ctx.soc, variant, found.key, found.key_site or found.cores_site)

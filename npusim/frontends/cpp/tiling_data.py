@@ -29,7 +29,7 @@ class TilingData:
     Where the host writes its data through a raw pointer, we know no names, and the one field is `words`.
     """
 
-    def __init__(self, raw: bytes, layout: str | None) -> None:
+    def __init__(self, raw: bytes, layout: str) -> None:
         self._raw = raw
         self._layout = layout or json.dumps(["struct", "", 0, [["words", 0, ["array", len(raw) // 4, "u4"]]]])
 
@@ -37,12 +37,12 @@ class TilingData:
         return self._raw
 
     def _asdict(self) -> dict[str, Any]:
-        return {name: self._value(field) for name, field in self._fields().items()}
+        return {name: self._value(field) for name, field in self._places().items()}
 
     def _replace(self, /, **changes: Any) -> TilingData:
         raw = bytearray(self._raw)
         for name, value in changes.items():
-            field = self._fields()[name]
+            field = self._places()[name]
             numbers = np.array(value, object, ndmin=1).ravel()
             stored = np.frombuffer(raw, field.dtype, math.prod(field.shape), field.offset)
             kinds = (int, np.integer) if field.dtype.kind != "f" else (int, float, np.number)
@@ -55,9 +55,9 @@ class TilingData:
         return TilingData(bytes(raw), self._layout)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._fields():
+        if name.startswith("_") or name not in self._places():
             raise AttributeError(f"the tiling data has no field {name!r}")
-        return self._value(self._fields()[name])
+        return self._value(self._places()[name])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TilingData) and self._asdict() == other._asdict()
@@ -65,7 +65,7 @@ class TilingData:
     def __repr__(self) -> str:
         return f"TilingData({', '.join(f'{name}={value}' for name, value in self._asdict().items())})"
 
-    def _fields(self) -> dict[str, _Field]:
+    def _places(self) -> dict[str, _Field]:
         return _fields(self._layout, len(self._raw))
 
     def _value(self, field: _Field) -> Any:
