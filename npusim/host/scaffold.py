@@ -35,7 +35,7 @@ def new_operator(name: str | os.PathLike[str], *, cpp: bool = False) -> Path:
         raise InputError(f"{stem}.py would hide the package {stem}; choose another name")
     texts = _cpp_files(stem, identifier) if cpp else {f"{stem}.py": _python_file(stem, identifier)}
     path, directory = Path(folder, f"{stem}.py"), Path(folder, stem)
-    _claim(path)
+    _claim(path, partial(Path.touch, exist_ok=False))
     with ExitStack() as undo:
         undo.callback(path.unlink, missing_ok=True)
         if cpp:
@@ -75,7 +75,7 @@ def _template(name: str) -> str:
     return files("npusim.host").joinpath(name).read_text(encoding="utf-8")
 
 
-def _claim(path: Path, create: Callable[[Path], None] = partial(Path.touch, exist_ok=False)) -> None:
+def _claim(path: Path, create: Callable[[Path], None]) -> None:
     """Create `path` empty, in one step that fails if anything has that name."""
     if not os.path.lexists(path):
         check_writable(path)

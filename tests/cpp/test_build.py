@@ -101,7 +101,7 @@ def test_the_cache_is_private_and_drops_what_was_used_longest_ago(own_cache, mon
 
 def test_a_cache_that_cannot_be_made_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("NPUSIM_CACHE_DIR", str(written(tmp_path / "file", "")))
-    with pytest.raises(InputError, match="cannot keep C.. builds in .*NPUSIM_CACHE_DIR"):
+    with pytest.raises(InputError, match=r"cannot keep C.. builds in .*NPUSIM_CACHE_DIR"):
         cache.folder()
 
 

@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 import pytest
+from cpp.directories import EXAMPLES, X_TO_Y, write_operator
 
 import npusim
-from cpp.directories import EXAMPLES, X_TO_Y, write_operator
 from npusim import InputError, KernelFault, Spec
 from npusim import ascendc as ac
 from npusim.frontends.cpp.directory import Directory
@@ -154,8 +154,10 @@ def keyed(tmp_path_factory):
             ASCENDC_TPL_ARGS_DECL(MyOp, ASCENDC_TPL_BOOL_DECL(NEGATE, 0, 1),
                 ASCENDC_TPL_UINT_DECL(VALUE, ASCENDC_TPL_4_BW, ASCENDC_TPL_UI_MIX, 1, 2, 4, LARGE));
             ASCENDC_TPL_SEL(
-                ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(NEGATE, 0), ASCENDC_TPL_UINT_SEL(VALUE, ASCENDC_TPL_UI_RANGE, 1, 2, 3)),
-                ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(NEGATE, 1), ASCENDC_TPL_UINT_SEL(VALUE, ASCENDC_TPL_UI_LIST, LARGE)),);""",
+                ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(NEGATE, 0),
+                    ASCENDC_TPL_UINT_SEL(VALUE, ASCENDC_TPL_UI_RANGE, 1, 2, 3)),
+                ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(NEGATE, 1),
+                    ASCENDC_TPL_UINT_SEL(VALUE, ASCENDC_TPL_UI_LIST, LARGE)),);""",
         tiling="ASCENDC_TPL_SEL_PARAM(context, size > 50, size);",
         template="template <bool NEGATE, int VALUE>",
         kernel="Store<float>(y, NEGATE ? -VALUE : VALUE, VALUE);",
@@ -190,7 +192,7 @@ def faulty(tmp_path_factory):
             const int64_t fault = *context->GetAttrs()->GetInt(0);
             uint32_t length = size;  // narrow
             if (fault == 1) length = length / (length - 4);  // divide
-            if (fault == 2) length = length - 5 > 100;  // wrap
+            if (fault == 2) length = length * 0x50000000U;  // wrap
             if (fault == 3) length = context->GetInputShape(1)->GetStorageShape().GetDimNum();  // null
             if (fault == 4) while (length != 0) length |= 1;  // loop
             if (fault == 5) length = std::vector<int>().at(1);  // throw
@@ -228,7 +230,8 @@ def test_the_users_workspace_comes_after_the_systems(tmp_path):
         tmp_path,
         definition=X_TO_Y + 'Attr("system").AttrType(OPTIONAL).Bool(true);',
         tiling="""
-            const uint32_t system = platform_ascendc::PlatformAscendC(context->GetPlatformInfo()).GetLibApiWorkSpaceSize();
+            const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
+            const uint32_t system = chip.GetLibApiWorkSpaceSize();
             context->GetWorkspaceSizes(1)[0] = 64 + (*context->GetAttrs()->GetBool(0) ? system : 0);""",
         kernel="Store<float>(GetUserWorkspace(workspace), 1, 16); Store<float>(y, 1, 4);",
     )
@@ -244,9 +247,9 @@ def test_an_output_whose_shape_is_not_given(tmp_path):
         tmp_path, definition=definition, infer="", tensors="z x y", kernel="Store<float>(y, 1, 1);"
     )
     op = npusim.load_operator(folder)
-    with pytest.raises(InputError, match="does not infer the shape of 'y'.* --shape y="):
+    with pytest.raises(InputError, match=r"does not infer the shape of 'y'.* --shape y="):
         op(X, X[:1])
-    with pytest.raises(KernelFault, match="no shape is inferred for 'y'.* --shape y="):
+    with pytest.raises(KernelFault, match=r"no shape is inferred for 'y'.* --shape y="):
         op(X, X)
     told = npusim.cpp_operator(
         folder, infer=lambda ctx: Spec(1, F32), inputs=[npusim.Input("x", range=(1, 2))]
@@ -265,7 +268,8 @@ def test_output_lists_outputs_in_place_and_cleared_outputs(tmp_path):
         kernel="""
             Store<float>(same, 5, 1);
             ListTensorDesc list((__gm__ void*)parts);
-            for (uint32_t i = 0; i < list.GetSize(); ++i) Store<float>((GM_ADDR)list.GetDataPtr<float>(i), i, i + 1);""",
+            for (uint32_t i = 0; i < list.GetSize(); ++i)
+              Store<float>((GM_ADDR)list.GetDataPtr<float>(i), i, i + 1);""",
     )
     op = npusim.cpp_operator(folder, golden=lambda x: ([5, *x[1:]], [[0], [1, 1]], 0 * x))
     run = op.run(X)

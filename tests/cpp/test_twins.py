@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from cpp.directories import EXAMPLES
 
 import npusim
-from cpp.directories import EXAMPLES
 
 
 @pytest.fixture(scope="module")
