@@ -62,6 +62,21 @@ GAPS = (
         "**Silent.** A device may answer `GetValue` on GM from a line that it read earlier. npusim never does.",
     ),
     (
+        "Slips in the vendor's source",
+        "**Silent.** npusim does what the manual says where the source seems to slip: on the 910b, CreateVecIndex with "
+        "a mask shorter than a block reads the block before dst; on the 950, ReduceMax and ReduceMin find no index "
+        "for a NaN.",
+    ),
+    (
+        "What a tensor holds before it is set",
+        "**Silent.** A LocalTensor that is only declared has a size of 0 here, and any size on the device. "
+        "GetUserTag starts at 0 here, and at -1 there.",
+    ),
+    (
+        "The algorithms of Div and its kin",
+        "A `config` decides whether subnormals are kept. Every algorithm is rounded correctly, which is within 1 ULP.",
+    ),
+    (
         "The sign and payload of a NaN",
         "**Silent.** The vendor does not document them. Compare NaNs as equal.",
     ),
