@@ -159,7 +159,7 @@ def by_input(
     flag: str, given: Sequence[str], inputs: Sequence[str], parse: Callable[[str], T]
 ) -> dict[str, T]:
     """As `per_input`, but a value for all stays one entry, under the key that `run_operator` knows."""
-    from npusim.host.inputs.request import EVERY
+    from npusim.host.inputs.shapes import EVERY
 
     for_all = per_input(flag, [text for text in given if "=" not in text], [EVERY], parse)
     return for_all | per_input(flag, [text for text in given if "=" in text], inputs, parse)

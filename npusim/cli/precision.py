@@ -11,6 +11,8 @@ from npusim.cli.main import FAILED
 from npusim.errors import InputError
 from npusim.formats.atomic import check_targets
 from npusim.formats.tensors import load_tensor
+from npusim.host.inputs.shapes import EVERY, linked
+from npusim.host.interface import OperatorBase
 from npusim.host.parameters import Input
 from npusim.studies.precision import Study, precision
 from npusim.studies.precision.instructions import load_subject
@@ -33,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OP",
         help="a built-in, a C++ directory, path/to/file.py[:name], or an instruction such as Reciprocal",
     )
+    parser.add_argument("others", nargs="*", metavar="OP", help="more operators, to compare with the first")
     many("--vary", "NAME[=A,B]", "compare these values of an attribute, or all its legal ones")
     many("--soc", "CHIP[,CHIP]", "the chips to compare, or all (default: ascend910b)")
     many("--dtype", "[INPUT=]A[,B]", "the dtypes to compare (default: the operator's own)")
@@ -64,16 +67,16 @@ def main(args: argparse.Namespace) -> int:
         names, files = operator.input_names, flags.files("--input", args.input, operator.input_names)
         require_inputs(operator, files)
         _check_targets(args, files)
-        shapes = flags.per_input("--shape", args.shape, names, flags.shapes)
+        shapes = flags.by_input("--shape", args.shape, names, flags.shapes)
         dtypes = _dtypes(args.dtype, names)
         inputs = {
-            item.name: _loaded(item, files[item.name], dtypes, shapes.get(item.name))
+            item.name: _loaded(item, files[item.name], dtypes, _shape_of(operator, shapes, item.name))
             for item in operator.inputs
             if item.name in files
         }
         with output.progress("precision") as progress:
             study = precision(
-                operator,
+                [operator, *args.others],
                 vary=_varied(args.vary),
                 soc=[chip for text in args.soc for chip in text.split(",")] or None,
                 dtype=dtypes,
@@ -151,6 +154,11 @@ def _dtypes(given: list[str], names: Sequence[str]) -> list[Any] | None:
         for rest in shared or [""]
         for chosen in itertools.product(*own.values())
     ]
+
+
+def _shape_of(operator: OperatorBase, shapes: dict[str, Any], name: str) -> Any:
+    shape = next(linked(operator, shapes))[name] if EVERY in shapes else shapes.get(name)
+    return shape[0] if name not in shapes and isinstance(shape, list) and len(shape) == 1 else shape
 
 
 def _loaded(item: Input, paths: list[str], dtypes: list[Any] | None, shape: Any) -> Any:

@@ -128,6 +128,9 @@ class Operator(OperatorBase):
     def _kernel_call(self, run: Run, tensors: list[Any]) -> tuple[Callable[[], object], bool]:
         """The kernel with all its arguments, and whether it is compiled with auto-sync."""
         assert run.tiling is not None
+        if hasattr(self.kernel, "for_operator"):  # a pyasc kernel, which takes its arguments in its own way
+            kernel, auto_sync = self.kernel.for_operator(tensors, run.tiling)
+            return kernel, auto_sync and self.auto_sync
         return partial(self.kernel, *tensors, run.tiling.data, **run.tiling.template), self.auto_sync
 
     @property

@@ -48,7 +48,7 @@ def simulate(
     allocations: Sequence[Allocation],
     auto_sync: bool,
 ) -> None:
-    """Launch `kernel` as `run.tiling` says."""
+    """Launch `kernel` as `run.tiling` says. A front end that needs observers sets them on it, as `observers`."""
     tiling, options = run.tiling, run.options
     assert tiling is not None
     all_empty = not any(
@@ -73,7 +73,7 @@ def simulate(
             auto_sync=auto_sync if options.auto_sync is None else options.auto_sync,
             tiling_key=tiling.key,
         )
-        Scheduler(device, observers).run(kernel, site)
+        Scheduler(device, [*observers, *getattr(kernel, "observers", ())]).run(kernel, site)
 
 
 @contextmanager

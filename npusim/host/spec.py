@@ -12,7 +12,7 @@ import numpy as np
 
 from npusim.errors import InputError
 from npusim.formats.tensors import MAX_RANK
-from npusim.numerics.dtypes import as_dtype
+from npusim.numerics.dtypes import NOT_IN_NUMPY, as_dtype
 
 
 @dataclass(frozen=True, init=False)
@@ -86,8 +86,9 @@ def as_tensor(value: Any, name: str) -> Tensor:
         import torch
 
         value = value.detach()
-        if value.dtype == torch.bfloat16:
-            return value.view(torch.int16).numpy().view(as_dtype("bfloat16"))
+        if str(value.dtype).removeprefix("torch.") in NOT_IN_NUMPY:
+            bits = value.view(torch.int16 if value.element_size() == 2 else torch.int8)
+            return bits.numpy().view(as_dtype(str(value.dtype)))
         return value.numpy()
     try:
         array = np.asarray(value)

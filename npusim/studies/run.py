@@ -14,7 +14,8 @@ from npusim.findings.tracebacks import user_frames_of
 from npusim.formats.atomic import check_targets
 from npusim.formats.tensors import check_tensor_writable, load_tensor, save_tensor
 from npusim.host.expected import compare_output, describe
-from npusim.host.inputs.request import EVERY, InputRequest, Inputs, make_inputs, paths_of
+from npusim.host.inputs.request import InputRequest, Inputs, make_inputs, paths_of
+from npusim.host.inputs.shapes import EVERY
 from npusim.host.interface import Call, OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.run import Run

@@ -3,6 +3,7 @@ import pytest
 from precision import lab_operators as lab
 
 import npusim
+from npusim import ascendc as ac
 
 F16 = np.float16
 
@@ -139,3 +140,45 @@ def test_the_built_in_chains_hide_no_line(soc):
     for name in ("std_mean", "batch_norm_stats"):
         study = npusim.precision(name, soc=soc, dtype="float16", shape=(3, 2, 4), blame=True)
         assert not any(figures.blame.host_made for figures in study.variants[0].outputs.values())
+
+
+def quantiser(mode, golden):
+    def body(out, x, new):
+        scaled = new(F16)
+        ac.Muls(scaled, x, 50, lab.N)
+        ac.Cast(out, scaled, mode, lab.N)
+
+    return lab.operator(body, golden, dtype={"x": F16, "y": np.int8})
+
+
+@pytest.mark.parametrize(("mode", "rounding"), [("CAST_RINT", np.rint), ("CAST_FLOOR", np.floor)])
+def test_an_integer_that_is_off_by_one_is_blamed_on_the_rounding_before_the_cast(mode, rounding):
+    x = halves(-2, 2)
+    blame = blame_of(quantiser(ac.RoundMode[mode], lambda x: rounding(x * 50)), inputs={"x": x})
+    wrong = np.mean(rounding(x * F16(50)) != rounding(x.astype(float) * 50))
+    assert [(line.instructions, line.error.mean_off) for line in blame.lines] == [(("Muls",), wrong)]
+    assert wrong > 0 and (blame.rest.mean_off, blame.total.max_off) == (0, 1)
+
+
+def test_a_wrong_round_mode_is_blamed_on_the_cast():
+    blame = blame_of(quantiser(ac.RoundMode.CAST_TRUNC, lambda x: np.rint(x * 50)))
+    assert [line.instructions for line in blame.lines] == [("Cast",), ("Muls",)]
+    assert blame.lines[0].error.mean_off == pytest.approx(0.5, abs=0.05) and blame.rest.mean_off == 0
+
+
+def test_each_use_of_a_shared_helper_is_named_by_its_caller():
+    def times(out, x, factor):
+        ac.Muls(out, x, factor, lab.N)
+
+    def body(out, x, new):
+        times(out, x, 2)  # exact
+        times(out, out, 3)
+        ac.Adds(out, out, -6.0, lab.N)
+        times(out, out, 5)
+
+    op = lab.operator(body, lambda x: (6 * x - 6) * 5)
+    study = npusim.precision(op, inputs={"x": halves(1.01, 1.2)}, blame=True)
+    lines = study.variants[0].outputs["y"].blame.lines
+    callers = [[caller.source for caller in line.called_from] for line in lines]
+    assert callers == [["times(out, out, 3)"], ["times(out, out, 5)"]]
+    assert f"from test_blame.py:{lines[0].called_from[0].line}" in repr(study)

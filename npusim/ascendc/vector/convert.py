@@ -26,7 +26,7 @@ from npusim.machine.memory.local import UbOperand
 from npusim.machine.memory.undefined import mark
 from npusim.machine.ordering.pipes import V
 from npusim.numerics.casts import cast_function, dequantize_function
-from npusim.numerics.dtypes import F16, U8, as_dtype, is_float
+from npusim.numerics.dtypes import F16, F64, U8, as_dtype, is_float
 
 _TYPES = (type, np.dtype, str)
 _MODES = ("NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD")
@@ -55,8 +55,14 @@ class _Conversion(Lanewise):
             legal = ", ".join(f"CAST_{mode}" for mode in _MODES if mode in modes)
             message = f"Cast from {src} to {dst} does not take CAST_{self.mode} on {soc.name}"
             core.fail("unsupported", f"{message}\nit takes {legal}")
-        changes_only_precision = is_float(src) and is_float(dst) and src != dst
-        return cast_function(src, dst, self.mode, core.rules), move if changes_only_precision else None
+        compute = cast_function(src, dst, self.mode, core.rules)
+        if not is_float(src):
+            return compute, None
+        if is_float(dst) and src != dst:
+            return compute, move
+        return compute, cast_function(
+            F64, F64 if is_float(dst) else dst, self.mode, core.rules
+        )  # to an integer
 
 
 @lru_cache(maxsize=64)

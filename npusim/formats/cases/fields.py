@@ -83,7 +83,7 @@ def label(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = re.sub(r"\x1b\[[0-9;]*m", "", unicodedata.normalize("NFC", str(value)))
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return " ".join("".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text).split())
 
 
 def number(value: Any) -> int | float:

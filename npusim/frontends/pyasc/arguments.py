@@ -25,7 +25,9 @@ class Arguments:
         for name, value in given.items():
             if name not in constants and (isinstance(value, np.ndarray) or is_torch_tensor(value)):
                 self._on_host[name] = _array(name, value)
-            self._values[name] = value if name in constants or name in self._on_host else _scalar(name, value)
+            self._values[name] = (
+                value if name in constants or name in self._on_host else scalar_argument(name, value)
+            )
         #: GM, in the order of the parameters.
         self.arrays = [
             array.copy() if self._sharing(name) or not array.flags.writeable else array
@@ -81,7 +83,7 @@ def _array(name: str, value: Any) -> np.ndarray:
     return array
 
 
-def _scalar(name: str, value: Any) -> Any:
+def scalar_argument(name: str, value: Any) -> Any:
     if isinstance(value, bool):
         return Number(int(value), INT8)
     if isinstance(value, int | float):  # np.float64 is a float, and so arrives as float32

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial, update_wrapper
 from types import ModuleType
@@ -15,6 +15,7 @@ from npusim.findings.log import Log
 from npusim.frontends.pyasc.arguments import Arguments
 from npusim.frontends.pyasc.diagnostics import miscompiled, refused
 from npusim.frontends.pyasc.enums import KernelType
+from npusim.frontends.pyasc.operator import assigned, passed
 from npusim.frontends.pyasc.queues import LocalTensorAuto
 from npusim.frontends.pyasc.rewrite import rewritten
 from npusim.frontends.pyasc.scope import Block, Scope
@@ -22,7 +23,8 @@ from npusim.frontends.pyasc.session import current_session
 from npusim.frontends.pyasc.state import LaunchState, launch_state
 from npusim.frontends.pyasc.values import ConstExpr, Number, RunTime, at_run_time, type_name
 from npusim.host.launch import launch
-from npusim.machine.context import CORE, on_host
+from npusim.host.tiling import Tiling
+from npusim.machine.context import CORE, current_core, on_host
 
 #: `kernel_type`, `insert_sync` and `auto_sync` change a run. The others steer only the compiler.
 _OPTIONS = (
@@ -76,11 +78,9 @@ class JITFunction:
         settings = session.launch_options()
         log = Log(tuple(settings.allow), raising=settings.on_fault == "raise")
         with session.recording(log) as record, on_host(log, load_soc(settings.soc)):
-            if options.get("kernel_type") not in _VECTOR_ONLY or options.get("matmul_cube_only"):
-                not_modelled("a kernel that runs on the cube unit")
+            _require_vector_only(options)
+            state = self._state(options)
             arguments = Arguments(self._bind(args, keywords), self._constants)
-            insert_sync = options.get("insert_sync")
-            state = LaunchState(self._uses_automatic_tensors() if insert_sync is None else insert_sync)
             settings = replace(settings, observers=(*settings.observers, state))
             if settings.auto_sync is None:
                 settings = replace(settings, auto_sync=bool(options.get("auto_sync", True)))
@@ -92,6 +92,22 @@ class JITFunction:
             kernel.__signature__ = arguments.signature  # type: ignore[attr-defined]
             record(launch(kernel, *arguments.arrays, block_dim=cores, options=settings))
             arguments.copy_back()
+
+    def for_operator(self, tensors: Sequence[Any], tiling: Tiling) -> tuple[Callable[[], None], bool]:
+        """As an Operator's kernel: what each core runs, and whether the compiler adds its synchronisation."""
+        values = assigned(self.fn.__name__, self._signature, tensors, tiling)
+
+        def kernel() -> None:
+            core = current_core()
+            core.call(tiling.site, _require_vector_only, self.options)
+            self._run(self._bind((), core.call(tiling.site, passed, values, self._constants)))
+
+        vars(update_wrapper(kernel, self.fn))["observers"] = [self._state(self.options)]
+        return kernel, bool(self.options.get("auto_sync", True))
+
+    def _state(self, options: Mapping[str, Any]) -> LaunchState:
+        insert_sync = options.get("insert_sync")
+        return LaunchState(self._uses_automatic_tensors() if insert_sync is None else insert_sync)
 
     def _run(self, values: dict[str, Any]) -> Any:
         function, blocks = self._rewritten
@@ -168,6 +184,11 @@ class JITFunction:
                     seen.add(value)
                     waiting.append(value)
         return False
+
+
+def _require_vector_only(options: Mapping[str, Any]) -> None:
+    if options.get("kernel_type") not in _VECTOR_ONLY or options.get("matmul_cube_only"):
+        not_modelled("a kernel that runs on the cube unit")
 
 
 def _named_by(function: Any) -> Iterator[Any]:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from npusim.errors import InputError
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.device import Device
@@ -42,7 +43,10 @@ class CoreState:
 
 
 def launch_state() -> LaunchState:
-    return current_core().device.shared[_KEY]
+    shared = current_core().device.shared
+    if _KEY not in shared:
+        raise InputError("a Python kernel cannot call pyasc code: give the jit function itself as the kernel")
+    return shared[_KEY]
 
 
 def core_state() -> CoreState:

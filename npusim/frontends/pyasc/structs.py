@@ -103,6 +103,13 @@ class Struct(RunTime):
             else:
                 setattr(self, name, value)
 
+    def _asdict(self) -> dict[str, Any]:
+        """With `_replace`, as in a named tuple: a Tiling shows and overrides its data through these."""
+        return dict(self._values)
+
+    def _replace(self, **changes: Any) -> Struct:
+        return type(self)(**self._values | changes)
+
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self.struct_fields)
         return f"{type(self).__name__}({fields})"

@@ -12,15 +12,13 @@ from npusim.errors import InputError, require_known
 from npusim.formats.tensors import RAW_SUFFIXES, load_tensor
 from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs, range_misfit
 from npusim.host.inputs.edge_values import with_edge_values
+from npusim.host.inputs.shapes import EVERY, Shapes, linked
 from npusim.host.inputs.structure import with_structure
 from npusim.host.interface import OperatorBase
-from npusim.host.parameters import Input
 from npusim.host.spec import Spec, each, mapped, spec_of
 from npusim.machine.options import Options
 from npusim.numerics.dtypes import dtype_name, is_float
 
-#: In a mapping by input name, the key for every input that has no entry of its own.
-EVERY = "*"
 #: For an operator without `cases`: the first of these that it accepts. All but the last leave tails.
 DEFAULT_SHAPES = ((501, 1003), (502_503,), (3, 37, 1003), (2, 3, 37, 131), (33, 67), (1003,), (64, 1024))
 
@@ -60,11 +58,15 @@ def make_inputs(operator: OperatorBase, request: InputRequest, options: Options)
     require_known("attribute", request.attrs, operator.attrs, operator.name)
     loaded, row = _load(operator, request, options)
     known = {name: mapped(lambda array: array.shape, value) for name, value in loaded.items()}
-    for item in operator.inputs:
-        if item.name not in loaded and (item.name in request.shapes or EVERY in request.shapes):
-            known[item.name] = _shape_for(item, request.shapes.get(item.name, request.shapes.get(EVERY)))
-    refusals = []
-    choices = list(_choices(operator, known, from_files=bool(loaded)))
+    known |= {name: shape for name, shape in request.shapes.items() if name not in loaded}
+    refusals, by_default = (
+        [],
+        not any(map(each, known.values())) and EVERY not in known and len(known) < len(names),
+    )
+    if by_default:
+        choices = list(_defaults(operator, known))
+    else:
+        choices = [(shapes, {}) for shapes in linked(operator, known, not loaded or EVERY in known)]
     for shapes, example_attrs in choices:
         specs = {
             name: mapped(lambda shape: Spec(shape, row[name]), shapes[name])  # noqa: B023
@@ -76,7 +78,9 @@ def make_inputs(operator: OperatorBase, request: InputRequest, options: Options)
         if refusal is None:
             return _filled(operator, loaded, specs, attrs, request)
         refusals.append(refusal)
-    raise InputError(f"{refusals[0]} (with a default shape; give one with --shape)")
+    if by_default:
+        raise InputError(f"{refusals[0]} (with a default shape; give one with --shape)")
+    raise InputError(f"{refusals[0]} (the other inputs follow the cases; set one with --shape NAME=SHAPE)")
 
 
 def _load(
@@ -91,7 +95,10 @@ def _load(
         paths = paths_of(request.files[item.name])
         if len(paths) != 1 and not item.many:
             raise InputError(f"'{item.name}' is one tensor, but has {len(paths)} files")
-        wanted = request.shapes.get(item.name, request.shapes.get(EVERY))
+        wanted = request.shapes.get(item.name)
+        if item.name not in request.shapes and EVERY in request.shapes:
+            wanted = next(linked(operator, request.shapes))[item.name]
+            wanted = wanted[0] if item.many and len(each(wanted)) == 1 else wanted
         shapes = wanted if isinstance(wanted, list) else [wanted] * len(paths)
         if len(shapes) != len(paths):
             raise InputError(f"'{item.name}' has {len(paths)} files but {len(shapes)} shapes")
@@ -140,33 +147,13 @@ def _rows(operator: OperatorBase, dtypes: Mapping[str, str], options: Options) -
     return [row for row in rows if fits(row) == best]
 
 
-def _shape_for(item: Input, shape: Any) -> Any:
-    if isinstance(shape, list) and not item.many:
-        raise InputError(f"'{item.name}' is one tensor, not a list of {len(shape)}")
-    return [shape] if item.many and isinstance(shape, tuple) else shape
-
-
-def _choices(
-    operator: OperatorBase, known: Mapping[str, Any], from_files: bool
-) -> Iterator[tuple[dict[str, Any], Mapping[str, Any]]]:
-    """Shapes for all inputs, with attributes, best first."""
-
-    def completed(shapes: Mapping[str, Any], rest: Any, optional_too: bool) -> dict[str, Any]:
-        return {
-            item.name: _shape_for(
-                item, shapes.get(item.name, rest if optional_too or not item.optional else None)
-            )
-            for item in operator.inputs
-        }
-
-    given = [shape for value in known.values() for shape in each(value)]
-    if not given and len(known) < len(operator.inputs):
-        for example in operator.cases:
-            yield completed(example.shapes | dict(known), DEFAULT_SHAPES[0], False), example.attrs
-        for shape in DEFAULT_SHAPES:
-            yield completed(known, shape, True), {}
-    else:
-        yield completed(known, given[0] if given else None, not from_files), {}
+def _defaults(operator: OperatorBase, absent: Shapes) -> Iterator[tuple[Shapes, Mapping[str, Any]]]:
+    """Shapes for all inputs, with attributes, when none was given: the operator's cases, then some of ours."""
+    for example in operator.cases:
+        rest = {item.name: None if item.optional else DEFAULT_SHAPES[0] for item in operator.inputs}
+        yield next(linked(operator, rest | example.shapes | absent)), example.attrs
+    for shape in DEFAULT_SHAPES:
+        yield next(linked(operator, dict.fromkeys(operator.input_names, shape) | absent)), {}
 
 
 def _refusal(

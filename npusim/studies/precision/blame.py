@@ -16,8 +16,8 @@ from npusim.host.spec import each
 from npusim.machine.context import on_host
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import F64, is_float
-from npusim.studies.precision.isolation import Isolation, Line, same
-from npusim.studies.precision.results import Blame, Culprit, Error
+from npusim.studies.precision.isolation import Isolation, Line, Place, same
+from npusim.studies.precision.results import Blame, Caller, Culprit, Error
 from npusim.studies.precision.trial import Setup, golden_for
 from npusim.studies.precision.variants import Variant
 
@@ -39,28 +39,37 @@ def blame_variant(setup: Setup, number: int) -> dict[str, Blame] | str:
 
 
 def _rankings(setup: Setup, variant: Variant, tensors: Mapping[str, Any]) -> dict[str, Blame]:
-    call = variant.bind(setup.operator, tensors, setup.options)
-    run = setup.operator.fill(call, setup.operator.new_run(call), compare=False)
-    actual, golden = run.outputs, golden_for(setup.operator, call, run)
+    operator, call = variant.subject.operator, variant.bind(tensors, setup.options)
+    run = operator.fill(call, operator.new_run(call), compare=False)
+    actual, golden = run.outputs, golden_for(variant.subject, call, run)
 
     def isolated(observer: Isolation) -> dict[str, np.ndarray]:
         budget = setup.options.budget or _BUDGET
-        watched = variant.bind(setup.operator, tensors, setup.options, observers=[observer], budget=budget)
-        outputs = _outputs(setup, watched, observer)
+        watched = variant.bind(tensors, setup.options, observers=[observer], budget=budget)
+        outputs = _outputs(operator, watched, observer)
         return {name: observer.shadow.precise(output) for name, output in outputs.items()}
+
+    def distance(values: Mapping[str, np.ndarray]) -> float:
+        return sum(
+            _error(values[name], golden[name].astype(F64), actual[name].dtype).weight for name in actual
+        )
 
     survey = Isolation(None)
     unrounded = isolated(survey)
+    if survey.cast_otherwise:  # the golden function says whether that mode is meant
+        other = isolated(nearest := Isolation(None, to_nearest=True))
+        if distance(other) < distance(unrounded):
+            survey, unrounded = nearest, other
     culprits: dict[str, list[Culprit]] = {name: [] for name in actual}
     for line, names in survey.rounding.items():
-        for name, values in isolated(Isolation(line)).items():
+        for name, values in isolated(Isolation(line, survey.to_nearest)).items():
             error = _error(values, unrounded[name], actual[name].dtype)
             if error.mare or error.mismatches:
-                culprits[name].append(_culprit(line, tuple(names), error))
+                culprits[name].append(_culprit(line, _callers(line, survey.rounding), tuple(names), error))
     return {
         name: Blame(
             lines=sorted(
-                culprits[name], key=lambda found: (found.error.mismatches, found.error.mere), reverse=True
+                culprits[name], key=lambda one: (one.error.mismatches, one.error.weight), reverse=True
             ),
             rest=_error(unrounded[name], golden[name].astype(F64), output.dtype),
             total=_error(output.astype(F64), golden[name].astype(F64), output.dtype),
@@ -71,11 +80,23 @@ def _rankings(setup: Setup, variant: Variant, tensors: Mapping[str, Any]) -> dic
     }
 
 
-def _culprit(line: Line, names: tuple[str, ...], error: Error) -> Culprit:
-    file, number, step = line
+def _callers(line: Line, lines: Iterable[Line]) -> tuple[Place, ...]:
+    """As many callers as tell this use of a line from its others. A helper in another file gets one anyway."""
+    others = [o.callers for o in lines if o != line and (o.place, o.step) == (line.place, line.step)]
+    depth = int(any(file != line.place[0] for file, _ in line.callers[:1]))
+    while depth < len(line.callers) and any(other[:depth] == line.callers[:depth] for other in others):
+        depth += 1
+    return line.callers[:depth]
+
+
+def _culprit(line: Line, callers: tuple[Place, ...], names: tuple[str, ...], error: Error) -> Culprit:
+    file, number = line.place
     if OURS[file]:  # a single instruction has no line of the user's
-        return Culprit(None, None, step, ", ".join(names), names, error)
-    return Culprit(file, number, step, linecache.getline(file, number).strip(), names, error)
+        return Culprit(None, None, line.step, ", ".join(names), names, error)
+    called_from = tuple(Caller(*place, linecache.getline(*place).strip()) for place in callers)
+    return Culprit(
+        file, number, line.step, linecache.getline(file, number).strip(), names, error, called_from
+    )
 
 
 def _error(values: np.ndarray, reference: np.ndarray, dtype: np.dtype) -> Error:
@@ -84,9 +105,11 @@ def _error(values: np.ndarray, reference: np.ndarray, dtype: np.dtype) -> Error:
         round_to(side, dtype).astype(F64) if is_float(dtype) else side for side in (values, reference)
     )
     finite = np.isfinite(ours) & np.isfinite(theirs)
-    errors = np.abs(values - reference)[finite] / (np.abs(reference[finite]) + _GUARD)
+    distances = np.abs(values - reference)[finite]
+    errors = distances / (np.abs(reference[finite]) + _GUARD)
     mismatches = int(np.count_nonzero(~finite & ~same(ours, theirs)))
-    return Error(float(errors.sum()) / values.size, float(errors.max(initial=0)), mismatches)
+    steps = () if is_float(dtype) else (float(distances.sum()) / values.size, float(distances.max(initial=0)))
+    return Error(float(errors.sum()) / values.size, float(errors.max(initial=0)), mismatches, *steps)
 
 
 class _ShadowedContext(ChainContext):
@@ -126,12 +149,12 @@ class _ShadowedContext(ChainContext):
                 self._observer.host_made |= not any(np.may_share_memory(array, k) for k in self._known)
 
 
-def _outputs(setup: Setup, call: Call, observer: Isolation) -> dict[str, np.ndarray]:
+def _outputs(operator: OperatorBase, call: Call, observer: Isolation) -> dict[str, np.ndarray]:
     """Run the operator. A chain's outputs are left as the views that its steps return."""
-    run = setup.operator.new_run(call)
+    run = operator.new_run(call)
     with logging_to(run) as log:
-        if isinstance(setup.operator, Chain):
+        if isinstance(operator, Chain):
             with on_host(log, call.soc):
-                return _ShadowedContext(call, run, observer).follow(setup.operator, call)
-        setup.operator.execute(call, run, log)
+                return _ShadowedContext(call, run, observer).follow(operator, call)
+        operator.execute(call, run, log)
     return run.outputs

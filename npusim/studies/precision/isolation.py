@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from npusim.findings.sites import locate
+from npusim.findings.sites import locate, site_of_frame, user_frames
 from npusim.machine.core import Core
 from npusim.machine.device import Device
 from npusim.machine.instruction import Instruction
@@ -15,11 +16,23 @@ from npusim.machine.memory.unknown import Unknown
 from npusim.machine.observer import Interceptor
 from npusim.machine.ordering.pipes import MTE3
 from npusim.numerics.arithmetic import value_function
+from npusim.numerics.casts import cast_function
 from npusim.numerics.dtypes import F64, is_float
 from npusim.studies.precision.shadow import Shadow, real_values
 
-#: A file, a line in it, and in a chain the step that runs it.
-Line = tuple[str, int, str]
+_MOST_CALLERS = 3
+
+Place = tuple[str, int]
+
+
+class Line(NamedTuple):
+    """A line of the kernel, on one path of calls."""
+
+    place: Place
+    #: The calls that led there, innermost first.
+    callers: tuple[Place, ...]
+    #: In a chain, the step that runs it.
+    step: str
 
 
 class _Result(NamedTuple):
@@ -35,10 +48,13 @@ class Isolation(Interceptor):
     """After each instruction it overwrites the result, so masks, branches and scalars follow the precise values.
 
     With `line` None no line rounds, and `rounding` then lists those that would have.
+    A Cast to an integer keeps its own mode as part of the formula; with `to_nearest`, any other mode is a rounding.
     """
 
-    def __init__(self, line: Line | None) -> None:
-        self.line = line
+    def __init__(self, line: Line | None, to_nearest: bool = False) -> None:
+        self.line, self.to_nearest = line, to_nearest
+        #: Whether a Cast to an integer gave anything but the nearest one.
+        self.cast_otherwise = False
         self.shadow = Shadow()
         self.step = ""
         #: The lines at which the chip's result was not exact, each with the names of its instructions.
@@ -84,11 +100,31 @@ class Isolation(Interceptor):
             results = self._combined(
                 instruction, value_function(atomic.operation, F64, core.rules), atomic.dtype
             )
+        elif instruction.exact and name == "Cast" and not is_float(instruction.writes[0].dtype):
+            return [self._cast_to_integer(core, instruction, instruction.exact)]
         elif instruction.exact:
             results = self._computed(instruction, instruction.exact, scalars)
         for operand in instruction.writes:
             self.shadow.forget(operand)
-        return [partial(self._settle, (*locate(core.site()), self.step), name, result) for result in results]
+        return [partial(self._settle, self._line_of(core), name, result) for result in results]
+
+    def _line_of(self, core: Core) -> Line:
+        callers = islice(user_frames(), 1, 1 + _MOST_CALLERS) if core.given_site is None else ()
+        return Line(locate(core.site()), tuple(locate(site_of_frame(frame)) for frame in callers), self.step)
+
+    def _cast_to_integer(self, core: Core, instruction: Instruction, exact: Callable) -> Callable:
+        """Converts the precise source, so that the roundings before this line do not reach the integers."""
+        (source,), (out,) = instruction.reads, instruction.writes
+        precise = self.shadow.load(source, source.dtype)[1]
+        own, nearest = np.empty((2, *out.shape), out.dtype)
+        exact(precise, own)
+        cast_function(F64, out.dtype, "RINT", core.rules)(precise, nearest)
+        self.shadow.forget(out)
+        line, differs = self._line_of(core), bool((own != nearest).any())
+        self.cast_otherwise |= differs
+        if differs and self.to_nearest:
+            self.rounding.setdefault(line, {})[instruction.name] = None
+        return partial(out.store, nearest if self.to_nearest and line != self.line else own)
 
     def _computed(self, instruction: Instruction, exact: Callable, scalars: tuple[Any, ...]) -> list[_Result]:
         pairs = [

@@ -48,6 +48,21 @@ class Error:
     mere: float
     mare: float
     mismatches: int
+    #: For an integer output, the mean and the largest difference. One that should be 0 has no relative error.
+    mean_off: float | None = None
+    max_off: float | None = None
+
+    @property
+    def weight(self) -> float:
+        """What lines are ranked by."""
+        return self.mere if self.mean_off is None else self.mean_off
+
+
+@dataclass(frozen=True)
+class Caller:
+    file: str
+    line: int
+    source: str
 
 
 @dataclass(frozen=True)
@@ -61,6 +76,8 @@ class Culprit:
     source: str
     instructions: tuple[str, ...]
     error: Error
+    #: For a line of a shared helper, the calls that led there, innermost first.
+    called_from: tuple[Caller, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,7 +95,7 @@ class Blame:
     @property
     def relies_on_rounding(self) -> bool:
         """The kernel does far worse without its roundings, so the ranking is not to be trusted."""
-        return self.rest.mere > 4 * self.total.mere + 1e-7
+        return self.rest.weight > 4 * self.total.weight + 1e-7
 
 
 @dataclass
@@ -124,6 +141,8 @@ class Result:
     findings: list[Finding] = field(default_factory=list)
     #: Why blame was asked for and could not be given.
     no_blame: str = ""
+    #: The operator, as the study names it.
+    op: str = ""
 
     @property
     def ok(self) -> bool:
@@ -142,7 +161,7 @@ class Result:
         return max((figures.accuracy.max_ulp for figures in self.outputs.values()), default=None)
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("soc", "dtype", "attrs", "mere", "mare", "max_ulp", "ok", "verdict", "reason")
+        keys = ("op", "soc", "dtype", "attrs", "mere", "mare", "max_ulp", "ok", "verdict", "reason")
         return {key: getattr(self, key) for key in keys} | {
             "rests_on": [caveat._asdict() for caveat in self.rests_on],
             "outputs": {name: figures.to_dict() for name, figures in self.outputs.items()},
@@ -181,8 +200,12 @@ class Measurements:
 
     def label(self, variant: Result) -> str:
         """What tells a variant from the others."""
-        attrs = (f"{name}={shown(variant.attrs[name])}" for name in self.varied)
-        return " ".join((variant.soc, variant.dtype, *attrs))
+        attrs = (f"{name}={shown(variant.attrs[name])}" for name in self.varied if name in variant.attrs)
+        return " ".join((*[variant.op] * self.differs("op"), variant.soc, variant.dtype, *attrs))
+
+    def differs(self, key: str) -> bool:
+        """Whether the variants have more than one `op`, `soc` or `dtype`."""
+        return len({getattr(variant, key) for variant in self.variants}) > 1
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("ok", "measured", "inputs", "shapes", "seed", "notes")
@@ -193,15 +216,19 @@ class Measurements:
         """A row for each variant and output."""
         text, figures = io.StringIO(), (*_FIGURES, "count", "left_out", "worst_actual", "worst_golden")
         ours = ("output", *figures, "worst_input", "ok", "verdict", "rests_on", "reason")
-        attrs = list(self.variants[0].attrs)
+        attrs = list(dict.fromkeys(name for variant in self.variants for name in variant.attrs))
+        keys = ("op", "soc", "dtype") if self.differs("op") else ("soc", "dtype")
         writer = csv.writer(text, lineterminator="\n")
 
         def write(cells: list[Any]) -> None:
             writer.writerow(map(_no_formula, cells))
 
-        write(["soc", "dtype", *(f"attr_{a}" if a in (*ours, "dtype") else a for a in attrs), *ours])
+        write([*keys, *(f"attr_{a}" if a in (*ours, *keys) else a for a in attrs), *ours])
         for variant in self.variants:
-            start = [variant.soc, variant.dtype, *(shown(variant.attrs[name]) for name in attrs)]
+            start = [
+                *(getattr(variant, key) for key in keys),
+                *(shown(variant.attrs.get(a, "")) for a in attrs),
+            ]
             basis = " ".join(f"{caveat.instruction}:{caveat.basis}" for caveat in variant.rests_on)
             if not variant.outputs:
                 write([*start, *[""] * (len(figures) + 2), "false", variant.verdict, "", variant.reason])

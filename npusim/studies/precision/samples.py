@@ -11,11 +11,12 @@ import numpy as np
 from npusim.errors import InputError, require_known
 from npusim.host.inputs.data import DEFAULT_RANGE, check_range, random_inputs, range_misfit
 from npusim.host.inputs.edge_values import with_edge_values
+from npusim.host.inputs.shapes import Shapes
 from npusim.host.interface import OperatorBase
 from npusim.host.spec import each, mapped
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import is_float
-from npusim.studies.precision.shapes import Shapes, specs_of
+from npusim.studies.precision.shapes import specs_of
 from npusim.studies.precision.variants import Variant
 
 DISTRIBUTIONS = ("uniform", "normal", "log-uniform", "edge")

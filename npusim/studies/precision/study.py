@@ -16,7 +16,7 @@ from npusim.host.spec import as_tensor, each, mapped
 from npusim.machine.options import Options
 from npusim.studies.precision import shapes, variants
 from npusim.studies.precision.blame import blame_variant
-from npusim.studies.precision.instructions import is_instruction, load_subject
+from npusim.studies.precision.instructions import is_instruction
 from npusim.studies.precision.plot import draw
 from npusim.studies.precision.results import (
     FAIL,
@@ -30,6 +30,7 @@ from npusim.studies.precision.results import (
     Measurements,
     Result,
 )
+from npusim.studies.precision.rivals import Rivals
 from npusim.studies.precision.samples import Range, Samples
 from npusim.studies.precision.sweep import Sweep
 from npusim.studies.precision.table import lines
@@ -70,17 +71,15 @@ def precision(
 ) -> Study:
     """Measure every combination of `soc`, `dtype` and the attributes in `vary`, all on the same inputs.
 
-    `op` is an Operator, a Chain, anything that `load_operator` takes, or an instruction's name. `soc` and
-    `dtype` are one or a list. `vary` maps attributes to lists of values, or to None for all the legal ones.
+    `op` is an Operator, a Chain, anything that `load_operator` takes, or an instruction's name; or a list of
+    them, which get the inputs of the first, by position. `soc` and `dtype` are one or a list.
+    `vary` maps attributes to lists of values, or to None for all the legal ones.
     `shape` and `ranges` hold for every input, or are dicts by input; `inputs` are arrays to use instead of
     random ones. `exhaustive` tries every value of the first input, or of the one that it names.
     `blame` ranks the kernel's lines. `plottable=False` saves the time of keeping points for `Study.plot`.
     """
-    operator, options = load_subject(op), options_from(options, {})
-    if operator.golden is None or not operator.inputs:
-        raise InputError(
-            f"{operator.name} needs inputs and a golden function for its precision to be measured"
-        )
+    rivals, options = Rivals(op), options_from(options, {})
+    operator = rivals.first
     vary, attrs, given = dict(vary or {}), dict(attrs or {}), _given(operator, inputs or {})
     soc, dtype = _either("soc", soc, vary, operator), _either("dtype", dtype, vary, operator)
     if twice := [name for name in vary if name in attrs]:
@@ -91,16 +90,16 @@ def precision(
     rows, notes = variants.dtype_rows(operator, chips.values(), dtype), list[str]()
     if dtype is None:
         rows, notes = _usual_rows(rows, given, swept)
-    if is_instruction(operator) and operator.name.lower() in list_operators():
+    if len(rivals.subjects) == 1 and is_instruction(operator) and operator.name.lower() in list_operators():
         notes.append(
             f"This is AscendC's own {operator.name}; the built-in operator is {operator.name.lower()}."
         )
     chosen = shapes.given_shapes(operator, shape, given)
-    if chosen is None and (case := shapes.example(operator)):
+    if not chosen and (case := shapes.example(operator)):
         attrs = {name: value for name, value in case.attrs.items() if name not in vary} | attrs
-    compared = variants.combine(operator, chips, rows, variants.attribute_sets(operator, attrs, vary))
-    chosen = chosen or shapes.default_shapes(operator, compared, options)
-    samples = Samples(operator, chosen, given, _ranges(operator, ranges), distribution, seed)
+    compared = rivals.variants(chips, rows, attrs, vary)
+    accepted = shapes.accepted_shapes(chosen, compared, options)
+    samples = Samples(operator, accepted, given, _ranges(operator, ranges), distribution, seed)
     source = Sweep(samples, swept) if swept else samples
     notes += dict.fromkeys(
         f"Some values of {name} are too large for {variant.row[name]}: they are infinite for the kernel and "
@@ -110,9 +109,9 @@ def precision(
         if name != swept and not variant.lacking
     )
     with Workers(jobs, scheduler) as workers:
-        found = _run(Setup(operator, compared, source, options, plottable), workers, blame, progress)
+        found = _run(Setup(compared, source, options, plottable), workers, blame, progress)
     return Study(
-        operator.name, source.describe(), None if swept else chosen, seed, [*vary], attrs, found, notes
+        rivals.name, source.describe(), None if swept else accepted, seed, [*vary], attrs, found, notes
     )
 
 
@@ -203,7 +202,7 @@ def _overflowed(outputs: Mapping[str, Figures]) -> list[str]:
 
 
 def _result(variant: variants.Variant, trial: Trial | None) -> Result:
-    result = partial(Result, variant.chip, variant.dtype, variant.attrs)
+    result = partial(Result, variant.chip, variant.dtype, variant.attrs, op=variant.subject.label)
     if trial is None:
         return result(UNSUPPORTED, variant.lacking)
     if trial.rejected:

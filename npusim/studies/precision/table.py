@@ -60,24 +60,23 @@ def described_inputs(study: Measurements) -> str:
 
 def _heading(study: Measurements) -> Iterator[Text]:
     first = study.variants[0]
-    common = [getattr(first, key) for key in ("soc", "dtype") if not _differs(study, key)]
+    common = [getattr(first, key) for key in ("soc", "dtype") if not study.differs(key)]
     common += [f"{name}={shown(value)}" for name, value in study.fixed.items()]
     yield Text(", ".join([study.name, *common]), "bold")
     yield Text(described_inputs(study))
     yield Text()
 
 
-def _differs(study: Measurements, key: str) -> bool:
-    return len({getattr(variant, key) for variant in study.variants}) > 1
-
-
 def _table(study: Measurements) -> Iterator[Text]:
-    keys = [key for key in ("soc", "dtype") if _differs(study, key)]
+    keys = [key for key in ("op", "soc", "dtype") if study.differs(key)]
     named = any(len(variant.outputs) > 1 for variant in study.variants)
     head = [*keys, *study.varied, *["output"] * named]
     rows: list[list[Any]] = [[*head, "verdict", *_FIGURES, "rests on", "worst input"]]
     for variant in study.variants:
-        start = [*(getattr(variant, key) for key in keys), *(shown(variant.attrs[a]) for a in study.varied)]
+        start = [
+            *(getattr(variant, key) for key in keys),
+            *(shown(variant.attrs.get(a, "-")) for a in study.varied),
+        ]
         basis = " ".join(
             dict.fromkeys(_MARKS[caveat.basis] + caveat.instruction for caveat in variant.rests_on)
         )
@@ -202,17 +201,21 @@ def _blames(study: Measurements) -> Iterator[Text]:
 
 def _blame(blame: Blame) -> Iterator[Text]:
     errors = [culprit.error for culprit in blame.lines] + [blame.rest]
-    whole, broken = sum(error.mere for error in errors), any(e.mismatches for e in (*errors, blame.total))
+    whole, broken = sum(error.weight for error in errors), any(e.mismatches for e in (*errors, blame.total))
 
     def numbers(error: Error, share: bool = True) -> list[str]:
-        part = f"{error.mere / whole:.1%}" if whole and share else ""
-        return [part, f"{error.mere:.2e}", f"{error.mare:.2e}", *[str(error.mismatches)] * broken]
+        part = f"{error.weight / whole:.1%}" if whole and share else ""
+        largest = f"{error.mare:.2e}" if error.max_off is None else f"{error.max_off:.3g}"
+        return [part, f"{error.weight:.2e}", largest, *[str(error.mismatches)] * broken]
 
-    rows = [["share", "MERE", "MARE", *["NaN/inf"] * broken, "line", "source"]]
+    figures = ("MERE", "MARE") if blame.total.mean_off is None else ("mean off", "max off")
+    rows = [["share", *figures, *["NaN/inf"] * broken, "line", "source"]]
     for culprit in blame.lines:
         place = f"{_short(culprit.file)}:{culprit.line}" if culprit.file else "-"
         place += f" in {culprit.step}" if culprit.step not in place else ""
         rows.append([*numbers(culprit.error), place, culprit.source])
+        for caller in culprit.called_from:
+            rows.append([*[""] * (3 + broken), f"  from {_short(caller.file)}:{caller.line}", caller.source])
     outside = "Python scalars, constants" if blame.used_scalars else "constants"
     rows.append([*numbers(blame.rest), "no line", f"({outside} and the formula itself)"])
     rows.append([*numbers(blame.total, share=False), "all", "(the real run)"])

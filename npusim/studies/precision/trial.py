@@ -11,7 +11,7 @@ from npusim.errors import InputError
 from npusim.findings.log import Finding, KernelFault
 from npusim.host.chain.chain import Chain
 from npusim.host.golden import shaped_like_output
-from npusim.host.interface import Call, OperatorBase
+from npusim.host.interface import Call
 from npusim.host.run import Run
 from npusim.machine.options import Options
 from npusim.numerics.casts import round_to
@@ -22,7 +22,7 @@ from npusim.studies.precision.results import Caveat, Figures, Points
 from npusim.studies.precision.samples import Samples
 from npusim.studies.precision.sweep import Sweep
 from npusim.studies.precision.trust import Trust
-from npusim.studies.precision.variants import Variant
+from npusim.studies.precision.variants import Subject, Variant
 
 #: A plot keeps about this many points of each output.
 _POINTS = 1 << 16
@@ -32,7 +32,6 @@ _POINTS = 1 << 16
 class Setup:
     """All that a worker needs."""
 
-    operator: OperatorBase
     variants: list[Variant]
     source: Samples | Sweep
     options: Options
@@ -98,10 +97,11 @@ class Trial:
 
 def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
     """`item` is the number of a variant, and of a piece."""
-    operator, variant, trust = setup.operator, setup.variants[item[0]], Trust()
+    variant, trust = setup.variants[item[0]], Trust()
+    operator = variant.subject.operator
     try:
         tensors = setup.source.piece(variant, item[1])
-        call = variant.bind(operator, tensors, setup.options, observers=(*setup.options.observers, trust))
+        call = variant.bind(tensors, setup.options, observers=(*setup.options.observers, trust))
         operator.fill(call, run := operator.new_run(call), compare=False)
     except KernelFault:
         return Trial(findings=run.findings)
@@ -110,7 +110,7 @@ def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
     trial = Trial(findings=run.findings, caveats=trust.caveats)
     if isinstance(operator, Chain) and operator.caveat:
         trial.caveats[Caveat(operator.name, "guessed", operator.caveat)] = None
-    for name, golden in golden_for(operator, call, run).items() if run.complete else ():
+    for name, golden in golden_for(variant.subject, call, run).items() if run.complete else ():
         actual = run.outputs[name]
         if not actual.size:
             raise InputError(f"'{name}' has no elements, so there is nothing to measure")
@@ -131,9 +131,11 @@ def run_piece(setup: Setup, item: tuple[int, int]) -> Trial:
     return trial
 
 
-def golden_for(operator: OperatorBase, call: Call, run: Run) -> dict[str, np.ndarray]:
-    results = operator.golden_outputs(call.tensors, call.attrs)
-    return {name: shaped_like_output(run, name, golden) for name, golden in results.items()}
+def golden_for(subject: Subject, call: Call, run: Run) -> dict[str, np.ndarray]:
+    """The golden results, under the names and in the shapes of the run's outputs."""
+    attrs = {name: attr.default for name, attr in subject.judge.attrs.items()} | call.attrs
+    results = subject.judge.golden_outputs(call.tensors, attrs).values()
+    return {name: shaped_like_output(run, name, one) for name, one in zip(run.outputs, results, strict=True)}
 
 
 def _aligned(tensors: Mapping[str, Any], shape: tuple[int, ...]) -> dict[str, np.ndarray]:

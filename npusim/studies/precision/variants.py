@@ -17,11 +17,24 @@ from npusim.machine.options import Options
 from npusim.numerics.dtypes import as_dtype, is_float
 
 #: The one option that changes bits, and so can be varied like an attribute.
-_SATURATE = "saturate"
+SATURATE = "saturate"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One of a study's operators."""
+
+    label: str
+    operator: OperatorBase
+    #: Its own name for each input of the study's first operator.
+    inputs: dict[str, str]
+    #: Whose golden function it is measured against: its own, if it has one.
+    judge: OperatorBase
 
 
 @dataclass(frozen=True)
 class Variant:
+    subject: Subject
     soc: Soc
     #: The chip as it was named.
     chip: str
@@ -32,11 +45,10 @@ class Variant:
     #: Why the operator does not take this combination, if it does not.
     lacking: str = ""
 
-    def bind(
-        self, operator: OperatorBase, tensors: Mapping[str, Any], options: Options, **changes: Any
-    ) -> Call:
+    def bind(self, tensors: Mapping[str, Any], options: Options, **changes: Any) -> Call:
         options = dataclasses.replace(options, soc=self.soc, record="none", **changes)
-        return operator.bind((), {**tensors, **self.attrs, "options": options})
+        named = {self.subject.inputs[name]: tensor for name, tensor in tensors.items()}
+        return self.subject.operator.bind((), {**named, **self.attrs, "options": options})
 
 
 def several(value: Any) -> list[Any]:
@@ -104,9 +116,14 @@ def require_inputs(operator: OperatorBase, given: Iterable[str]) -> None:
 def attribute_sets(
     operator: OperatorBase, attrs: Mapping[str, Any], vary: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
-    """All the attributes, once for each combination of those in `vary`. None there means every legal value."""
-    declared = {**operator.attrs, _SATURATE: Attr(False)}
-    require_known("attribute", (*attrs, *vary), declared, operator.name)
+    """All the attributes, once for each combination of those in `vary`. None there means every legal value.
+
+    An attribute that only another operator of the study has is passed over.
+    """
+    declared = {**operator.attrs, SATURATE: Attr(False)}
+    attrs, vary = (
+        {name: value for name, value in given.items() if name in declared} for given in (attrs, vary)
+    )
     choices = {name: [attr.default] for name, attr in operator.attrs.items()}
     choices |= {name: [declared[name].checked(name, value)] for name, value in attrs.items()}
     for name, values in vary.items():
@@ -125,16 +142,12 @@ def attribute_sets(
 
 
 def combine(
-    operator: OperatorBase, socs: Mapping[str, Soc], rows: Sequence[Row], attr_sets: Sequence[dict[str, Any]]
+    subject: Subject, socs: Mapping[str, Soc], rows: Sequence[Row], attr_sets: Sequence[dict[str, Any]]
 ) -> list[Variant]:
-    """Every combination. It is bad input if the operator takes none of them."""
-    variants = [
-        Variant(soc, chip, row, _name(row, rows), attrs, _lacking(operator, soc, row))
+    return [
+        Variant(subject, soc, chip, row, _name(row, rows), attrs, _lacking(subject, soc, row))
         for (chip, soc), row, attrs in itertools.product(socs.items(), rows, attr_sets)
     ]
-    if all(variant.lacking for variant in variants):
-        raise InputError(variants[0].lacking)
-    return variants
 
 
 def _name(row: Row, rows: Sequence[Row]) -> str:
@@ -146,9 +159,11 @@ def _name(row: Row, rows: Sequence[Row]) -> str:
     return ",".join(dtype.name for dtype in row.values())
 
 
-def _lacking(operator: OperatorBase, soc: Soc, row: Row) -> str:
+def _lacking(subject: Subject, soc: Soc, row: Row) -> str:
     try:
-        operator.row_for({name: np.empty(0, dtype) for name, dtype in row.items()}, soc)
+        subject.operator.row_for(
+            {subject.inputs[name]: np.empty(0, dtype) for name, dtype in row.items()}, soc
+        )
     except InputError as error:
         return str(error)
     return ""
