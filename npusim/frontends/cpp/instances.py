@@ -77,7 +77,6 @@ class ChipKernels:
             define=macros | self._define,
             template=tuple(map(str, instance.arguments.values())),
             prelude=self._prelude(key, instance),
-            system_workspace=self._soc.system_workspace,
         )
 
     def _prelude(self, key: int, instance: Instance) -> str:

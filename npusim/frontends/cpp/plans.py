@@ -152,8 +152,9 @@ class _Source:
                 for place, item in places
                 for line in self._write(item, f"{value}[{place}]")
             ]
-        if target.kind == "f":
-            return [f"{self._scalar(target)} = caller.known({value}, {self._dtype(target)})"]
+        if target.kind == "f":  # a name may have both a scalar form and one that returns nothing, as Cast has
+            known = f"caller.known({value}, {self._dtype(target)})"
+            return [f"{self._scalar(target)} = 0 if {value} is None else {known}"]
         if target.kind == "r":
             return [f"{self._bytes(target)} = {value}"]
         if target.kind == "e":
