@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from npusim.host.scaffold import new_operator
     from npusim.host.spec import Spec
     from npusim.host.tiling import Tiling, TilingContext, ceil_align, ceil_div, floor_align
+    from npusim.host.torch_op import torch_op
     from npusim.machine.options import Options
     from npusim.numerics.measures import Accuracy, Tolerance
     from npusim.report.files import save_report, save_trace
