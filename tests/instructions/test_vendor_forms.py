@@ -1,5 +1,7 @@
 """Every overload, keyword and enum member of the vendor's headers works, or is said to be our gap."""
 
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -169,3 +171,32 @@ def test_static_cast_keeps_a_value_undefined():
 
     run, _ = launch(A2, body, ramp(8, np.int32), Undefined(8, np.int32), on_fault="report")
     assert [finding.kind for finding in run.findings] == ["uninitialized"]
+
+
+@pytest.fixture(scope="module")
+def forms():
+    pytest.importorskip("ziglang")
+    return npusim.load_kernel(f"{Path(__file__).parent}/kernels/vendor_forms.cpp:forms")
+
+
+@pytest.mark.parametrize(
+    ("form", "kinds", "start"),
+    [
+        (0, [], [2.0**-141, 0.5, 1]),
+        (1, [], [2.0**-70, 1]),
+        (2, [], [*range(1, 64, 2), *[0] * 31, 32]),
+        (3, [], [*[7] * 7, 2.0**-140, 0]),
+        (4, ["suspicious"], [*[1] * 31, 0]),
+        (5, [], [64, 64]),
+        (6, ["uninitialized"], []),
+        (7, ["deadlock"], []),
+        (8, ["suspicious"], [0] * 64),
+        (9, ["portability", "out-of-bounds"], []),
+    ],
+)
+def test_the_same_from_cpp(forms, form, kinds, start):
+    x, y = ramp(64), np.zeros(64, F32)
+    x[0] = 2.0**-140
+    run = npusim.launch(forms, x, y, form, soc=A5, on_fault="report")
+    assert [finding.kind for finding in run.findings] == kinds
+    same_bits(y[: len(start)], start)

@@ -88,6 +88,7 @@ class LocalTensor {
   template <class U>
   void SetAddrWithOffset(const LocalTensor<U>& src, uint32_t offset) {
     place = src[offset].place;
+    place.bytes = src.place.bytes;
   }
 
   int32_t GetPosition() const {
