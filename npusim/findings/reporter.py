@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextvars import ContextVar
 from sys import _getframe
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from npusim.chips.soc import Soc
 from npusim.errors import InputError
 from npusim.findings.causes import Cause
 from npusim.findings.log import KernelFault, Log
-from npusim.findings.sites import Site, Waivers, site_of_frame
+from npusim.findings.sites import OWN_FRAMES, Site, Waivers, site_of_frame
 
 T = TypeVar("T")
 
@@ -22,12 +22,9 @@ RUNNING: ContextVar[Any] = ContextVar("core", default=None)
 class Reporter:
     """On its own it stands for the host, so that a wrap in a tiling function is a finding too."""
 
-    #: The core's number. The host has none.
-    index: int = None  # type: ignore[assignment]
-
     def __init__(self, log: Log, soc: Soc | None = None) -> None:
         self.log = log
-        self.soc: Soc = soc  # type: ignore[assignment]
+        self.soc = cast(Soc, soc)
         self.waivers: Waivers = ()
         #: The site of the call under way, if its front end gave one. Otherwise Python's frames tell.
         self.given_site: Site | None = None
@@ -40,9 +37,12 @@ class Reporter:
         finally:
             self.given_site = outer
 
+    def core_number(self) -> int | None:
+        return None
+
     def site(self) -> Site:
         """The user's call that is running."""
-        site = self.given_site or site_of_frame(_getframe(1))
+        site = self.given_site or site_of_frame(_getframe(OWN_FRAMES))
         return site.waiving(self.waivers) if self.waivers else site
 
     def report(
@@ -57,7 +57,7 @@ class Reporter:
     ) -> None:
         """Report a finding. An error is raised, unless it is waived or the run keeps going."""
         site = site or self.site()
-        self.log.report(kind, message, site, self.index, other=other, severity=severity, cause=cause)
+        self.log.report(kind, message, site, self.core_number(), other=other, severity=severity, cause=cause)
 
     def fail(self, kind: str, message: str, *, cause: Cause | None = None) -> NoReturn:
         """Report a finding that the code cannot get past."""

@@ -6,10 +6,12 @@ import os
 import weakref
 from collections.abc import Iterator
 from sys import _getframe
-from types import CodeType, FrameType
-from typing import Any
+from types import FrameType
+from typing import Any, Final
 
 import numpy as np
+
+from npusim.compiled import COMPILED, PACKAGE
 
 #: The (kind, reason) pairs of the `allow` blocks that are open.
 Waivers = tuple[tuple[str, str], ...]
@@ -17,9 +19,9 @@ Waivers = tuple[tuple[str, str], ...]
 #: The `call` of a site that stands for a whole function.
 DEFINITION = -1
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_LIBRARIES = (_PACKAGE, os.path.dirname(np.__file__) + os.sep)
-_KERNELS = _PACKAGE + "kernels" + os.sep
+# A traceback gives the files of compiled modules relative to the package's parent.
+_LIBRARIES = (PACKAGE + os.sep, "npusim" + os.sep, os.path.dirname(np.__file__) + os.sep)
+_KERNELS = PACKAGE + os.sep + "kernels" + os.sep
 
 
 class Site:
@@ -27,17 +29,15 @@ class Site:
 
     __slots__ = ("call", "file", "line", "waivers")
 
-    file: str
-    line: int
-    waivers: Waivers
-    #: Tells apart the calls on one line, or the instances of one template. Each front end has its own numbers.
-    call: int
+    def __init__(self, file: str, line: int, waivers: Waivers, call: int) -> None:
+        self.file, self.line, self.waivers = file, line, waivers
+        #: Tells apart the calls on one line, or the instances of one template. Each front end has its own numbers.
+        self.call = call
 
     @staticmethod
     def at(file: str, line: int, waivers: Waivers = (), call: int = 0) -> Site:
-        site = object.__new__(Site)
-        site.file, site.line, site.waivers, site.call = key = file, line, waivers, call
-        return _INTERNED.setdefault(key, site)
+        key = (file, line, waivers, call)
+        return _INTERNED.get(key) or _INTERNED.setdefault(key, Site(file, line, waivers, call))
 
     def waiving(self, waivers: Waivers) -> Site:
         return Site.at(self.file, self.line, waivers, self.call)
@@ -71,37 +71,42 @@ class _Ownership(dict[str, bool]):
 #: File name -> whether it is the simulator's own code. A built-in kernel counts as a user's.
 OURS = _Ownership()
 #: The sites of each live code object, by its id (hashing code is slow) and the offset into its bytecode.
-_CALLS: dict[int, dict[int, Site]] = {}
+_CALLS: Final[dict[int, dict[int, Site]]] = {}
+_OUR_CODE: Final[dict[int, Site]] = {}
+#: How many frames a call to one of the machine's functions makes. A compiled one makes none.
+OWN_FRAMES: Final = 0 if COMPILED else 1
 
 
-def site_of_frame(frame: FrameType) -> Site:
+def site_of_frame(frame: Any) -> Site:
     """The innermost call in the user's code, from `frame` outwards."""
+    while True:
+        code = frame.f_code
+        calls = _CALLS.get(id(code))
+        if calls is None:
+            calls = _CALLS[id(code)] = _OUR_CODE if OURS[code.co_filename] else {}
+            weakref.finalize(code, _CALLS.pop, id(code), None).atexit = False
+        if calls is not _OUR_CODE:
+            site = calls.get(frame.f_lasti)
+            return calls.setdefault(frame.f_lasti, _new_site(frame)) if site is None else site
+        outer = frame.f_back
+        if outer is None:
+            return _new_site(frame)
+        frame = outer
+
+
+def _new_site(frame: FrameType) -> Site:
     code = frame.f_code
-    while OURS[code.co_filename] and (outer := frame.f_back):
-        frame, code = outer, outer.f_code
-    try:
-        return _CALLS[id(code)][frame.f_lasti]
-    except KeyError:
-        return _first_visit(code, frame)
-
-
-def _first_visit(code: CodeType, frame: FrameType) -> Site:
-    if id(code) not in _CALLS:
-        _CALLS[id(code)] = {}
-        weakref.finalize(code, _CALLS.pop, id(code), None).atexit = False
-    site = Site.at(code.co_filename, frame.f_lineno or code.co_firstlineno, call=frame.f_lasti)
-    _CALLS[id(code)][frame.f_lasti] = site
-    return site
+    return Site.at(code.co_filename, frame.f_lineno or code.co_firstlineno, call=frame.f_lasti)
 
 
 def user_site() -> Site:
     """The innermost call in the user's Python."""
-    return site_of_frame(_getframe(1))
+    return site_of_frame(_getframe(OWN_FRAMES))
 
 
 def user_frames() -> Iterator[FrameType]:
     """The user's frames on the running core, innermost first."""
-    frame: FrameType | None = _getframe(1)
+    frame: FrameType | None = _getframe(OWN_FRAMES)
     while frame:
         if not OURS[frame.f_code.co_filename]:
             yield frame

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import sys
 from functools import partial
 from sys import _getframe
-from typing import Any, NoReturn
+from typing import Any, Final, NoReturn
 
 from npusim.findings.log import StopCore
 from npusim.findings.reporter import Reporter
-from npusim.findings.sites import Site, show, site_of_frame
+from npusim.findings.sites import OWN_FRAMES, Site, show, site_of_frame
 from npusim.machine.decode_cache import DecodeCache
 from npusim.machine.device import Device
 from npusim.machine.events import Hooks, Sync
-from npusim.machine.instruction import Instruction
+from npusim.machine.instruction import Instruction, ScalarRead
 from npusim.machine.memory.allocations import Allocation, Claims, Origin
 from npusim.machine.memory.buffers import FREE, Buffer
 from npusim.machine.memory.data_cache import DataCache
@@ -21,14 +20,20 @@ from npusim.machine.memory.local import BLOCK, LocalMemory
 from npusim.machine.ordering import races
 from npusim.machine.ordering.channels import Channel, Flag
 from npusim.machine.ordering.history import RECENT_SPANS, History
-from npusim.machine.ordering.pipes import VECTOR_CORE, Clocks, S, Token, V, catch_up
+from npusim.machine.ordering.pipes import ALWAYS, VECTOR_CORE, Clocks, S, Token, V, catch_up
 from npusim.machine.ordering.polling import FLAG_SIZE, Polls
 from npusim.machine.registers import Registers
 from npusim.numerics.rules import Rules
 
+#: The frames that are sure to be ours: the core's method, and the function of `ascendc` that called it.
+_SKIPPED: Final = 2 * OWN_FRAMES
+
 
 class Core(Reporter):
     """Like a real core, it runs one block after another."""
+
+    #: The site of the latest instruction.
+    last_site: Site
 
     def __init__(self, device: Device, hooks: Hooks) -> None:
         super().__init__(device.log, device.soc)
@@ -37,8 +42,9 @@ class Core(Reporter):
         self.options = device.options
         self.dry = device.dry
         self.auto_sync = device.auto_sync
+        self._others_may_poll = device.block_dim > 1 and not device.dry
         self.poison = int(self.options.poison)
-        self.budget = self.options.budget or sys.maxsize
+        self.budget = min(self.options.budget or ALWAYS, ALWAYS)
         #: The pipes that finish each instruction before they start the next.
         self._in_order = (S, V) if device.auto_sync or self.soc.vector_in_order else (S,)
         self.ub = LocalMemory("UB", self.soc.ub_physical, BLOCK, self.dry, self._in_order)
@@ -87,7 +93,7 @@ class Core(Reporter):
         self, instruction: Instruction, scalars: tuple[Any, ...] = (), gm_address: int | None = None
     ) -> Any:
         """Check an instruction and run it, with its GM operand at `gm_address`. Returns its value, if it has one."""
-        site = self.given_site or site_of_frame(_getframe(2))
+        site = self.given_site or site_of_frame(_getframe(_SKIPPED))
         if self.waivers:
             site = site.waiving(self.waivers)
         if gm_address is not None:
@@ -95,11 +101,12 @@ class Core(Reporter):
         self.issued = number = self.issued + 1
         if number > self.budget:
             self.over_budget()
-        stamp = (number, instruction.name, site)
+        self.last_site = site
+        stamp: Any = (number, instruction.name, site)
         done = self.clocks.done[instruction.pipe]
         for operand, track in instruction.local:
-            if operand.holder.state is FREE:
-                self._use_after_free(instruction, operand.holder)
+            if operand.buffer.state is FREE:
+                self._use_after_free(instruction, operand.buffer)
             for rival in track.rivals:
                 if rival.latest > done[rival.pipe]:
                     races.check(self, stamp, operand, track, rival)
@@ -125,7 +132,9 @@ class Core(Reporter):
         value = instruction.run(self.ub, scalars, site)
         for after in hooks.after:
             after(self, instruction, scalars)
-        return self.polls.read(self, instruction, value) if instruction.gives_scalar else value
+        if type(instruction) is ScalarRead:
+            return self.polls.read(instruction.reads[0], number, value)
+        return value
 
     def _reach_gm(self, instruction: Instruction, address: int, site: Site) -> None:
         """Place the GM operand, and tell the data cache and any core that spin-waits on those bytes."""
@@ -138,10 +147,10 @@ class Core(Reporter):
             if instruction.may_poll:
                 self.polls.before_load(self, instruction)
         elif operand.inside:
-            if operand.length <= FLAG_SIZE and operand.bursts == 1 and not self.dry:
+            if operand.length <= FLAG_SIZE and operand.bursts == 1 and self._others_may_poll:
                 unfenced = 0 if instruction.cached else self.registers.unfenced
                 after = unfenced - 1 if unfenced else self.issued + 1
-                self.polls.before_store(operand, self.clocks.signal(pipe, self.issued + 1), after)
+                self.polls.before_store(operand, self.clocks, pipe, self.issued + 1, after)
             if cached:
                 self.data_cache.store(operand, (self.issued + 1, instruction.name, site))
 
@@ -245,7 +254,7 @@ class Core(Reporter):
         buffer.token = token = channel.at_source.copy()
         token[channel.source] = self.issued
         buffer.state = state
-        site = self.given_site or site_of_frame(_getframe(2))
+        site = self.given_site or site_of_frame(_getframe(_SKIPPED))
         buffer.changed_at = site.waiving(self.waivers) if self.waivers else site
         for signal in self.hooks.signal:
             signal(self, channel.source, token, self._sync(call, channel, buffer))
@@ -262,7 +271,7 @@ class Core(Reporter):
                 wait(self, channel.target, token, self._sync(call, channel, buffer))
         if state:
             buffer.state = state
-            site = self.given_site or site_of_frame(_getframe(2))
+            site = self.given_site or site_of_frame(_getframe(_SKIPPED))
             buffer.changed_at = site.waiving(self.waivers) if self.waivers else site
             for queue in self.hooks.queue:
                 queue(self, call, buffer)
@@ -294,6 +303,9 @@ class Core(Reporter):
 
     # Findings
 
+    def core_number(self) -> int:
+        return self.index
+
     def stop(self) -> NoReturn:
         raise StopCore
 
@@ -304,7 +316,7 @@ class Core(Reporter):
         )
         if origin.allocation and self.device.block_dim > 1:
             self.device.undefined_uses.append((origin, report))
-            if self.log.raising and "uninitialized" not in (*dict(self.waivers), *self.options.allow):
+            if self.log.raising and "uninitialized" not in [*dict(self.waivers), *self.options.allow]:
                 self.stop()
         else:
             report()

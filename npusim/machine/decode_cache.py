@@ -19,8 +19,6 @@ class DecodeCache:
     The one thing that a key leaves out is the core's arithmetic: each set of Rules has its own entries.
     """
 
-    __slots__ = ("_by_rules", "_enabled", "_log", "calls")
-
     def __init__(self, rules: Rules, log: Log, enabled: bool) -> None:
         self._log = log
         self._enabled = enabled

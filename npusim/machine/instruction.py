@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 
 from npusim.findings.sites import Site
 from npusim.machine.memory.gm import GmOperand
-from npusim.machine.memory.local import LocalMemory
+from npusim.machine.memory.local import LocalMemory, UbOperand
 from npusim.machine.memory.operand import Operand
 from npusim.machine.memory.undefined import Flow, clobber, lanewise, moved, propagate
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.ordering.history import READ, WRITE, Track
 from npusim.machine.ordering.pipes import MTE2
-
-_VIEW = attrgetter("view")
 
 
 class Cost(NamedTuple):
@@ -33,6 +31,7 @@ class Cost(NamedTuple):
     steps: tuple[tuple[Cost, int], ...] = ()
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Instruction:
     """A call, decoded: its pipe, what it reads and writes, its value function and its cost.
 
@@ -44,17 +43,8 @@ class Instruction:
     another in place of `compute`, where a repeat reads what an earlier one wrote.
     """
 
-    __slots__ = (
-        *("clean_at", "clobbers", "compute", "cost", "exact", "flow", "gm", "in_gm", "lands_at", "local"),
-        *("may_poll", "moves", "name", "parts", "pipe", "reads", "staged", "ub_only", "views", "writes"),
-    )
-
     #: Its operand in GM, if it has one. `Core.execute` places that anew for each call.
     gm: GmOperand
-    #: Whether it hands the kernel an element, as GetValue does.
-    gives_scalar: ClassVar[bool] = False
-    #: Whether the scalar pipe reaches GM through the data cache for it.
-    cached: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -75,52 +65,64 @@ class Instruction:
     ) -> None:
         self.name = name
         self.pipe = pipe
-        self.reads = reads
-        self.writes = writes
+        self.reads: list[Operand] = list(reads)
+        self.writes: list[Operand] = list(writes)
         self.compute = compute
         self.cost = cost
         self.flow = moved(compute) if moves else flow
         self.exact = exact
         self.moves = moves
-        self.clobbers = clobbers
+        self.clobbers: list[Operand] = list(clobbers)
         self.staged = staged
-        self.parts = parts
+        self.parts: list[Instruction] = list(parts)
         #: The version of UB's undefined bytes at which every operand was last known to be defined.
         self.clean_at = -1
         #: Whether it is a load so short that it may be reading another core's flag, and its data's address in UB.
         self.may_poll = False
         self.lands_at: int | None = None
+        #: Whether the scalar pipe reaches GM through the data cache for it.
+        self.cached = True
         #: The operands whose order is checked, each with its track. A write's check covers a read of the same bytes.
-        self.local: list[tuple[Any, Track]] = []
-        self.in_gm: list[tuple[Operand, Track]] = []
+        self.local: list[tuple[UbOperand, Track]] = []
+        self.in_gm: list[tuple[GmOperand, Track]] = []
         #: Whether UB's version alone tells that the operands are still defined.
         self.ub_only = not parts
-        in_place, checked = not staged, []
-        for operands, mode in ((writes, write_mode), (clobbers, write_mode), (reads, READ)):
-            for operand in operands:
-                if not isinstance(operand, GmOperand):
-                    in_place &= operand.view is not None or operands is clobbers
-                    place: Any = (operand.holder, operand.span)
-                else:
-                    self.gm, self.ub_only, place = operand, False, operand
-                if operand.history and not (mode is READ and place in checked):
-                    checked.append(place)
-                    tracked = self.local if operand.is_local else self.in_gm
-                    tracked.append((operand, operand.history.track(pipe, mode)))
-        #: The arrays of the sources and of the destinations, where they never move and need no copy.
-        self.views: tuple[tuple[Any, ...], tuple[Any, ...]] | None = None
-        if self.ub_only and in_place and (reads or writes):
-            self.views = (tuple(map(_VIEW, reads)), tuple(map(_VIEW, writes)))
+        in_place = not staged
+        for operand in self.writes:
+            in_place &= self._watch(operand, write_mode)
+        for operand in self.clobbers:
+            self._watch(operand, write_mode)
+        for operand in self.reads:
+            in_place &= self._watch(operand, READ)
+        #: The arrays of the sources, of the destinations and of both, where they never move and need no copy.
+        in_place &= self.ub_only
+        self.sources: tuple[Any, ...] = tuple([operand.view for operand in self.reads]) if in_place else ()
+        self.results: tuple[Any, ...] = tuple([operand.view for operand in self.writes]) if in_place else ()
+        self.views = self.sources + self.results
+
+    def _watch(self, operand: Operand, mode: str) -> bool:
+        """Have an operand's order checked. Returns whether it can be worked on in place."""
+        if isinstance(operand, GmOperand):
+            if operand.watched and not any(checked is operand for checked, _ in self.in_gm):
+                self.in_gm.append((operand, operand.history.track(self.pipe, mode)))
+            self.gm, self.ub_only = operand, False
+            return False
+        assert isinstance(operand, UbOperand)
+        for checked, _ in self.local if mode is READ else ():
+            if checked.buffer is operand.buffer and checked.span == operand.span:
+                break
+        else:
+            self.local.append((operand, operand.history.track(self.pipe, mode)))
+        return operand.view is not None
 
     def run(self, ub: LocalMemory, scalars: tuple[Any, ...], site: Site) -> Any:
         """Pass on what is undefined, and compute the values unless the run is dry."""
-        if (scalars and Unknown in map(type, scalars)) or (
+        if (len(scalars) > 0 and _any_unknown(scalars)) or (
             self.clean_at != ub.version and not (self.ub_only and self._define_all(ub))
         ):
             value = self._run_tracking(ub, scalars, site)
         elif self.views:
-            sources, results = self.views
-            value = self.compute(*sources + scalars + results)
+            value = self.compute(*(self.sources + scalars + self.results if scalars else self.views))
         else:
             value = None if ub.data is None else self.evaluate(scalars)
         if self.clobbers:
@@ -140,7 +142,7 @@ class Instruction:
 
     def _run_tracking(self, ub: LocalMemory, scalars: tuple[Any, ...], site: Site) -> Any:
         dry, value = ub.data is None, None
-        for part in self.parts or (self,):
+        for part in self.parts or [self]:
             propagate(part, scalars, site, dry)
             if not dry:
                 value = part.evaluate([Unknown.peek(scalar) for scalar in scalars])
@@ -157,13 +159,15 @@ class Instruction:
         return value
 
 
+def _any_unknown(scalars: tuple[Any, ...]) -> bool:
+    return type(scalars[0]) is Unknown if len(scalars) == 1 else Unknown in map(type, scalars)
+
+
 class Transfer(Instruction):
     """A plain load or store. Its operand in GM moves between calls, so that side is looked at every time."""
 
-    __slots__ = ()
-
     def run(self, ub: LocalMemory, scalars: tuple[Any, ...], site: Site) -> None:
-        (source,), (result,) = self.reads, self.writes
+        source, result = self.reads[0], self.writes[0]
         if scalars or self.clean_at != ub.version:
             clean = not scalars and self._define_all(ub)
         elif self.pipe == MTE2:
@@ -182,5 +186,23 @@ class Transfer(Instruction):
 class ScalarRead(Instruction):
     """Reads one element for the kernel. That is an Unknown if its bytes are undefined, or the run is dry."""
 
-    __slots__ = ()
-    gives_scalar = True
+    def run(self, ub: LocalMemory, scalars: tuple[Any, ...], site: Site) -> Any:
+        operand = self.reads[0]
+        defined = operand.is_defined()
+        value = None if ub.data is None else operand.element(self.cost.dtype)
+        if not defined:
+            return Unknown(value, operand.origin(self.name, site))
+        return Unknown() if value is None else value
+
+
+class ScalarWrite(Instruction):
+    """Writes one element, which is its scalar."""
+
+    def run(self, ub: LocalMemory, scalars: tuple[Any, ...], site: Site) -> None:
+        operand, value = self.writes[0], scalars[0]
+        if type(value) is Unknown:
+            self._run_tracking(ub, scalars, site)
+            return
+        operand.define()
+        if ub.data is not None and not operand.set_element(value):
+            self.evaluate(scalars)

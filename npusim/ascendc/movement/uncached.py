@@ -12,7 +12,7 @@ from npusim.ascendc.types.elements import bytes_of_scalar, fill
 from npusim.ascendc.types.tensors import GlobalTensor
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
-from npusim.machine.instruction import Cost, Instruction, ScalarRead
+from npusim.machine.instruction import Cost, Instruction, ScalarRead, ScalarWrite
 from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.undefined import mark
 from npusim.machine.memory.unknown import Unknown
@@ -20,16 +20,6 @@ from npusim.machine.ordering.history import SCALAR_ATOMIC
 from npusim.machine.ordering.pipes import S
 from npusim.numerics.arithmetic import value_function
 from npusim.numerics.dtypes import U8
-
-
-class _Uncached(Instruction):
-    __slots__ = ()
-    cached = False
-
-
-class _UncachedRead(ScalarRead):
-    __slots__ = ()
-    cached = False
 
 
 def _instruction(core: Core, decoder: Any, name: str, pointer: Any) -> Instruction:
@@ -47,14 +37,16 @@ def _instruction(core: Core, decoder: Any, name: str, pointer: Any) -> Instructi
 def _decode_read(core: Core, name: str, pointer: GlobalTensor) -> Instruction:
     dtype = pointer.dtype
     operand = GmOperand(core, name, pointer.allocation, False, dtype.itemsize)
-    read = _UncachedRead(name, S, [operand], (), lambda source: source.view(dtype)[0], Cost("scalar", dtype))
-    read.may_poll = True
+    read = ScalarRead(name, S, [operand], (), lambda source: source.view(dtype)[0], Cost("scalar", dtype))
+    read.may_poll, read.cached = True, False
     return read
 
 
 def _decode_write(core: Core, name: str, pointer: GlobalTensor) -> Instruction:
     operand = GmOperand(core, name, pointer.allocation, True, pointer.dtype.itemsize)
-    return _Uncached(name, S, (), [operand], fill, Cost("scalar", pointer.dtype), moves=True)
+    write = ScalarWrite(name, S, (), [operand], fill, Cost("scalar", pointer.dtype), moves=True)
+    write.cached = False
+    return write
 
 
 def ReadGmByPassDCache(addr: GlobalTensor) -> Any:
@@ -92,7 +84,9 @@ def _decode_atomic(core: Core, name: str, pointer: GlobalTensor) -> Instruction:
         mark(results[0], any(bits.any() for bits in taints[operation == "Exch" :]))
 
     cost = Cost("scalar", dtype)
-    return _Uncached(name, S, [operand], [operand], compute, cost, flow=flow, write_mode=SCALAR_ATOMIC)
+    atomic = Instruction(name, S, [operand], [operand], compute, cost, flow=flow, write_mode=SCALAR_ATOMIC)
+    atomic.cached = False
+    return atomic
 
 
 def _atomic(name: str, pointer: GlobalTensor, *values: Any) -> Any:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.decode.arguments import as_int, element
+from npusim.ascendc.decode.arguments import as_int
 from npusim.ascendc.missing import Modelled, not_modelled
 from npusim.ascendc.names import assigned_name
-from npusim.ascendc.types import elements
+from npusim.ascendc.types.elements import GET, SET, access_gm, access_ub
 from npusim.ascendc.types.enums import CacheMode, CacheRwMode, TPosition
 from npusim.ascendc.types.shapes import ShapeInfo, attach, attached
 from npusim.machine.context import current_core
@@ -129,11 +129,11 @@ class LocalTensor(_Tensor):
 
     def GetValue(self, index: int) -> Any:
         """One element, read on the scalar pipe."""
-        return self._access("GetValue", index, ())
+        return access_ub(GET, self.key, index, None)
 
     def SetValue(self, index: int, value: Any) -> None:
         """Write one element on the scalar pipe."""
-        self._access("SetValue", index, (element(value, self.dtype),))
+        access_ub(SET, self.key, index, value)
 
     __call__ = GetValue
 
@@ -204,12 +204,6 @@ class LocalTensor(_Tensor):
     def _become(self, other: LocalTensor) -> None:
         self.buffer, self.dtype, self.address, self.nbytes = self.key = other.key
         self.bits = other.bits
-
-    def _access(self, name: str, index: int, scalars: tuple[Any, ...]) -> Any:
-        core, key = current_core(), (name, *self.key[:3], as_int(index, "index"))
-        return core.execute(
-            core.cache.calls.get(key) or core.cache.add(key, elements.in_ub, core, *key), scalars
-        )
 
 
 def _place(core: Core, position: TPosition, address: int, size: int, name: str) -> Buffer:
@@ -308,11 +302,11 @@ class GlobalTensor(_Tensor):
 
     def GetValue(self, offset: int) -> Any:
         """One element, read on the scalar pipe."""
-        return self[offset]._access("GetValue", ())
+        return access_gm(GET, self, offset, None)
 
     def SetValue(self, offset: int, value: Any) -> None:
         """Write one element through the core's data cache, which goes back to GM in whole 64 B lines."""
-        self[offset]._access("SetValue", (elements.bytes_of_scalar(value, self.dtype),))
+        access_gm(SET, self, offset, value)
 
     __call__ = GetValue
 
@@ -380,12 +374,6 @@ class GlobalTensor(_Tensor):
     def _point(self, allocation: Allocation, dtype: Any) -> None:
         dtype, self.bits = (None, 0) if dtype is None else element_type(dtype)
         self.allocation, self.dtype = self.key = allocation, dtype
-
-    def _access(self, name: str, scalars: tuple[Any, ...]) -> Any:
-        core, key = current_core(), (name, *self.key)
-        instruction = core.cache.calls.get(key) or core.cache.add(key, elements.in_gm, core, *key)
-        self.note_past_count(core, name, self.dtype.itemsize)
-        return core.execute(instruction, scalars, self.address)
 
 
 def local(tensor: Any, what: str) -> LocalTensor:

@@ -83,8 +83,6 @@ class Allocation:
 class Claims:
     """Since the last SyncAll: the bytes of a tensor that other cores wrote, and those that then got another value."""
 
-    __slots__ = ("changed", "claimed")
-
     def __init__(self) -> None:
         self.clear()
 

@@ -1,6 +1,7 @@
 """The named buffers of a local memory, and the states that a queue takes them through."""
 
 from enum import IntEnum
+from typing import Final
 
 from npusim.findings.sites import Site
 from npusim.machine.ordering.channels import Channel
@@ -8,16 +9,15 @@ from npusim.machine.ordering.history import History
 from npusim.machine.ordering.pipes import Token
 
 # A buffer that belongs to no queue is always PLAIN.
-PLAIN, FREE, OCCUPIED, ENQUEUED, DEQUEUED = "plain", "free", "occupied", "enqueued", "dequeued"
+PLAIN: Final = "plain"
+FREE: Final = "free"
+OCCUPIED: Final = "occupied"
+ENQUEUED: Final = "enqueued"
+DEQUEUED: Final = "dequeued"
 
 
 class Buffer:
     """A named stretch of UB. `kind` is "queue", "tbuf", "placed" (by hand) or "stack" (what is left over)."""
-
-    __slots__ = (
-        *("address", "changed_at", "channel", "end", "event_id", "history", "index", "kind"),
-        *("name", "owner", "position", "site", "size", "state", "tag", "token"),
-    )
 
     position: IntEnum
     #: The channel of its latest flag, and the bit of that flag's event id.

@@ -16,7 +16,9 @@ class DataCache:
         self.stores: dict[Allocation, RangeMap[Stamp]] = {}
 
     def store(self, operand: GmOperand, stamp: Stamp) -> None:
-        self.stores.setdefault(operand.holder, RangeMap()).assign(operand.span[0], operand.span[1], stamp)
+        if operand.allocation not in self.stores:
+            self.stores[operand.allocation] = RangeMap()
+        self.stores[operand.allocation].assign(operand.span[0], operand.span[1], stamp)
 
     def check_copy(self, core: Reporter, operand: GmOperand) -> None:
         """Report a copy of bytes that a scalar store has yet to write back."""

@@ -33,22 +33,6 @@ class GmUser(Protocol):
 class GmOperand(Operand):
     """`bursts` pieces of `length` bytes, `pitch` bytes apart. `seek` places it and checks its bounds."""
 
-    __slots__ = (
-        "_claims",
-        "_room",
-        "bursts",
-        "core",
-        "inside",
-        "length",
-        "pitch",
-        "reach",
-        "what",
-        "writing",
-    )
-
-    holder: Allocation
-    is_local = False
-
     def __init__(
         self,
         core: GmUser,
@@ -61,17 +45,23 @@ class GmOperand(Operand):
     ) -> None:
         self.core = core
         self.what = what
-        self.holder = allocation
+        self.allocation = allocation
         self.writing = writing
         self._claims = core.claims(allocation)
         # Nothing can race on an input.
-        self.history = core.gm_history(allocation) if writing or allocation.role != "input" else _UNWATCHED
+        self.watched = writing or allocation.role != "input"
+        self.history = core.gm_history(allocation)
         #: Where an access must end. No store to an input does.
         self._room = -1 if writing and allocation.role == "input" else allocation.size
         self.dtype = U8
         self.bursts, self.length, self.pitch = bursts, length, pitch
         self.reach = (bursts - 1) * pitch + length
         self.shape = (length,) if bursts == 1 else (bursts, length)
+        self.inside = False
+
+    @property
+    def holder(self) -> Allocation:
+        return self.allocation
 
     def seek(self, address: int) -> None:
         end = address + self.reach
@@ -84,7 +74,7 @@ class GmOperand(Operand):
         if not self.inside:
             self._out_of_bounds()
             return
-        data = self.holder.bytes
+        data = self.allocation.bytes
         if data is None:
             return
         if self.writing and self._claims.claimed.touches(address, end):
@@ -102,14 +92,14 @@ class GmOperand(Operand):
         if self.view is not None:
             return self.view
         if self.inside and self.bursts == 1 and not self.writing:
-            return self.holder.read(self.address, self.address + self.length)
+            return self.allocation.read(self.address, self.address + self.length)
         values = np.full(self.shape, self.core.poison, U8)
         for row, start, end in self._pieces(values):
-            row[:] = self.holder.read(start, end)
+            row[:] = self.allocation.read(start, end)
         return values
 
     def store(self, values: np.ndarray) -> None:
-        allocation = self.holder
+        allocation = self.allocation
         assert allocation.bytes is not None or not self.span
         for row, start, end in self._pieces(values):
             assert allocation.bytes is not None
@@ -118,25 +108,33 @@ class GmOperand(Operand):
                     self._claims.changed.assign(low, high, True)
             allocation.bytes[start:end] = row
 
+    def element(self, dtype: Any) -> Any:
+        return self.load().view(dtype)[0]
+
+    def set_element(self, value: Any) -> bool:
+        if self.view is not None:
+            self.view[...] = value
+        return self.view is not None
+
     def is_defined(self) -> bool:
-        undefined = self.holder.undefined
-        if undefined.starts and self.span and any(undefined.within(self.span)):
-            self.holder.poison_unwritten(self.core.poison, self.span[0], self.span[-1])
+        undefined = self.allocation.undefined
+        if undefined.end and self.span and undefined.within(self.span):
+            self.allocation.poison_unwritten(self.core.poison, self.span[0], self.span[-1])
             return False
         return self.inside
 
     def define(self) -> None:
-        undefined = self.holder.undefined
-        if undefined.starts:
+        undefined = self.allocation.undefined
+        if undefined.end:
             span = self.span
-            for start, end in (span,) if len(span) == 2 else runs(span):
-                undefined.assign(start, end, None)
+            for pair in range(0, len(span), 2):
+                undefined.assign(span[pair], span[pair + 1], None)
 
     def taint(self) -> np.ndarray:
         bits = np.full(self.shape, 0xFF, U8)
         for row, start, end in self._pieces(bits):
             row[:] = 0
-            for low, high, state in self.holder.undefined.within((start, end)):
+            for low, high, state in self.allocation.undefined.within((start, end)):
                 row[low - start : high - start] = state[0]
         return bits
 
@@ -146,17 +144,17 @@ class GmOperand(Operand):
             edges = [0, *(np.flatnonzero(row[1:] != row[:-1]) + 1).tolist(), len(row)]
             for low, high in pairwise(edges):
                 state = (int(row[low]), origin, self.core.index, site) if row[low] else None
-                self.holder.undefined.assign(start + low, start + high, state)
+                self.allocation.undefined.assign(start + low, start + high, state)
 
     def origin(self, reader: str, site: Site) -> Origin:
-        allocation = self.holder
+        allocation = self.allocation
         for start, _, state in allocation.undefined.within(self.span):
             what = f"GM that {reader} read but nothing had written: {allocation.label} from byte {start}"
             return state[1] or Origin(what, site, allocation)
         return Origin(f"bytes that {reader} loaded from outside {allocation.label}", site)
 
     def describe(self, start: int, end: int) -> str:
-        return f"bytes {start} to {end - 1} of {self.holder.label}"
+        return f"bytes {start} to {end - 1} of {self.allocation.label}"
 
     def _pieces(self, values: np.ndarray) -> Any:
         """For each burst, the part of `values` that lies within the tensor, with its start and end there."""
@@ -164,12 +162,12 @@ class GmOperand(Operand):
             return
         for burst, row in enumerate(values.reshape(self.bursts, self.length)):
             at = self.address + burst * self.pitch
-            start, end = max(at, 0), min(at + self.length, self.holder.size)
+            start, end = max(at, 0), min(at + self.length, self.allocation.size)
             if start < end:
                 yield row[start - at : end - at], start, end
 
     def _out_of_bounds(self) -> None:
-        allocation, start, end = self.holder, self.span[0], self.span[-1]
+        allocation, start, end = self.allocation, self.span[0], self.span[-1]
         clipped = ((max(low, 0), min(high, allocation.size)) for low, high in runs(self.span))
         self.span = tuple(bound for low, high in clipped if low < high for bound in (low, high))
         access = f"{self.what} {'stores to' if self.writing else 'loads'} {self.describe(start, end)}"
@@ -192,11 +190,3 @@ class GmOperand(Operand):
         else:
             advice = "it works only while the allocation is padded; DataCopyPad moves an exact length"
             self.core.report("gm-overrun", f"{message}\n{advice}")
-
-
-class _Unwatched(History):
-    def __bool__(self) -> bool:
-        return False
-
-
-_UNWATCHED = _Unwatched(())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
@@ -29,6 +28,7 @@ class LocalMemory:
         self.data = None if dry else _aligned(size)
         #: As a bytearray, the plane can be searched and compared without a NumPy call.
         self._undefined_bytes, self._zeros = bytearray(size), memoryview(bytes(size))
+        self._undefined_view = memoryview(self._undefined_bytes)
         self.undefined = np.frombuffer(self._undefined_bytes, U8)
         self.origin_index = np.zeros(size, U8)
         self.origins: list[Origin] = []
@@ -94,6 +94,9 @@ class LocalMemory:
     def all_defined(self, start: int, end: int) -> bool:
         return self._undefined_bytes.startswith(self._zeros[: end - start], start)
 
+    def define(self, start: int, end: int) -> None:
+        self._undefined_view[start:end] = self._zeros[: end - start]
+
     def note_undefined(self, span: Span, origin: Origin) -> int:
         """Call this before bytes of `span` become undefined. Returns the index of `origin`."""
         if self._undefined_bytes.find(0, span[0], span[-1]) >= 0:
@@ -130,11 +133,6 @@ class UbOperand(Operand):
     at `offsets` (counted in elements from `address`). `align` is by default the memory's own.
     """
 
-    __slots__ = ("memory", "offsets", "pitch", "strides")
-
-    holder: Buffer
-    is_local = True
-
     def __init__(
         self,
         core: LocalUser,
@@ -151,38 +149,61 @@ class UbOperand(Operand):
         align: int = 0,
     ) -> None:
         self.memory = core.ub
-        self.holder = buffer
+        self.buffer = buffer
         self.history = buffer.history
-        self.address = address
         self.dtype = dtype
         self.offsets = offsets
         self.pitch = pitch
         #: The block stride and the repeat stride, from which bank conflicts follow.
         self.strides = strides
-        size = dtype.itemsize
-        if offsets is not None:
-            self.shape, self.span = offsets.shape, span_of(self.addresses(), size)
-        elif row:
-            self.shape, self.span = (count, row), burst_span(address, count, row * size, pitch)
+        self.shape = offsets.shape if offsets is not None else (count, row) if row else (count,)
+        self._core, self._what, self._align = core, what, align or self.memory.alignment
+        self._size: int = dtype.itemsize
+        self.seek(address)
+
+    @property
+    def holder(self) -> Buffer:
+        return self.buffer
+
+    def seek(self, address: int) -> None:
+        self.address, size, memory = address, self._size, self.memory
+        if self.offsets is not None:
+            span = span_of(self.addresses(), size)
+        elif len(self.shape) == 2:
+            span = burst_span(address, self.shape[0], self.shape[1] * size, self.pitch)
         else:
-            self.shape, self.span = (count,), (address, address + count * size)
-        if address % (align := align or self.memory.alignment):
-            self._misaligned(core, what, align)
-        if self.span[0] < buffer.address or self.span[-1] > buffer.end or self.span[-1] > self.memory.size:
-            self._out_of_bounds(core, what)
-        data = self.memory.data
-        self.view = None if data is None or offsets is not None else self._window(data, dtype)
+            span = (address, address + self.shape[0] * size)
+        self.span = span
+        if address % self._align:
+            self._misaligned()
+        if span[0] < self.buffer.address or span[-1] > self.buffer.end or span[-1] > memory.size:
+            self._out_of_bounds()
+        self.view = (
+            None if memory.data is None or self.offsets is not None else self._window(memory.data, self.dtype)
+        )
 
     def subset(self, chosen: np.ndarray) -> UbOperand:
-        """Some of the elements of a flat operand."""
-        part = copy.copy(self)
-        part.offsets = ((self.addresses() - self.address) // self.dtype.itemsize)[chosen]
-        part.shape, part.span, part.view = (
-            part.offsets.shape,
-            span_of(part.addresses(), self.dtype.itemsize),
-            None,
+        """Some of the elements of a flat operand, which has been checked."""
+        part = UbOperand(
+            self._core,
+            self._what,
+            self.buffer,
+            self.buffer.address,
+            self.dtype,
+            strides=self.strides,
+            align=1,
         )
+        part.address, part.view = self.address, None
+        part.offsets = ((self.addresses() - self.address) // self._size)[chosen]
+        part.shape, part.span = part.offsets.shape, span_of(part.addresses(), self._size)
         return part
+
+    def element(self, dtype: Any) -> Any:
+        return self.load()[0]
+
+    def set_element(self, value: Any) -> bool:
+        self.load()[0] = value
+        return True
 
     def addresses(self) -> np.ndarray:
         size = self.dtype.itemsize
@@ -205,7 +226,7 @@ class UbOperand(Operand):
 
     def define(self) -> None:
         if len(self.span) == 2:
-            self.memory.undefined[self.span[0] : self.span[1]] = 0
+            self.memory.define(self.span[0], self.span[1])
         else:
             self._write(self.memory.undefined, UNSIGNED[self.dtype.itemsize], 0)
 
@@ -253,18 +274,19 @@ class UbOperand(Operand):
         )
         if index := int(self.memory.origin_index[first]):
             return self.memory.origins[index - 1]
-        offset = first - self.holder.address
+        offset = first - self.buffer.address
         return Origin(
-            f"UB that {reader} read but nothing had written: {self.holder.label} from byte {offset}", site
+            f"UB that {reader} read but nothing had written: {self.buffer.label} from byte {offset}", site
         )
 
     def describe(self, start: int, end: int) -> str:
-        base = self.holder.address
-        return f"bytes {start - base} to {end - base - 1} of {self.holder.label}"
+        base = self.buffer.address
+        return f"bytes {start - base} to {end - base - 1} of {self.buffer.label}"
 
     def _window(self, plane: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        strides = (self.pitch, dtype.itemsize) if len(self.shape) == 2 else None
-        return np.ndarray(self.shape, dtype, plane, self.address, strides)
+        if len(self.shape) == 1:
+            return np.ndarray(self.shape, dtype, plane, self.address)
+        return np.ndarray(self.shape, dtype, plane, self.address, (self.pitch, self._size))
 
     def _elements(self, plane: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
         """The plane as elements from the operand's lowest byte on, and the operand's indices into that."""
@@ -286,17 +308,19 @@ class UbOperand(Operand):
             elements, index = self._elements(plane, dtype)
             elements[index] = values
 
-    def _misaligned(self, core: LocalUser, what: str, align: int) -> None:
-        offset = self.address - self.holder.address
+    def _misaligned(self) -> None:
+        core, what, align = self._core, self._what, self._align
+        offset = self.address - self.buffer.address
         core.report(
             "misaligned",
-            f"{what} starts at byte {offset} of {self.holder.label} ({self.memory.name} address {self.address}), "
+            f"{what} starts at byte {offset} of {self.buffer.label} ({self.memory.name} address {self.address}), "
             f"{self.address % align} B past a {align} B boundary\n"
             f"start on a multiple of {align} B; only GetValue and SetValue may be unaligned",
         )
 
-    def _out_of_bounds(self, core: LocalUser, what: str) -> None:
-        buffer, start, end = self.holder, self.span[0], self.span[-1]
+    def _out_of_bounds(self) -> None:
+        core, what = self._core, self._what
+        buffer, start, end = self.buffer, self.span[0], self.span[-1]
         message = f"{what} covers {self.describe(start, end)}, which has {buffer.size} B"
         if start < 0 or end > self.memory.size:
             memory = f"{self.memory.name} ({self.memory.size} B)"

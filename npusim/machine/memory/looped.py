@@ -27,8 +27,6 @@ def starts_of(loops: Loops) -> np.ndarray:
 class LoopedOperand(GmOperand):
     """A burst of `length` bytes in each innermost round. `pitch` is only the mean distance between bursts."""
 
-    __slots__ = ("_bounds", "_loops")
-
     def __init__(
         self, core: GmUser, what: str, allocation: Allocation, writing: bool, length: int, loops: Loops
     ) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +18,6 @@ from npusim.numerics.dtypes import UNSIGNED
 class Operand(ABC):
     """Elements in a core's local memory or in GM."""
 
-    __slots__ = ("address", "dtype", "history", "holder", "shape", "span", "view")
-
-    is_local: ClassVar[bool]
-    holder: Buffer | Allocation
     history: History
     dtype: np.dtype
     #: Of the first element, in bytes from the start of UB or of the GM tensor.
@@ -30,6 +26,22 @@ class Operand(ABC):
     shape: tuple[int, ...]
     #: The elements in place. None in a dry run, and where no view can express them.
     view: np.ndarray | None
+
+    @property
+    @abstractmethod
+    def holder(self) -> Buffer | Allocation: ...
+
+    @abstractmethod
+    def seek(self, address: int) -> None:
+        """Move it to another address, and check that."""
+
+    @abstractmethod
+    def element(self, dtype: Any) -> Any:
+        """All of it as one scalar."""
+
+    @abstractmethod
+    def set_element(self, value: Any) -> bool:
+        """Store one scalar as all of it. False where that takes the full `store`."""
 
     @abstractmethod
     def addresses(self) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from itertools import chain
+from typing import Final, Generic, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,8 @@ import numpy as np
 Span = tuple[int, ...]
 
 T = TypeVar("T")
+
+_BLOCK: Final = 256
 
 
 def runs(span: Span) -> Iterator[tuple[int, int]]:
@@ -32,44 +35,21 @@ def burst_span(start: int, bursts: int, length: int, pitch: int) -> Span:
     """The span of `bursts` pieces whose starts are `pitch` bytes apart."""
     if bursts == 1 or pitch <= length:
         return start, start + (bursts - 1) * pitch + length
-    return tuple(bound for at in range(start, start + bursts * pitch, pitch) for bound in (at, at + length))
+    bounds = [0] * (2 * bursts)
+    bounds[0::2] = range(start, start + bursts * pitch, pitch)
+    bounds[1::2] = range(start + length, start + length + bursts * pitch, pitch)
+    return tuple(bounds)
 
 
-class RangeMap(Generic[T]):
-    """Values on disjoint ranges, kept in order."""
+class _Block(Generic[T]):
+    """A stretch of a RangeMap, short enough that inserting into its lists is cheap."""
 
-    __slots__ = ("ends", "starts", "values")
-
-    def __init__(self) -> None:
-        self.starts: list[int] = []
-        self.ends: list[int] = []
-        self.values: list[T] = []
-
-    def __bool__(self) -> bool:
-        return bool(self.starts)
-
-    def __iter__(self) -> Iterator[tuple[int, int, T]]:
-        return zip(self.starts, self.ends, self.values, strict=True)
-
-    def touches(self, start: int, end: int) -> bool:
-        """Whether any byte from `start` to `end` has a value."""
-        return bisect_right(self.ends, start) < bisect_left(self.starts, end)
-
-    def within(self, span: Span) -> Iterator[tuple[int, int, T]]:
-        """The parts of the map that lie in `span`."""
-        for start, end in runs(span):
-            for i in range(bisect_right(self.ends, start), bisect_left(self.starts, end)):
-                yield max(start, self.starts[i]), min(end, self.ends[i]), self.values[i]
+    def __init__(self, starts: list[int], ends: list[int], values: list[T]) -> None:
+        self.starts, self.ends, self.values = starts, ends, values
 
     def assign(self, start: int, end: int, value: T | None) -> None:
-        """Give a range this value, or with None take its values away."""
         starts, ends, values = self.starts, self.ends, self.values
-        if value is not None and (not ends or ends[-1] <= start):  # as when tiles follow each other
-            starts.append(start)
-            ends.append(end)
-            values.append(value)
-            return
-        first = bisect_right(ends, start)
+        first: int = bisect_right(ends, start)
         if first < len(starts) and starts[first] < end:
             if value is None and starts[first] == start and end < ends[first]:  # as when tiles fill an output
                 starts[first] = end
@@ -79,7 +59,7 @@ class RangeMap(Generic[T]):
                 ends.insert(first, start)
                 values.insert(first, values[first])
                 first += 1
-            last = bisect_right(ends, end, first)
+            last: int = bisect_right(ends, end, first)
             if last < len(starts) and starts[last] < end:  # and the tail of the last
                 starts[last] = end
             if last > first:
@@ -88,3 +68,78 @@ class RangeMap(Generic[T]):
             starts.insert(first, start)
             ends.insert(first, end)
             values.insert(first, value)
+
+    def split(self) -> "_Block[T]":
+        """Give up the upper half."""
+        half = len(self.starts) // 2
+        upper = _Block(self.starts[half:], self.ends[half:], self.values[half:])
+        del self.starts[half:], self.ends[half:], self.values[half:]
+        return upper
+
+
+class RangeMap(Generic[T]):
+    """Values on disjoint ranges, kept in order. A change costs about the same however many there are."""
+
+    def __init__(self) -> None:
+        self._blocks: list[_Block[T]] = []
+        #: Where each block ends, and where the last does. An empty map ends at 0.
+        self._limits: list[int] = []
+        self.end = 0
+
+    def __bool__(self) -> bool:
+        return len(self._blocks) > 0
+
+    def __iter__(self) -> Iterator[tuple[int, int, T]]:
+        return chain.from_iterable([zip(b.starts, b.ends, b.values, strict=True) for b in self._blocks])
+
+    def touches(self, start: int, end: int) -> bool:
+        """Whether any byte from `start` to `end` has a value."""
+        if start >= self.end or not self._blocks:
+            return False
+        block = self._blocks[bisect_right(self._limits, start)]
+        return block.starts[bisect_right(block.ends, start)] < end
+
+    def within(self, span: Span) -> list[tuple[int, int, T]]:
+        """The parts of the map that lie in `span`."""
+        found = []
+        for pair in range(0, len(span), 2):
+            start, end = span[pair], span[pair + 1]
+            for number in range(bisect_right(self._limits, start), len(self._blocks)):
+                block = self._blocks[number]
+                for i in range(bisect_right(block.ends, start), bisect_left(block.starts, end)):
+                    found.append((max(start, block.starts[i]), min(end, block.ends[i]), block.values[i]))
+                if end <= self._limits[number]:
+                    break
+        return found
+
+    def assign(self, start: int, end: int, value: T | None) -> None:
+        """Give a range this value, or with None take its values away."""
+        blocks, limits = self._blocks, self._limits
+        if start >= self.end or not blocks:  # as when tiles follow each other
+            if value is not None:
+                if not blocks or len(blocks[-1].starts) >= _BLOCK:
+                    blocks.append(_Block([], [], []))
+                    limits.append(end)
+                blocks[-1].starts.append(start)
+                blocks[-1].ends.append(end)
+                blocks[-1].values.append(value)
+                limits[-1] = self.end = end
+            return
+        number: int = bisect_right(limits, start)
+        while number + 1 < len(blocks) and blocks[number + 1].starts[0] < end:
+            blocks[number + 1].assign(start, end, None)
+            self._tidy(number + 1)
+        blocks[number].assign(start, end, value)
+        self._tidy(number)
+        self.end = limits[-1] if limits else 0
+
+    def _tidy(self, number: int) -> None:
+        """After a block has changed: drop it if it is empty, and split it if it is long."""
+        block = self._blocks[number]
+        if not block.starts:
+            del self._blocks[number], self._limits[number]
+            return
+        self._limits[number] = block.ends[-1]
+        if len(block.starts) > _BLOCK:
+            self._blocks.insert(number + 1, block.split())
+            self._limits.insert(number, block.ends[-1])

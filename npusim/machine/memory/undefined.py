@@ -22,9 +22,9 @@ class Flowing(Protocol):
     """An instruction, as far as undefined bits are concerned."""
 
     name: str
-    reads: Sequence[Operand]
-    writes: Sequence[Operand]
-    clobbers: Sequence[Operand]
+    reads: list[Operand]
+    writes: list[Operand]
+    clobbers: list[Operand]
     flow: Flow
 
 

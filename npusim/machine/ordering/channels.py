@@ -8,8 +8,6 @@ from npusim.machine.ordering.pipes import Clocks, event_name
 class Channel:
     """One direction between two pipes of a core. Queues use `ids` event ids on it, or with 0 none."""
 
-    __slots__ = ("at_source", "at_target", "last_id", "name", "source", "target", "used")
-
     def __init__(self, clocks: Clocks, source: int, target: int, ids: int) -> None:
         self.source, self.target = source, target
         self.name = event_name(source, target)

@@ -1,19 +1,22 @@
 """Who last touched which bytes. It grows with the bytes touched, not with the instructions run."""
 
 from operator import itemgetter
+from typing import Any, Final
 
 from npusim.findings.sites import Site
-from npusim.machine.memory.ranges import RangeMap, Span, runs
+from npusim.machine.memory.ranges import RangeMap, Span
 
 #: An instruction's number on its core, its name, and the user's line.
 Stamp = tuple[int, str, Site]
 
-READ, WRITE = "read", "write"
+READ: Final = "read"
+WRITE: Final = "write"
 #: The one mode of all scalar atomics, which never race with each other.
 SCALAR_ATOMIC = "atomic operation"
 
 #: How many distinct spans a track collects before it sorts them into its map: in GM, and in UB, where they recur.
-RECENT_SPANS, _RECURRING_SPANS = 64, 8192
+RECENT_SPANS: Final = 64
+_RECURRING_SPANS: Final = 8192
 
 _STAMP = itemgetter(1)
 
@@ -25,8 +28,6 @@ class Track:
     for the earlier ones too. Whoever has waited for instruction `latest` need not look at all.
     """
 
-    __slots__ = ("end", "latest", "mode", "pipe", "recent", "rivals", "settled")
-
     def __init__(self, pipe: int, mode: str) -> None:
         self.pipe = pipe
         self.mode = mode
@@ -35,29 +36,29 @@ class Track:
         self.latest = 0
         #: In GM: no access so far has reached past this byte. Tiles move on, so most need no closer look.
         self.end = 0
-        self.recent: dict[Span, Stamp] = {}
+        self.recent: dict[Span, Any] = {}
         self.settled: RangeMap[Stamp] = RangeMap()
 
     def clear(self) -> None:
         self.latest = self.end = 0
         self.recent.clear()
-        if self.settled.starts:
+        if self.settled:
             self.settled = RangeMap()
 
     def settle(self) -> RangeMap[Stamp]:
         """The last access to each byte."""
         recent = self.recent
+        if not recent:
+            return self.settled
         for span, stamp in sorted(recent.items(), key=_STAMP):
-            for start, end in (span,) if len(span) == 2 else runs(span):
-                self.settled.assign(start, end, stamp)
+            for pair in range(0, len(span), 2):
+                self.settled.assign(span[pair], span[pair + 1], stamp)
         recent.clear()
         return self.settled
 
 
 class History:
     """The tracks of one stretch of memory on one core. The pipes `in_order` never race with themselves."""
-
-    __slots__ = ("aliases", "in_order", "tracks")
 
     def __init__(self, in_order: tuple[int, ...]) -> None:
         self.in_order = in_order

@@ -1,16 +1,21 @@
 """A core's pipes, and the vector clocks that give happens-before between them."""
 
-import sys
+from typing import Final
 
 NAMES = ("S", "V", "MTE2", "MTE3")
-S, V, MTE2, MTE3 = PIPES = range(len(NAMES))
+PIPES = range(len(NAMES))
+S: Final = 0
+V: Final = 1
+MTE2: Final = 2
+MTE3: Final = 3
 #: The pipes that a vector core has. Another kind of core would add its own to NAMES, and list them here.
 VECTOR_CORE = (S, V, MTE2, MTE3)
 
 #: For each pipe, the number of the last instruction that has finished there when a flag is raised.
 Token = list[int]
 
-_ALWAYS = sys.maxsize
+#: Later than any instruction.
+ALWAYS: Final = 1 << 60
 
 
 def event_name(source: int, target: int) -> str:
@@ -38,7 +43,7 @@ class Clocks:
         for done in self.done:
             done[:] = [0] * len(done)
         for pipe in self._in_order:
-            self.done[pipe][pipe] = _ALWAYS
+            self.done[pipe][pipe] = ALWAYS
 
     def signal(self, pipe: int, now: int) -> Token:
         """What happens before a flag that is raised on `pipe` after instruction `now`."""

@@ -8,25 +8,25 @@ new one, and acquires the flag. One or two reads stay a race, in whatever order 
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, NoReturn, Protocol
+from typing import Any, Final, NoReturn, Protocol
 
 import numpy as np
 
-from npusim.findings.sites import Site
 from npusim.machine.instruction import Instruction
 from npusim.machine.memory.gm import GmOperand
+from npusim.machine.memory.operand import Operand
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.ordering.epochs import Epoch, GmFlag
-from npusim.machine.ordering.pipes import S, Token
+from npusim.machine.ordering.pipes import Clocks, S, Token
 
 #: This many reads of one place, with no work between them, are a spin-wait.
-_SPINNING = 8
+_SPINNING: Final = 8
 #: At this many, the other cores get a turn although no flag has changed.
 _SECOND_CHANCE = 256
 #: After this many, the wait is taken to be endless.
 _PATIENCE = 20_000
 #: A store of at most this many bytes may be raising a flag.
-FLAG_SIZE = 64
+FLAG_SIZE: Final = 64
 #: A load of at most this many bytes may be reading flags, such as one for each core.
 LOOK_SIZE = 4096
 
@@ -37,7 +37,6 @@ class Poller(Protocol):
     issued: int
     dry: bool
 
-    def site(self) -> Site: ...
     def give_way(self) -> None: ...
     def fail(self, kind: str, message: str) -> NoReturn: ...
 
@@ -56,28 +55,29 @@ class Polls:
         #: The epoch's count of flags when this core last gave way.
         self._flags_seen = -1
 
-    def before_store(self, operand: GmOperand, finished: Token, number: int) -> None:
-        """Remember what a small store is about to replace, and what has `finished` before it."""
-        allocation, (start, end) = operand.holder, operand.span
+    def before_store(self, operand: GmOperand, clocks: Clocks, pipe: int, number: int, after: int) -> None:
+        """Remember what small store `number` is about to replace, and what happens before it."""
+        allocation, start, end = operand.allocation, operand.span[0], operand.span[1]
         assert allocation.bytes is not None
         self._epoch.flags_raised += 1
         flags = self._epoch.flags[allocation]
-        earlier = next((flag for _, _, flag in flags.within(operand.span)), None)
+        earlier = flags.within(operand.span)[0][2] if flags.touches(start, end) else None
         if earlier is None or earlier.start != start or len(earlier.before) != end - start:
             if allocation.undefined.touches(start, end):
                 return
             earlier = GmFlag(allocation.bytes[start:end].copy(), start, {})
             flags.assign(start, end, earlier)
-        finished[S] = number  # the scalar pipe issued the store, after its own earlier work
+        finished = clocks.signal(pipe, number)
+        finished[S] = after  # the scalar pipe's own work up to there comes first
         earlier.writers[self._core] = finished
 
     def before_load(self, core: Poller, load: Instruction) -> None:
         """Let other cores run if this load is a spin-wait. Only a scalar read gets to see old bytes."""
         stale = self._old_bytes(core, load.gm) if load.gm.inside and not core.dry else None
-        if stale is None:
-            self._stale.pop(load.lands_at, None)
-        else:
+        if stale is not None:
             self._stale[load.lands_at] = stale
+        elif self._stale:
+            self._stale.pop(load.lands_at, None)
 
     def after_futile_atomic(self, core: Poller, operand: GmOperand) -> None:
         """An atomic has changed nothing. A run of those is a spin-wait, as on a lock."""
@@ -85,23 +85,22 @@ class Polls:
         if times >= _SPINNING:
             self._spin(core, operand, times)
 
-    def read(self, core: Poller, instruction: Instruction, value: Any) -> Any:
-        """What the kernel gets from a scalar read that has just found `value` in memory."""
-        (operand,) = instruction.reads
-        spinning = operand.is_local and self.idle == core.issued - 1
-        if spinning:
-            self._count(operand.address, core.issued - 1)
-        if not operand.is_defined():
-            return Unknown(value, operand.origin(instruction.name, core.site()))
-        if core.dry:
-            return Unknown()
-        if spinning:
-            for address, stale in self._stale.items():
-                if address is not None and address <= operand.address <= address + len(stale) - value.nbytes:
-                    return stale[operand.address - address :][: value.nbytes].view(value.dtype)[0]
-        elif not operand.is_local and None in self._stale:
-            return self._stale[None].view(value.dtype)[0]
-        return value
+    def read(self, operand: Operand, number: int, value: Any) -> Any:
+        """What the kernel gets from scalar read `number`, which has just found `value` in memory."""
+        if isinstance(operand, GmOperand):
+            stale = self._stale.get(None) if self._stale else None
+        elif self.idle == number - 1:
+            self._count(operand.address, number - 1)
+            stale = self._stale_at(operand.span[0], operand.span[1]) if self._stale else None
+        else:
+            return value
+        return value if stale is None or type(value) is Unknown else stale.view(value.dtype)[0]
+
+    def _stale_at(self, start: int, end: int) -> np.ndarray | None:
+        for address, stale in self._stale.items():
+            if address is not None and address <= start and end <= address + len(stale):
+                return stale[start - address : end - address]
+        return None
 
     def _count(self, place: Hashable, issued: int) -> int:
         """Count a read. A loop that still comes to new places is not spinning, so its counts start again."""
@@ -116,7 +115,7 @@ class Polls:
 
     def _old_bytes(self, core: Poller, operand: GmOperand) -> np.ndarray | None:
         """What the operand held before other cores' flags, unless this core has now waited for those."""
-        times = self._count((operand.holder, operand.address), core.issued)
+        times = self._count((operand.allocation, operand.address), core.issued)
         if times >= _SPINNING:
             self._spin(core, operand, times)
             return None
@@ -136,18 +135,19 @@ class Polls:
                 "check that the core that raises this flag is launched and reaches its store",
             )
         news = self._flags_seen != epoch.flags_raised or times == _SECOND_CHANCE
-        if news and operand.holder.role != "input" and not self._unacquired(core, operand):
+        if news and operand.allocation.role != "input" and not self._unacquired(core, operand):
             self._flags_seen = epoch.flags_raised
             core.give_way()
         for *_, writers in self._unacquired(core, operand):
             epoch.acquire(self._core, core.issued, writers)
-            epoch.polled.add((operand.holder, operand.span[0], operand.span[1]))
+            epoch.polled.add((operand.allocation, operand.span[0], operand.span[1]))
 
     def _unacquired(
         self, core: Poller, operand: GmOperand
     ) -> list[tuple[int, int, GmFlag, dict[int, Token]]]:
         """The flags within `operand` that have writers for which this core has not waited, with those writers."""
-        if not (flags := self._epoch.flags.get(operand.holder)):
+        flags = self._epoch.flags.get(operand.allocation)
+        if flags is None or not flags.touches(operand.span[0], operand.span[-1]):
             return []
         seen, found = self._epoch.seen(self._core, core.issued), []
         for start, end, flag in flags.within(operand.span):

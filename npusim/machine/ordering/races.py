@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from npusim.findings.sites import Site, show
+from npusim.machine.memory.local import UbOperand
 from npusim.machine.memory.operand import Operand
 from npusim.machine.ordering.history import READ, SCALAR_ATOMIC, WRITE, Stamp, Track
 from npusim.machine.ordering.pipes import MTE2, MTE3, NAMES, Clocks, S, V, event_name
@@ -45,7 +46,9 @@ def check(core: Racer, stamp: Stamp, operand: Operand, track: Track, rival: Trac
     ]
     start, end, earlier, latest = max(conflicts, key=lambda conflict: conflict[2][0])
     if latest is rival:
-        _report(core, operand.describe(start, end), stamp, track, earlier, rival, operand.is_local)
+        _report(
+            core, operand.describe(start, end), stamp, track, earlier, rival, isinstance(operand, UbOperand)
+        )
 
 
 def _conflict(
