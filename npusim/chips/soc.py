@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
-from importlib.resources import files
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +59,7 @@ def _spelling(name: str) -> str:
 
 
 def _folder() -> Path:
-    return Path(str(files("npusim.configs")))
+    return Path(import_module("npusim.configs").__path__[0])
 
 
 @cache

@@ -5,6 +5,7 @@ import numbers
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,12 @@ def _frozen(value: Any) -> Any:
 
 def squash(name: Any) -> str:
     """`name` without its letter case and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(name)).lower())
+    return _squashed(str(name))
+
+
+@lru_cache(maxsize=1024)  # the same keys come up for every key of a file
+def _squashed(name: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
 
 
 def _shown(value: Any) -> str:

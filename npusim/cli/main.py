@@ -1,7 +1,9 @@
 """The `npusim` command. Only the chosen command's module is loaded."""
 
 import argparse
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -39,6 +41,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _collect_less()
     _prepare_standard_output()
     try:
         with _signals_as_interrupts() as received, forgiving_streams():
@@ -112,6 +116,13 @@ def _run(arguments: list[str]) -> int:
         return FAILED
     except Exception as error:
         return _show_exception(error, args)
+
+
+def _collect_less() -> None:
+    """Modules leave little garbage, yet looking for it while they load and at exit takes a tenth of a short run."""
+    atexit.register(gc.freeze)
+    if sys.argv[1:2] == ["run"]:  # the other commands make many runs, whose memory should be freed soon
+        gc.set_threshold(100_000)
 
 
 def _prepare_standard_output() -> None:

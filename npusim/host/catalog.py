@@ -1,7 +1,7 @@
 """What is built in, found without loading any operator."""
 
 import ast
-from importlib.resources import files
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,18 @@ KERNELS = "npusim.kernels"
 _FIGURES = ("vector_cores", "clock_mhz", "ub_size")
 
 
+def _folder() -> Path:
+    return Path(import_module(KERNELS).__path__[0])
+
+
 def list_operators() -> list[str]:
     """The names of the built-in operators."""
-    return sorted(path.parent.name for path in Path(str(files(KERNELS))).glob("[a-z]*/__init__.py"))
+    return sorted(path.parent.name for path in _folder().glob("[a-z]*/__init__.py"))
 
 
 def operator_summaries() -> dict[str, str]:
     """The built-in operators' names, each with the first line of its package's docstring."""
-    sources = {name: (files(KERNELS) / name / "__init__.py").read_bytes() for name in list_operators()}
+    sources = {name: (_folder() / name / "__init__.py").read_bytes() for name in list_operators()}
     return {
         name: (ast.get_docstring(ast.parse(text)) or "").partition("\n")[0] for name, text in sources.items()
     }
