@@ -1,11 +1,11 @@
 """What happens to a name that we lack: the vendor's is `not-modelled`, and a misspelt one gets a suggestion."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
+from npusim.errors import nearest
 from npusim.machine.context import reporter
 
 
@@ -50,9 +50,8 @@ def lookup(owner: str, name: str, ours: Iterable[str], prefix: str = "") -> Unmo
 
 
 def _no_such_name(owner: str, name: str, ours: Iterable[str]) -> str:
-    squashed = {known.replace("_", "").lower(): known for known in ours if not known.startswith("_")}
-    close = get_close_matches(name.replace("_", "").lower(), squashed, 1, 0.7)
-    return f"{owner} has no {name!r}" + (f"; did you mean {squashed[close[0]]!r}?" if close else "")
+    meant = nearest(name, (known for known in ours if not known.startswith("_")), 0.7)
+    return f"{owner} has no {name!r}" + (f"; did you mean {meant!r}?" if meant else "")
 
 
 class Modelled:

@@ -3,10 +3,9 @@
 import linecache
 import os
 from dataclasses import asdict, dataclass
-from difflib import get_close_matches
 from typing import Any
 
-from npusim.errors import InputError
+from npusim.errors import require_known
 from npusim.findings.causes import Cause
 from npusim.findings.sites import DEFINITION, Site, locate
 
@@ -41,10 +40,7 @@ SEVERITY = {
 
 def checked_kind(kind: str) -> str:
     """`kind`, if it names a kind of finding."""
-    if kind not in SEVERITY:
-        close = get_close_matches(str(kind), SEVERITY, 1)
-        hint = f"did you mean {close[0]!r}?" if close else f"the kinds are {', '.join(SEVERITY)}"
-        raise InputError(f"unknown kind of finding {kind!r}; {hint}")
+    require_known("kind of finding", [kind], SEVERITY)
     return kind
 
 
