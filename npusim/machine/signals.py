@@ -80,6 +80,7 @@ def _pass_on(core: Core, pipe: int) -> None:
 def _hand_over(core: Core) -> None:
     """Give the epoch this core's accesses so far, before later ones to the same bytes replace them."""
     finished = [min(core.clocks.done[user][pipe] for user in _USE_GM) for pipe in PIPES]
-    core.device.epoch.hand_over(
-        core.index, core.issued, core.gm_histories, core.data_cache, finished, core.device.cores
-    )
+    epoch = core.device.epoch
+    epoch.hand_over(core.index, core.issued, core.gm_histories, core.data_cache, finished)
+    if core.options.caches:
+        epoch.drop_acquired(core.device.cores)

@@ -22,7 +22,6 @@ from findings.harness import (
 
 import npusim
 from npusim import ascendc as ac
-from npusim.machine.ordering import epochs
 
 in_any_order = pytest.mark.parametrize("order", ["forward", "reverse", "random"])
 
@@ -96,11 +95,11 @@ def rounds(x, y, ws, settings):
 
 
 @in_any_order
-@pytest.mark.parametrize("backlog", [1, 10**9])
+@pytest.mark.parametrize("caches", [True, False])
 @pytest.mark.parametrize("unguarded", [None, 0, 17, 38])
-def test_one_round_of_many_that_overwrites_what_is_being_read(unguarded, backlog, order, dry, monkeypatch):
-    monkeypatch.setattr(epochs, "_BACKLOG", backlog)  # judging early must change no verdict
-    run = simulate(rounds, (40, unguarded), cores=4, dry=dry, core_order=order)
+def test_one_round_of_many_that_overwrites_what_is_being_read(unguarded, caches, order, dry):
+    options = npusim.Options(caches=caches, core_order=order)  # with caches, old accesses are judged early
+    run = simulate(rounds, (40, unguarded), cores=4, dry=dry, options=options)
     assert set(errors(run)) == (set() if unguarded is None else {"core-race"})
     if unguarded is None and not dry:
         np.testing.assert_array_equal(run.outputs["y"][:32:8], [2, 3, 4, 1])

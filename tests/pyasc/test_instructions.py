@@ -310,3 +310,14 @@ def test_a_misspelt_name_gets_a_suggestion(session):
         asc.DataCopy  # noqa: B018
     with pytest.raises(AttributeError, match="did you mean 'get_value'"):
         computed(session, lambda z, x, y, _: z.getvalue(0))
+
+
+def test_the_fused_casts_and_the_scalar_calls(session):
+    def step(z, x, y, scratch):
+        asc.cross_core_set_flag(flag_id=1, mode_id=0, pipe=asc.PipeID.PIPE_V)
+        asc.cross_core_wait_flag(1, 0, asc.PipeID.PIPE_S)
+        asc.data_sync_barrier(asc.MemDsbT.ALL)
+        asc.sub_relu_cast(z, x, y, asc.scalar_get_count_of_value(0xFFFF, 0))
+
+    got = computed(session, asc.jit(step), dtype=np.float16)
+    np.testing.assert_array_equal(got, starting(np.maximum(X - Y, 0)[:48].astype(np.float16)))

@@ -35,8 +35,9 @@ class LocalMemAllocator(Modelled):
             not_modelled(f"a LocalMemAllocator for {Hardware(hard).name}")
         self._top = 0
 
-    def Alloc(self, *arguments: Any) -> LocalTensor:
+    def Alloc(self, *arguments: Any, tileSize: Any = None) -> LocalTensor:
         """`([position,] dtype, tileSize)`: the next `tileSize` elements."""
+        arguments += () if tileSize is None else (tileSize,)
         if len(arguments) not in (2, 3):
             raise TypeError("write Alloc(dtype, count) or Alloc(position, dtype, count)")
         position, dtype, count = (TPosition.VECCALC, *arguments)[-3:]

@@ -48,6 +48,14 @@ def _write(core: Core, word: int) -> None:
         core.set_rules(dataclasses.replace(core.rules, saturate=saturate, wrap_casts=wrap))
 
 
+def read_bit(core: Core, bit: int) -> int:
+    return _read(core) >> bit & 1
+
+
+def write_bit(core: Core, bit: int, value: int) -> None:
+    _write(core, _read(core) & ~(1 << bit) | value << bit)
+
+
 def _field(core: Core, name: str, start: int, end: int, writing: bool) -> int:
     """The mask of bits `start` to `end`, if the vendor's header compiles the call."""
     start, end = as_int(start, "startBit"), as_int(end, "endBit")

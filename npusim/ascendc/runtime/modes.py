@@ -1,15 +1,16 @@
 """Calls that set a core's control registers: the mask, atomic mode, saturation and the dequantisation scale."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
 
-from npusim.ascendc.decode.arguments import element, require
+from npusim.ascendc.decode.arguments import element, require, require_register_based
 from npusim.ascendc.decode.lanes import REPEAT, mask_of
+from npusim.ascendc.runtime.control import read_bit, write_bit
 from npusim.ascendc.types.enums import MaskMode, SaturationMode
 from npusim.ascendc.vector.dequant import set_quantisation
 from npusim.machine.context import current_core
+from npusim.machine.core import Core
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.registers import FULL_MASK, Atomic, Mask
 from npusim.numerics.dtypes import F16, as_dtype
@@ -86,12 +87,16 @@ def SetAtomicNone() -> None:
 DisableDmaAtomic = SetAtomicNone
 
 
-def SetDeqScale(scale: Any, offset: Any = None, signMode: Any = None) -> None:
+def SetDeqScale(
+    scale: Any = None, offset: Any = None, signMode: Any = None, *, vdeq: Any = None, vdeqInfo: Any = None
+) -> None:
     """Set the float16 factor from int32 to float16. `(scale, offset, signMode)` and `(vdeq, vdeqInfo)` serve a
     CastDequant to 8 bits."""
     core = current_core()
-    if offset is not None:
-        set_quantisation(core, scale, offset, *(() if signMode is None else (signMode,)))
+    if offset is not None or vdeqInfo is not None:
+        set_quantisation(
+            core, *(each for each in (scale, vdeq, offset, vdeqInfo, signMode) if each is not None)
+        )
         return
     if not core.soc.register_based:  # one register serves every form
         core.registers.deq_config = None
@@ -101,16 +106,31 @@ def SetDeqScale(scale: Any, offset: Any = None, signMode: Any = None) -> None:
     core.registers.deq_scale = value
 
 
+#: For each mode, its bit of CTRL, and the value with which that saturates.
+_SATURATION = {
+    SaturationMode.FLOAT: (48, 0),
+    SaturationMode.FLOAT8: (50, 0),
+    SaturationMode.INT: (53, 1),
+    SaturationMode.CAST: (59, 0),
+}
+
+
+def _saturation(core: Core, mode: SaturationMode) -> tuple[int, int]:
+    if mode == SaturationMode.FLOAT8:
+        require_register_based(core, "SaturationMode.FLOAT8")
+    return _SATURATION[SaturationMode(mode)]
+
+
 def SetSaturationFlag(mode: SaturationMode, enableSat: bool) -> None:
-    """FLOAT: saturate 16-bit results, with no infinity or NaN. CAST: clamp integer results instead of wrapping."""
+    """FLOAT: saturate 16-bit results, with no infinity or NaN. CAST: clamp integer results instead of wrapping.
+    FLOAT8: a saturating cast to an 8-bit float turns NaN into 0. INT is not modelled when on."""
     core = current_core()
-    change: dict[str, Any] = (
-        {"saturate": bool(enableSat)} if mode == SaturationMode.FLOAT else {"wrap_casts": not enableSat}
-    )
-    core.set_rules(dataclasses.replace(core.rules, **change))
+    bit, on = _saturation(core, mode)
+    write_bit(core, bit, on if enableSat else 1 - on)
 
 
 def GetSaturationFlag(mode: SaturationMode) -> bool:
     """What SetSaturationFlag last set for `mode`."""
-    rules = current_core().rules
-    return rules.saturate if mode == SaturationMode.FLOAT else not rules.wrap_casts
+    core = current_core()
+    bit, on = _saturation(core, mode)
+    return read_bit(core, bit) == on

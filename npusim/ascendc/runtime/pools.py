@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from npusim.ascendc.decode.arguments import as_int, within
 from npusim.ascendc.runtime.arena import Arena, Holder, whole_blocks
 from npusim.ascendc.runtime.queues import TQueBind
@@ -33,10 +35,12 @@ class TBufPool(Arena):
         #: The buffers of earlier stages, so that a loop over stages decodes its calls once.
         self._placed: dict[tuple[str, str, int, int], Buffer] = {}
 
-    def InitBuffer(self, que: Holder, num: int | None = None, len: int | None = None) -> bool:
+    def InitBuffer(
+        self, que: Any = None, num: int | None = None, len: int | None = None, *, buf: Any = None
+    ) -> bool:
         """As TPipe's, from the pool's bytes."""
         self._require_bytes("InitBuffer")
-        self._init_buffer(que, num, len)
+        self._init_buffer(que or buf, num, len)
         return True
 
     def InitBufPool(self, bufPool: TBufPool, len: int, shareBuf: TBufPool | None = None) -> bool:

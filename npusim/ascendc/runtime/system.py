@@ -6,15 +6,12 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Any
 
-import numpy as np
-
 from npusim.ascendc.decode.arguments import as_int, require_register_based
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.spelling import cpp
 from npusim.ascendc.types.integers import WideIndex
 from npusim.ascendc.types.tensors import GlobalTensor
 from npusim.machine.context import current_core
-from npusim.machine.memory.allocations import Allocation
 from npusim.machine.memory.local import BLOCK
 from npusim.numerics.dtypes import U8
 
@@ -89,20 +86,19 @@ def GetUserWorkspace(workspace: GlobalTensor) -> GlobalTensor:
     return workspace.ReinterpretCast(U8)[-workspace.address] if workspace.address < 0 else workspace
 
 
-@cpp(returns="GM_ADDR")
-def GetSysWorkSpacePtr() -> GlobalTensor:
-    """The library's own part of the workspace, which ends where the user's starts. It has no bytes here."""
+@cpp(returns="uint8_t*")
+def GetSysWorkSpacePtr() -> GlobalTensor | None:
+    """The library's own part of the workspace, which ends where the user's starts. It has no bytes here.
+    None in a kernel that has no workspace and has named none."""
     core = current_core()
-    workspace = next((each for each in core.device.allocations if each.role == "workspace"), None)
-    workspace = workspace or Allocation(
-        "workspace", "workspace", U8, (0,), None if core.dry else np.empty(0, U8)
-    )
-    return GlobalTensor.all_of(workspace).ReinterpretCast(U8)[-core.soc.system_workspace]
+    declared = (GlobalTensor.all_of(each) for each in core.device.allocations if each.role == "workspace")
+    workspace = next(declared, core.device.shared.get("workspace"))
+    return None if workspace is None else workspace.ReinterpretCast(U8)[-core.soc.system_workspace]
 
 
 def SetSysWorkspace(workspace: GlobalTensor | None) -> None:
-    """Name the library's own part of the workspace. Nothing that we model uses it."""
-    current_core()
+    """Name the workspace of a kernel that `launch` starts, for GetSysWorkSpacePtr."""
+    current_core().device.shared["workspace"] = workspace
 
 
 SetSysWorkSpace = SetSysWorkspaceForce = SetSysWorkspace

@@ -89,13 +89,17 @@ class TPipe(Arena):
             )
         self._spm = Spm(workspace[0], as_int(bufferSize, "bufferSize"))
 
-    def WriteSpmBuffer(self, writeBuffer: LocalTensor, writeSize: Any, writeOffset: int = 0) -> None:
+    def WriteSpmBuffer(
+        self, writeBuffer: LocalTensor, writeSize: Any = None, writeOffset: int = 0, *, copyParams: Any = None
+    ) -> None:
         """Spill `writeSize` elements, or the blocks of a DataCopyParams. It orders itself against V and MTE2."""
-        spill(self.core, self._spm, writeBuffer, writeSize, writeOffset, True)
+        spill(self.core, self._spm, writeBuffer, copyParams or writeSize, writeOffset, True)
 
-    def ReadSpmBuffer(self, readBuffer: LocalTensor, readSize: Any, readOffset: int = 0) -> None:
+    def ReadSpmBuffer(
+        self, readBuffer: LocalTensor, readSize: Any = None, readOffset: int = 0, *, copyParams: Any = None
+    ) -> None:
         """Load what WriteSpmBuffer has spilt. Offsets count elements."""
-        spill(self.core, self._spm, readBuffer, readSize, readOffset, False)
+        spill(self.core, self._spm, readBuffer, copyParams or readSize, readOffset, False)
 
     def FetchEventID(self, evt: HardEvent) -> int:
         """The lowest free id of an event, without taking it."""

@@ -146,4 +146,6 @@ class CacheRwMode(IntEnum):
 
 class SaturationMode(IntEnum):
     FLOAT = 0
+    FLOAT8 = 1
+    INT = 2
     CAST = 3

@@ -14,6 +14,7 @@ from npusim.ascendc.decode.lanewise import Function, Lanewise, Unary, issue
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.movement.transfers import move
 from npusim.ascendc.runtime.bits import cast_scalar
+from npusim.ascendc.spelling import cpp
 from npusim.ascendc.types.elements import fill
 from npusim.ascendc.types.enums import RoundMode
 from npusim.ascendc.types.tensors import LocalTensor, local
@@ -92,6 +93,7 @@ _CASTS = {mode: _Conversion("Cast", mode=mode.name.removeprefix("CAST_")) for mo
 _DUPLICATE = _Fill("Duplicate", moves=True)
 
 
+@cpp(returns="void")
 def Cast(
     dst: LocalTensor,
     src: Any = None,

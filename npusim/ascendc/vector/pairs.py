@@ -75,10 +75,11 @@ def Interleave(
 def DeInterleave(
     dst0: LocalTensor,
     dst1: LocalTensor,
-    src0: LocalTensor,
+    src0: Any = None,
     src1: Any = None,
     count: int | None = None,
     *,
+    src: LocalTensor | None = None,
     srcCount: Any = None,
 ) -> None:
     """The even elements of src0 and then src1 go to dst0, the odd ones to dst1. `(dst0, dst1, src, srcCount)`
@@ -86,7 +87,9 @@ def DeInterleave(
     if isinstance(src1, LocalTensor):
         _issue("DeInterleave", count, dst0, dst1, src0, src1)
     else:
-        _issue("DeInterleave", src1 if srcCount is None else srcCount, dst0, dst1, src0)
+        _issue(
+            "DeInterleave", src1 if srcCount is None else srcCount, dst0, dst1, src0 if src is None else src
+        )
 
 
 def Mull(dst0: LocalTensor, dst1: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: int) -> None:

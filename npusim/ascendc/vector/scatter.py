@@ -6,7 +6,7 @@ import numpy as np
 
 from npusim.ascendc.decode.arguments import fitted, no_work
 from npusim.ascendc.decode.lanes import Extent, Lanes, operand, select_lanes
-from npusim.ascendc.types.structs import Field, Struct
+from npusim.ascendc.types.structs import Field, Reserved, Struct
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import Arrays, Values, check_apart, check_order, common_type, elements
 from npusim.machine.context import current_core
@@ -27,7 +27,14 @@ class GatherRepeatParams(Struct):
 
     __slots__ = ()
     dstBlkStride: Field = Field(8, default=1)
-    dstRepStride: Field = Field(8, default=8)
+    dstRepStride: Field = Field(16, default=8)
+    blockNumber: Field = Reserved(32, default=8)
+    src0BlkStride: Field = Reserved(8, default=1)
+    src1BlkStride: Field = Reserved(8, default=1)
+    src0RepStride: Field = Reserved(8, default=8)
+    src1RepStride: Field = Reserved(8, default=8)
+    repeatStrideMode: Field = Reserved(1)
+    strideSizeMode: Field = Reserved(1)
 
 
 def _check_table(core: Core, what: str, table: LocalTensor) -> None:

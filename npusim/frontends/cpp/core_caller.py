@@ -21,7 +21,7 @@ from npusim.machine.memory.buffers import Buffer
 from npusim.machine.memory.unknown import Unknown
 from npusim.numerics.dtypes import U8, UNSIGNED, is_float
 
-_HOLDER = re.compile(r"InitBuffer\s*\(\s*(?:this\s*->\s*|\*)?((?:[^,()]|\([^()]*\))+?)\s*,")
+_HOLDER = re.compile(r"InitBuf(?:fer|Pool)\s*\(\s*(?:this\s*->\s*|\*)?((?:[^,()]|\([^()]*\))+?)\s*,")
 _PLACED = re.compile(r"(\w+)\s*(?:=[^=]|\()")
 _AFTER_A_GUESS = tuple(
     (kind, "it follows from an integer that the dry run had to guess")

@@ -21,7 +21,13 @@ from npusim.numerics.dtypes import as_dtype
 Plan = Callable[[Any], None]
 
 #: Functions that a Caller has a method for, which gets the function first.
-_THROUGH_THE_CALLER = {"InitBuffer": "named", "LocalTensor": "placed", "printf": "loud", "DumpTensor": "loud"}
+_THROUGH_THE_CALLER = {
+    "InitBuffer": "named",
+    "InitBufPool": "named",
+    "LocalTensor": "placed",
+    "printf": "loud",
+    "DumpTensor": "loud",
+}
 #: Calls that take a shape of any rank. In the others, an array of unknown length is a pair.
 _ANY_RANK = ("Broadcast", "BroadCast")
 

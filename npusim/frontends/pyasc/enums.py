@@ -49,6 +49,3 @@ class CacheRwMode(IntEnum):
 
 class GatherMaskMode(IntEnum):
     DEFAULT = 0
-
-
-Hardware = IntEnum("Hardware", "GM UB L1 L0A L0B L0C BIAS FIXBUF MAX", start=0)

@@ -17,7 +17,16 @@ from npusim.machine.context import current_core
 BASIC: dict[str, Callable[..., Any]] = {}
 ADVANCED: dict[str, Callable[..., Any]] = {}
 
-_RENAMED = {"bitwise_and": "And", "bitwise_or": "Or", "bitwise_not": "Not"}
+_RENAMED = {
+    "bitwise_and": "And",
+    "bitwise_or": "Or",
+    "bitwise_not": "Not",
+    "ib_set": "IBSet",
+    "ib_wait": "IBWait",
+    "icache_preload": "ICachePreLoad",
+    "get_icache_preload_status": "GetICachePreloadStatus",
+}
+_INT64 = TYPES["int64"]
 _SET_MASK = "is_set_mask:isSetMask"
 _REPEATS = f"mask repeat_times repeat_params {_SET_MASK}"
 _STRIDES = "dst_rep_stride src_blk_stride src_rep_stride"
@@ -97,6 +106,10 @@ def _printf(desc: str, *params: Any) -> None:
     ac.printf(desc, *map(lower, params))
 
 
+def _swapped(function: Callable[[int, int], int]) -> Callable[[int, int], int]:
+    return lambda first, second: function(second, first)
+
+
 def _on_a_vector_core(value: int) -> Callable[[], int]:
     def ask() -> int:
         current_core()
@@ -117,6 +130,13 @@ _define(
     f"dst src scalar count {_SET_MASK}",
     f"dst src scalar {_REPEATS}",
 )
+_define(
+    "add_deq_relu add_relu_cast sub_relu_cast mul_cast",
+    "dst src0 src1 count is_set_mask:",
+    f"dst src0 src1 {_REPEATS}",
+)
+_DEQ = "is_vec_deq:isVecDeq half_block:halfBlock"
+_define("cast_deq", f"dst src count {_DEQ}", f"dst src {_REPEATS} {_DEQ}")
 _define("axpy", "dst src scalar count", f"dst src scalar {_REPEATS}")
 _define("cast", "dst src round_mode count", f"dst src round_mode {_REPEATS}")
 _define(
@@ -175,6 +195,12 @@ _define(
     "dst src src_offset src_base count",
     "dst src src_offset src_base mask repeat_times dst_rep_stride",
 )
+_define("gatherb", "dst src0 offset repeat_times repeat_params")
+_define(
+    "scatter",
+    "dst src dst_offset dst_base count",
+    "dst src dst_offset dst_base mask repeat_times src_rep_stride",
+)
 _define("gather_mask", "dst src0 src1_pattern reduce_mode mask params gather_mask_mode:", returns=UINT64)
 _define("transpose", "dst src", "dst src shared_tmp_buffer params")
 _define(
@@ -207,21 +233,40 @@ _define(
     "is_aiv_only:isAIVOnly",
     "gm_workspace ub_workspace used_cores:usedCores is_aiv_only:isAIVOnly",
 )
+_define("data_sync_barrier", "arg0")
+_define("ib_set ib_wait", "gm_workspace ub_workspace block_idx event_id is_aiv_only:isAIVOnly")
+_define(
+    "cross_core_set_flag",
+    "flag_id mode_id pipe",
+    target=lambda id, mode, pipe: ac.CrossCoreSetFlag(mode, pipe, id),
+)
+_define(
+    "cross_core_wait_flag",
+    "flag_id mode_id pipe",
+    target=lambda id, mode, pipe: ac.CrossCoreWaitFlag(id, modeId=mode, pipe=pipe),
+)
 _define("data_cache_clean_and_invalid", "entire_type dst dcci_dst:dcci_dst", target=_clean_cache)
 
 # Modes
-_define("reset_mask set_mask_count set_mask_norm set_atomic_none")
+_define("reset_mask set_mask_count set_mask_norm set_atomic_none init_soc_state")
 _define("set_vector_mask", "length dtype mode", "mask_high mask_low dtype mode", target=_set_vector_mask)
-_define("set_atomic_add set_atomic_max set_atomic_min", "dtype")
+_define("set_atomic_add set_atomic_max set_atomic_min set_atomic_type", "dtype")
 _define("set_deq_scale", "scale", "scale offset sign_mode", "vdeq vdeq_info")
 
 # The launch and the core
 _define("get_block_idx get_block_num get_data_block_size_in_bytes", returns=INT32)
 _define("ascend_is_aiv", target=_on_a_vector_core(1), returns=BIT)
 _define("ascend_is_aic", target=_on_a_vector_core(0), returns=BIT)
-_define("get_sub_block_idx", target=_on_a_vector_core(0), returns=TYPES["int64"])
-_define("get_sub_block_num", target=_on_a_vector_core(1), returns=UINT64)
-_define("get_task_ratio", target=_on_a_vector_core(1), returns=TYPES["int64"])
+_define("get_sub_block_idx get_task_ratio get_icache_preload_status", returns=_INT64)
+_define("get_sub_block_num", returns=UINT64)
+_define("scalar_count_leading_zero count_bits_cnt_same_as_sign_bit", "value_in", returns=_INT64)
+for _name, _count in (("count_of_value", ac.GetBitCount), ("sff_value", ac.GetSFFValue)):
+    _define(f"scalar_get_{_name}", "value_in count_value", target=_swapped(_count), returns=_INT64)
+_define("data_cache_preload", "src cache_offset")
+_define("icache_preload", "pre_fetch_len")
+_define("metrics_prof_start metrics_prof_stop")
+_define("print_time_stamp", "desc_id")
+_define("dump_acc_chk_point", "tensor index count_off dump_size")
 _define("get_tpipe_ptr", target=ac.GetTPipePtr)
 _define("pop_stack_buffer", "dtype position:position", target=_pop_stack_buffer)
 _define("set_sys_workspace", "workspace")

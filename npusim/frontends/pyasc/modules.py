@@ -54,9 +54,10 @@ _LANGUAGE = {
     **instructions.BASIC,
     **params.CLASSES,
     **_members(
-        ac, "CacheLine CMPMODE DcciDst HardEvent MaskMode ReduceOrder RoundMode TPosition TransposeType"
+        ac,
+        "CacheLine CMPMODE DcciDst HardEvent Hardware MaskMode MemDsbT ReduceOrder RoundMode TPosition TransposeType",
     ),
-    **_members(enums, "CacheMode CacheRwMode GatherMaskMode Hardware"),
+    **_members(enums, "CacheMode CacheRwMode GatherMaskMode"),
     **_members(queues, "LocalTensorAuto TBuf TPipe TQue TQueBind"),
     **_members(structs, "array Array Field Struct StructField"),
     **_members(tensors, "GlobalAddress GlobalTensor LocalMemAllocator LocalTensor"),

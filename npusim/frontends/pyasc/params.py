@@ -105,3 +105,4 @@ _define(
     w_size=0,
     transpose_type=ac.TransposeType.TRANSPOSE_ND2ND_B16,
 )
+_define("GatherRepeatParams", dst_blk_stride=1, dst_rep_stride=8)

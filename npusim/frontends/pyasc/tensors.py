@@ -11,7 +11,6 @@ from npusim.frontends.pyasc.dtypes import INT32, UINT32, UINT64, DataType, data_
 from npusim.frontends.pyasc.enums import CacheMode, CacheRwMode
 from npusim.frontends.pyasc.state import core_state
 from npusim.frontends.pyasc.values import Number, RunTime, converted, lower, result, scalar
-from npusim.machine.context import current_core
 
 
 class Partial(RunTime):
@@ -177,18 +176,13 @@ class LocalMemAllocator(Partial):
     """Places tensors one after another in UB, without a TPipe. It leaves no gap to align them."""
 
     def __init__(self, hard: Any = None) -> None:
-        if getattr(hard, "name", "UB") != "UB":
-            Unmodelled(f"a LocalMemAllocator for {hard.name}")()
-        current_core()
-        self._top = 0
+        self._raw = ac.LocalMemAllocator(ac.Hardware.UB if hard is None else hard)
 
     def get_cur_addr(self) -> Number:
-        return result(self._top, UINT32)
+        return result(self._raw.GetCurAddr(), UINT32)
 
     def alloc(self, pos: ac.TPosition, data_type: DataType, tile_size: Any) -> LocalTensor:
-        tensor = LocalTensor(data_type, pos, self._top, tile_size)
-        self._top += lower(tensor).GetLength()
-        return tensor
+        return LocalTensor.of(self._raw.Alloc(pos, lower(data_type), lower(tile_size)))
 
 
 def dimensions(shape: Any) -> list[Any]:

@@ -96,7 +96,6 @@ class Epoch:
         histories: dict[Allocation, History],
         cache: DataCache,
         finished: list[int],
-        cores: Sequence[int],
     ) -> None:
         """Take over the new accesses of a core that signals or waits. It forgets those that have `finished`."""
         since, self._handed[core] = self._handed.get(core, 0), now
@@ -116,11 +115,11 @@ class Epoch:
                 self._withheld[core].append((allocation, access))
             else:
                 self._accesses[allocation].append(access)
-        if sum(map(len, self._accesses.values())) > self._backlog:
-            self._drop_acquired(cores)
 
-    def _drop_acquired(self, cores: Sequence[int]) -> None:
+    def drop_acquired(self, cores: Sequence[int]) -> None:
         """Keep the cost of many rounds linear: what comes before all that is yet to run cannot race with it."""
+        if sum(map(len, self._accesses.values())) <= self._backlog:
+            return
         running = [core for core in cores if core not in self._collected]
         if not any(self._withheld.values()):
             past = {

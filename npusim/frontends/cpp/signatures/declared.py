@@ -15,6 +15,7 @@ BY_HAND = frozenset(
     | {"CeilDivision", "AlignUp", "GetDataBlockSizeInBytes", "GetVecLen", "GetTPipePtr", "PopStackBuffer"}
     | {"VEC_SCOPE", "asc_vf_call", "VF_CALL", "AIC", "AIV", "MIX", "g_coreType"}
     | {"ShapeInfo", "NdDmaLoopInfo", "NdDmaParams", "MultiCopyLoopInfo", "MultiCopyParams"}
+    | {"Async", "GetUBSizeInBytes", "LocalMemAllocator.Alloc"}
     | {"ASCEND_IS_AIV", "ASCEND_IS_AIC", "ASCEND_IS_NOT_AIV", "ASCEND_IS_NOT_AIC"}
     | {
         f"{tensor}.{method}"
@@ -28,7 +29,7 @@ BY_HAND = frozenset(
 #: Classes of include/kernel that take in generated methods.
 TENSORS = ("LocalTensor", "GlobalTensor")
 #: Classes that are generated under another name, as the base of one in include/kernel.
-BASES = {"TPipe": "TPipeCalls"}
+BASES = {"TPipe": "TPipeCalls", "LocalMemAllocator": "LocalMemAllocatorCalls"}
 
 _PADDING = "bool isPad = false; uint8_t leftPadding = 0; uint8_t rightPadding = 0; {} paddingValue = {{}}"
 _POINTER = Spelling(returns="uint8_t*")

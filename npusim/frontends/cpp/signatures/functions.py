@@ -33,6 +33,12 @@ def function_text(catalog: Catalog, path: str) -> str:
             f"template <{template}> {own} {path.rpartition('.')[2]}({parameters}){' const' * method} "
             f"{{ return npusim::Ask<{own}>({call}); }}"
         )
+    if path.startswith("TQue") and path.endswith(
+        (".AllocTensor", ".DeQue")
+    ):  # as a queue of depth 0 has them
+        call = f'npusim::Ask<LocalTensor<T>>("{path}", NPUSIM_CALLER, {{}}, {{*this, tensor}})'
+        name = path.rpartition(".")[2]
+        lines.append(f"template <class T> void {name}(LocalTensor<T>& tensor) const {{ tensor = {call}; }}")
     return "\n".join(lines)
 
 

@@ -119,6 +119,11 @@ def record_text(catalog: Catalog, entry: Entry) -> str:
     fields = _fields(catalog, entry)
     lines = [f"template <{declared.template[0]}>"] if declared.template else []
     lines += [f"struct {entry.name} {{"]
+    lines += [
+        f"static constexpr uint32_t {name} = {getattr(entry.value, name)};"
+        for name, annotation in vars(entry.value).get("__annotations__", {}).items()
+        if annotation == "ClassVar[int]"
+    ]
     for field in fields:
         member = f"{field.type} {field.name}{field.extent} = {field.default};"
         aliases = "".join(f" {field.type} {name};" for name in _aliases(entry.value, field.name))

@@ -1,4 +1,5 @@
-// The header that every kernel includes. What is the same on all chips is precompiled from npusim_kernel.h.
+// The header that every kernel includes. What is the same on all chips is
+// precompiled from npusim_kernel.h.
 #pragma once
 
 #include "npusim_codes.h"
@@ -17,8 +18,9 @@ constexpr uint32_t VECTOR_REG_WIDTH = 256;
 constexpr uint32_t VECTOR_REG_WIDTH_2XVL = 512;
 constexpr uint32_t ONE_BLOCK_SIZE = 32;
 constexpr uint32_t GetVecLen() { return VECTOR_REG_WIDTH; }
+constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
 #else
 constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
 #endif
 
-}  // namespace AscendC
+} // namespace AscendC

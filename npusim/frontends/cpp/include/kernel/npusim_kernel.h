@@ -13,6 +13,7 @@
 #include "npusim_std.h"
 #include "npusim_scalars.h"
 #include "npusim_runtime.h"
+#include "npusim_resources.h"
 #include "npusim_launch.h"
 // clang-format on
 
