@@ -15,6 +15,7 @@ from npusim.host.interface import Call, OperatorBase
 from npusim.host.parameters import Input
 from npusim.host.spec import Spec, mapped
 from npusim.machine.options import Options
+from npusim.numerics.dtypes import dtype_name
 
 _PRIVATE_FORMATS = (
     *(c.ACL_FORMAT_NC1HWC0, c.ACL_FORMAT_NC1HWC0_C04, c.ACL_FORMAT_NDC1HWC0),
@@ -70,7 +71,7 @@ class Arguments:
 
     def check_dtype(self, name: str, *allowed: Any) -> None:
         if self[name].dtype not in allowed:
-            wanted = " or ".join(str(np.dtype(dtype)) for dtype in allowed)
+            wanted = " or ".join(map(dtype_name, allowed))
             raise InputError(f"'{name}' has dtype {self[name].dtype}, but it must be {wanted}")
 
     def check_formats(self) -> None:

@@ -44,7 +44,7 @@ def aclnn_pair(
     def phase_1(*args: Any, **keywords: Any) -> tuple[int, aclOpExecutor]:
         given = _bound(f"{name}GetWorkspaceSize", parameters, tensors, args, keywords)
         arguments = Arguments(op, given, STATE.options)
-        if not op.rows(arguments.soc):
+        if not op.row_names(arguments.soc):
             raise Refusal(
                 c.ACLNN_ERR_INNER_FIND_KERNEL_ERROR, f"{op.name} has no kernel for {arguments.soc.name}"
             )

@@ -57,11 +57,6 @@ def read_text(path: FilePath, limit: int = MAX_TEXT_BYTES) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_json(path: FilePath) -> Any:
-    """The data in a JSON file."""
-    return parse_json(read_text(path), path)
-
-
 def parse_json(text: str, path: FilePath) -> Any:
     """The data in JSON text. `path` is for messages. A key given twice is refused."""
     import json  # not needed by most starts

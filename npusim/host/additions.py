@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError, require_known
-from npusim.host.interface import OperatorBase, Origin
+from npusim.host.interface import OperatorBase, Provenance
 from npusim.host.loading import load_module
 from npusim.host.spec import each, mapped
 
@@ -37,7 +37,7 @@ def with_additions(
         flags += ["--dtype", f"{name}={dtype}"]
     if origin := op.loaded_from:
         arguments = (op, golden, dict(shapes), dict(dtypes))
-        twin.loaded_from = Origin(origin.spelling, with_additions, arguments, (*origin.flags, *flags))
+        twin.loaded_from = Provenance(origin.spelling, with_additions, arguments, (*origin.flags, *flags))
     return twin
 
 

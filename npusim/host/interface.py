@@ -20,7 +20,7 @@ from npusim.findings.log import KernelFault, Log
 from npusim.findings.sites import Site
 from npusim.findings.tracebacks import exception_finding, user_frames_of
 from npusim.host.golden import evaluate, note_bias, overflow_message, report_mismatch, shaped_like_output
-from npusim.host.parameters import Attr, Example, Input, Output
+from npusim.host.parameters import Attr, Example, Input, Output, several
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
 from npusim.host.spec import Spec, as_tensor, each, mapped, spec_of
@@ -47,7 +47,7 @@ class Call:
     dry: bool
 
 
-class Origin(NamedTuple):
+class Provenance(NamedTuple):
     """Where an operator was loaded from: `load(*arguments)` finds it again, in any process."""
 
     #: As a command line names it.
@@ -74,8 +74,8 @@ class OperatorBase(ABC):
         cases: Sequence[Any] | None = None,
     ) -> None:
         self.name = name
-        self.inputs = tuple(item if isinstance(item, Input) else Input(item) for item in _several(inputs))
-        self.outputs = tuple(item if isinstance(item, Output) else Output(item) for item in _several(outputs))
+        self.inputs = tuple(item if isinstance(item, Input) else Input(item) for item in several(inputs))
+        self.outputs = tuple(item if isinstance(item, Output) else Output(item) for item in several(outputs))
         #: Their names, in order.
         self.input_names = tuple(item.name for item in self.inputs)
         self.output_names = tuple(item.name for item in self.outputs)
@@ -83,14 +83,14 @@ class OperatorBase(ABC):
             key: value if isinstance(value, Attr) else Attr(value) for key, value in (attrs or {}).items()
         }
         self.golden, self.infer = golden, infer
-        self.socs = None if socs is None else tuple(load_soc(soc).family for soc in _several(socs))
+        self.socs = None if socs is None else tuple(load_soc(soc).family for soc in several(socs))
         self.dtypes = dtypes
-        self.loaded_from: Origin | None = None
+        self.loaded_from: Provenance | None = None
         self._given_shapes: Mapping[str, Any] = {}
         self._check_declaration()
         by_family = isinstance(dtypes, Mapping) and not set(dtypes) & set(self._tensor_names)
         self._rows = {
-            family and load_soc(family).family: [self._row(entry) for entry in _several(entries)]
+            family and load_soc(family).family: [self._row(entry) for entry in several(entries)]
             for family, entries in (dtypes.items() if by_family else [(None, dtypes)])
         }
         self.tolerance = tolerance
@@ -272,7 +272,7 @@ class OperatorBase(ABC):
     def _by_output(self, inferred: Any) -> list[Any]:
         if isinstance(inferred, Mapping):
             return [inferred.get(name) for name in self.output_names]
-        items = _several(inferred)
+        items = several(inferred)
         only_a_list = [item.many for item in self.outputs] == [True]
         return [items] if only_a_list and all(isinstance(item, Spec) for item in items) else items
 
@@ -379,10 +379,6 @@ def _as_dtypes(row: Mapping[str, str]) -> Row:
 
 def _from_module(module: str, variable: str) -> Any:
     return getattr(import_module(module), variable)
-
-
-def _several(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple | set | frozenset | Iterator) else [value]
 
 
 def _with_value(tensor: Any) -> Spec:

@@ -9,7 +9,7 @@ from typing import Any
 
 from npusim.errors import InputError, unknown_name
 from npusim.host.catalog import KERNELS, list_operators
-from npusim.host.interface import OperatorBase, Origin
+from npusim.host.interface import OperatorBase, Provenance
 from npusim.host.sources import Sources, load_file
 
 #: The front ends build on this package, so we name the one for directories and do not import it.
@@ -58,7 +58,7 @@ def load_module(path: str) -> ModuleType:
 
 def _built_in(name: str) -> Any:
     operator = getattr(importlib.import_module(f"{KERNELS}.{name}"), name)
-    operator.loaded_from = Origin(name, _built_in, (name,))
+    operator.loaded_from = Provenance(name, _built_in, (name,))
     return operator
 
 
@@ -66,7 +66,7 @@ def _chosen(sources: Sources, wanted: str) -> Any:
     path, variables = sources.path, vars(sources.module)
     found = {name: value for name, value in variables.items() if isinstance(value, OperatorBase)}
     for name, operator in found.items():
-        operator.loaded_from = operator.loaded_from or Origin(f"{path}:{name}", _chosen, (sources, name))
+        operator.loaded_from = operator.loaded_from or Provenance(f"{path}:{name}", _chosen, (sources, name))
     if wanted:
         matches = [name for name in found if name == wanted] or [
             n for n, op in found.items() if op.name == wanted

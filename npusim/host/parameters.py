@@ -1,6 +1,6 @@
 """How an operator declares its inputs, outputs, attributes and example cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
@@ -8,6 +8,12 @@ from typing import Any
 import numpy as np
 
 from npusim.errors import InputError
+
+
+def several(value: Any) -> list[Any]:
+    """One value or many, as a list."""
+    single = isinstance(value, str | Mapping | type | np.dtype) or not isinstance(value, Iterable)
+    return [value] if single else list(value)
 
 
 @dataclass(frozen=True)

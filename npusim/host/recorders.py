@@ -23,7 +23,7 @@ def recorders(run: Run) -> Iterator[list[Observer]]:
     if run.options.record == "steps":
         from npusim.recording.walker import Walker
 
-        observers = [_Exceptions(), *observers, Walker(run.recording)]
+        observers = [_Exceptions(), *observers, Walker(recorder.recording)]
     clock = None
     if run.options.timing and run.soc.timing:
         from npusim import timing

@@ -14,6 +14,7 @@ from npusim.machine.options import Options
 from npusim.numerics.measures import Accuracy
 
 if TYPE_CHECKING:
+    from npusim.recording.data import Recording
     from npusim.timing.timeline import Timeline
 
 
@@ -38,7 +39,7 @@ class Run:
     time_us: float | None = None
     timeline: Timeline | None = None
     #: What the report draws of the launch; see `Options.record`.
-    recording: Any = None
+    recording: Recording | None = None
     #: For a chain, the Run of each kernel.
     steps: list[Run] = field(default_factory=list)
     #: For a chain, those Runs and the moves between them, in order.

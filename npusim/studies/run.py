@@ -12,12 +12,14 @@ from npusim.errors import InputError, require_known
 from npusim.findings.log import Finding, KernelFault
 from npusim.findings.tracebacks import user_frames_of
 from npusim.formats.atomic import check_targets
+from npusim.formats.documents import FilePath
 from npusim.formats.tensors import check_tensor_writable, load_tensor, save_tensor
 from npusim.host.expected import compare_output, describe
-from npusim.host.inputs.request import InputRequest, Inputs, make_inputs, paths_of
+from npusim.host.inputs.request import InputRequest, Inputs, make_inputs
 from npusim.host.inputs.shapes import EVERY
 from npusim.host.interface import Call, OperatorBase
 from npusim.host.loading import load_operator
+from npusim.host.parameters import several
 from npusim.host.run import Run
 from npusim.host.simulate import logging_to, options_from
 from npusim.machine.core import Core
@@ -25,8 +27,6 @@ from npusim.machine.device import Device
 from npusim.machine.observer import Observer
 from npusim.machine.options import Options
 from npusim.studies.guards import Heartbeat, Stalled, Watchdog, stalled
-
-FilePath = str | os.PathLike[str]
 
 #: The CPU time after which Python code of a tiling or a kernel that issues no instruction is an endless loop.
 STALL_SECONDS = 10.0
@@ -154,7 +154,7 @@ def _check_files(
     """Before any work: every file can be written, and none takes the place of another."""
     for path in outputs.values():
         check_tensor_writable(path)
-    read = [path for given in request.files.values() for path in paths_of(given)]
+    read = [path for given in request.files.values() for path in several(given)]
     check_targets(
         [*outputs.values(), *documents], [*read, *expect.values(), *([op.site.file] if op.site else [])]
     )

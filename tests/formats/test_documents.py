@@ -1,7 +1,11 @@
 import pytest
 
 from npusim.errors import InputError
-from npusim.formats.documents import read_json, read_text, read_yaml
+from npusim.formats.documents import parse_json, read_text, read_yaml
+
+
+def read_json(path):
+    return parse_json(read_text(path), path)
 
 
 @pytest.fixture

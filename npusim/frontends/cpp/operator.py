@@ -20,7 +20,7 @@ from npusim.frontends.cpp.instances import ChipKernels, Variant, entry_of
 from npusim.frontends.cpp.template_keys import NoSuchKey
 from npusim.frontends.cpp.tiling_data import TilingData
 from npusim.host.inputs.request import DEFAULT_SHAPES
-from npusim.host.interface import Call, Origin
+from npusim.host.interface import Call, Provenance
 from npusim.host.operator import Operator
 from npusim.host.parameters import Input, Output
 from npusim.host.run import Run
@@ -73,7 +73,7 @@ def _loaded(
     operator = cpp_operator(path, name=name, include=include, define=dict(define))
     flags = tuple(build.user_flags(include, dict(define)))
     spelling = f"{path}:{name}" if name else path
-    operator.loaded_from = Origin(spelling, _loaded, (path, name, include, define, load), flags)
+    operator.loaded_from = Provenance(spelling, _loaded, (path, name, include, define, load), flags)
     return operator
 
 

@@ -15,7 +15,7 @@ from npusim.frontends.pyasc.values import Number, at_run_time, result
 from npusim.host.spec import as_tensor, is_torch_tensor
 
 
-class Arguments:
+class LaunchArguments:
     """Each array gets its own allocation and all are copied back, so one that is passed twice does not alias."""
 
     def __init__(self, given: dict[str, Any], constants: Container[str]) -> None:

@@ -12,7 +12,7 @@ from typing import Any, get_args, get_origin
 from npusim.ascendc.missing import not_modelled
 from npusim.chips.soc import load_soc
 from npusim.findings.log import Log
-from npusim.frontends.pyasc.arguments import Arguments
+from npusim.frontends.pyasc.arguments import LaunchArguments
 from npusim.frontends.pyasc.diagnostics import miscompiled, refused
 from npusim.frontends.pyasc.enums import KernelType
 from npusim.frontends.pyasc.operator import assigned, passed
@@ -80,7 +80,7 @@ class JITFunction:
         with session.recording(log) as record, on_host(log, load_soc(settings.soc)):
             _require_vector_only(options)
             state = self._state(options)
-            arguments = Arguments(self._bind(args, keywords), self._constants)
+            arguments = LaunchArguments(self._bind(args, keywords), self._constants)
             settings = replace(settings, observers=(*settings.observers, state))
             if settings.auto_sync is None:
                 settings = replace(settings, auto_sync=bool(options.get("auto_sync", True)))

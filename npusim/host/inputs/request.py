@@ -15,6 +15,7 @@ from npusim.host.inputs.edge_values import with_edge_values
 from npusim.host.inputs.shapes import EVERY, Shapes, linked
 from npusim.host.inputs.structure import with_structure
 from npusim.host.interface import OperatorBase
+from npusim.host.parameters import several
 from npusim.host.spec import Spec, each, mapped, spec_of
 from npusim.machine.options import Options
 from npusim.numerics.dtypes import dtype_name, is_float
@@ -91,8 +92,8 @@ def _load(
     rows = _rows(operator, dtypes, options)
     items = [item for item in operator.inputs if item.name in request.files]
     loaded: dict[str, Any] = {}
-    for item in sorted(items, key=lambda item: any(map(_is_raw, paths_of(request.files[item.name])))):
-        paths = paths_of(request.files[item.name])
+    for item in sorted(items, key=lambda item: any(map(_is_raw, several(request.files[item.name])))):
+        paths = several(request.files[item.name])
         if len(paths) != 1 and not item.many:
             raise InputError(f"'{item.name}' is one tensor, but has {len(paths)} files")
         wanted = request.shapes.get(item.name)
@@ -115,10 +116,6 @@ def _load(
             rows = _rows(operator, dtypes, options)
         loaded[item.name] = arrays if item.many else arrays[0]
     return loaded, rows[0]
-
-
-def paths_of(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def _is_raw(path: Any) -> bool:
@@ -203,7 +200,7 @@ def _filled(
         if item.name in loaded:
             values[item.name] = loaded[item.name]
             origins[item.name] = "from " + ", ".join(
-                map(os.fspath, paths_of(request.files.get(item.name, [])))
+                map(os.fspath, several(request.files.get(item.name, [])))
             )
         elif item.name in values:
             low, high = ranges.get(item.name) or item.range or DEFAULT_RANGE

@@ -64,7 +64,7 @@ def bind(case: Case, operator: OperatorBase, soc: Soc, seed: int, max_elements: 
     """Raises CannotRun for a case to skip, and InputError if the operator does not take its dtypes."""
     if not _is_for(soc, case.socs):
         raise CannotRun(f"the file limits it to the chips {', '.join(case.socs)}")
-    if not operator.rows(soc):
+    if not operator.row_names(soc):
         raise CannotRun(f"{operator.name} does not run on {soc.name}")
     tensors = _tensors(case.inputs, operator)
     specs = {name: mapped(_spec, given) for name, given in tensors.items()}

@@ -12,7 +12,7 @@ import numpy as np
 from npusim.chips.soc import Soc, list_socs, load_soc
 from npusim.errors import InputError, require_known
 from npusim.host.interface import Call, OperatorBase, Row
-from npusim.host.parameters import Attr
+from npusim.host.parameters import Attr, several
 from npusim.machine.options import Options
 from npusim.numerics.dtypes import as_dtype, is_float
 
@@ -49,12 +49,6 @@ class Variant:
         options = dataclasses.replace(options, soc=self.soc, record="none", **changes)
         named = {self.subject.inputs[name]: tensor for name, tensor in tensors.items()}
         return self.subject.operator.bind((), {**named, **self.attrs, "options": options})
-
-
-def several(value: Any) -> list[Any]:
-    """One value or many, as a list."""
-    single = isinstance(value, str | Mapping | type | np.dtype) or not isinstance(value, Iterable)
-    return [value] if single else list(value)
 
 
 def chips(operator: OperatorBase, socs: Any, default: Any) -> dict[str, Soc]:
