@@ -3,7 +3,6 @@
 import numpy as np
 
 import npusim
-import npusim.pyasc
 
 # In this block `import asc` gives npusim's front end. A module that holds the kernels can be imported here too.
 with npusim.pyasc.install():

@@ -15,10 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npusim.chips.soc import Soc, load_soc
-from npusim.errors import InputError, nearest, require_known, unknown_name
+from npusim.errors import InputError, nearest, unknown_name
 from npusim.findings.log import KernelFault, Log
 from npusim.findings.sites import Site
 from npusim.findings.tracebacks import exception_finding, user_frames_of
+from npusim.host.dtype_rows import DtypeRows, Row, as_dtypes, usable_in_numpy
 from npusim.host.golden import evaluate, note_bias, overflow_message, report_mismatch, shaped_like_output
 from npusim.host.parameters import Attr, Example, Input, Output, several
 from npusim.host.run import Run
@@ -27,11 +28,8 @@ from npusim.host.spec import Spec, as_tensor, each, mapped, spec_of
 from npusim.host.tiling import TilingContext
 from npusim.host.tolerances import Tolerances
 from npusim.machine.options import KEYWORDS, Options
-from npusim.numerics.dtypes import as_dtype, dtype_name
+from npusim.numerics.dtypes import dtype_name
 from npusim.numerics.measures import Tolerance, measure
-
-#: The dtype of each tensor, by name.
-Row = dict[str, np.dtype]
 
 
 @dataclass
@@ -84,15 +82,10 @@ class OperatorBase(ABC):
         }
         self.golden, self.infer = golden, infer
         self.socs = None if socs is None else tuple(load_soc(soc).family for soc in several(socs))
-        self.dtypes = dtypes
         self.loaded_from: Provenance | None = None
         self._given_shapes: Mapping[str, Any] = {}
         self._check_declaration()
-        by_family = isinstance(dtypes, Mapping) and not set(dtypes) & set(self._tensor_names)
-        self._rows = {
-            family and load_soc(family).family: [self._row(entry) for entry in several(entries)]
-            for family, entries in (dtypes.items() if by_family else [(None, dtypes)])
-        }
+        self._rows = DtypeRows(name, self._tensor_names, dtypes, self.socs)
         self.tolerance = tolerance
         self.cases = tuple(Example.of(case, self.input_names, [*self.attrs]) for case in cases or ())
 
@@ -162,15 +155,18 @@ class OperatorBase(ABC):
                     note_bias(log, run, name, accuracy, golden, self.site)
         return run
 
+    @property
+    def dtypes(self) -> Any:
+        """As they were declared."""
+        return usable_in_numpy(self._rows.given)
+
     def rows(self, soc: Soc) -> list[Row]:
         """The combinations of dtypes that it takes on a chip; none if it does not run there."""
-        return [_as_dtypes(row) for row in self.row_names(soc)]
+        return [as_dtypes(row) for row in self.row_names(soc)]
 
     def row_names(self, soc: Soc) -> list[dict[str, str]]:
         """As `rows`, with each dtype by name, so that a row that is not used costs no import."""
-        if self.socs is not None and soc.family not in self.socs:
-            return []
-        return self._rows.get(soc.family, self._rows.get(None, []))
+        return self._rows.on(soc)
 
     def bind(self, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Call:
         """Check a call's arguments, short of their shapes. Inputs may also be given by name."""
@@ -200,21 +196,7 @@ class OperatorBase(ABC):
 
     def row_for(self, specs: Mapping[str, Any], soc: Soc) -> Row:
         """The first row of dtypes that fits the tensors in `specs`."""
-        rows = self.row_names(soc)
-        if not rows:
-            raise InputError(
-                f"{self.name} runs on {', '.join(self.socs or map(str, self._rows))}, not on {soc.name}"
-            )
-        given = [(name, dtype_name(spec.dtype)) for name, value in specs.items() for spec in each(value)]
-        for row in rows:
-            if all(row[name] == dtype for name, dtype in given):
-                return _as_dtypes(row)
-        takes = ", ".join(
-            dict.fromkeys(_describe({name: row[name] for name, _ in given}.items()) for row in rows)
-        )
-        raise InputError(
-            f"{self.name} does not take dtype {_describe(given)} on {soc.name}; it takes {takes}"
-        )
+        return self._rows.fitting(specs, soc)
 
     def output_specs(self, call: Call) -> dict[str, Spec]:
         """The outputs' shapes and dtypes. Raises InputError for shapes that the operator rejects."""
@@ -235,12 +217,7 @@ class OperatorBase(ABC):
             given[item.name] = each(shape) if item.many else shape
         self._given_shapes = given
         for name, dtype in dtypes.items():
-            taken = dict.fromkeys(row[name] for rows in self._rows.values() for row in rows)
-            require_known("dtype", [dtype_name(dtype)], taken, f"the output '{name}'")
-            self._rows = {
-                family: [row for row in rows if row[name] == dtype_name(dtype)]
-                for family, rows in self._rows.items()
-            }
+            self._rows = self._rows.narrowed(name, dtype)
 
     def _inferred(self, call: Call, given: Mapping[str, Any]) -> dict[str, Any]:
         names = self.output_names
@@ -288,9 +265,7 @@ class OperatorBase(ABC):
 
     @tolerance.setter
     def tolerance(self, given: Any) -> None:
-        rows = [
-            {name: row[name] for name in self.output_names} for rows in self._rows.values() for row in rows
-        ]
+        rows = [{name: row[name] for name in self.output_names} for row in self._rows.everywhere()]
         self._tolerances, self._tolerance = Tolerances(self.name, given, rows), given
 
     def tolerance_for(self, dtype: np.dtype, output: str | None = None) -> Tolerance | None:
@@ -352,13 +327,6 @@ class OperatorBase(ABC):
     def _tensor_names(self) -> list[str]:
         return [*self.input_names, *self.output_names]
 
-    def _row(self, entry: Any) -> dict[str, str]:
-        if not isinstance(entry, Mapping):
-            return dict.fromkeys(self._tensor_names, dtype_name(entry))
-        require_known("input or output", entry, self._tensor_names, self.name)
-        first = next(iter(entry.values()))
-        return {name: dtype_name(entry.get(name, first)) for name in self._tensor_names}
-
     def _check_declaration(self) -> None:
         names = [*self._tensor_names, *self.attrs]
         for name in names:
@@ -373,10 +341,6 @@ class OperatorBase(ABC):
                 raise InputError(f"output {output.name!r} is an alias of {output.alias!r}, which is no input")
 
 
-def _as_dtypes(row: Mapping[str, str]) -> Row:
-    return {name: as_dtype(dtype) for name, dtype in row.items()}
-
-
 def _from_module(module: str, variable: str) -> Any:
     return getattr(import_module(module), variable)
 
@@ -385,10 +349,3 @@ def _with_value(tensor: Any) -> Spec:
     if isinstance(tensor, Spec) and tensor.value is None:
         raise InputError("the tiling reads this input's contents, so pass it as an array, even in a dry run")
     return tensor if isinstance(tensor, Spec) else Spec(tensor.shape, tensor.dtype, tensor)
-
-
-def _describe(dtypes: Any) -> str:
-    pairs = list(dtypes)
-    if len({dtype for _, dtype in pairs}) == 1:
-        return str(pairs[0][1])
-    return "(" + ", ".join(f"{name} {dtype}" for name, dtype in pairs) + ")"
