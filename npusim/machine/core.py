@@ -16,11 +16,12 @@ from npusim.machine.instruction import Instruction, ScalarRead
 from npusim.machine.memory.allocations import Allocation, Claims, Origin
 from npusim.machine.memory.buffers import FREE, Buffer
 from npusim.machine.memory.data_cache import DataCache
+from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.local import BLOCK, LocalMemory
 from npusim.machine.ordering import races
 from npusim.machine.ordering.channels import Channel, Flag
 from npusim.machine.ordering.history import RECENT_SPANS, History
-from npusim.machine.ordering.pipes import ALWAYS, VECTOR_CORE, Clocks, S, Token, V, catch_up
+from npusim.machine.ordering.pipes import ALWAYS, MTE3, VECTOR_CORE, Clocks, S, Token, V, catch_up
 from npusim.machine.ordering.polling import FLAG_SIZE, Polls
 from npusim.machine.registers import Registers
 from npusim.numerics.rules import Rules
@@ -141,8 +142,8 @@ class Core(Reporter):
         operand, pipe = instruction.gm, instruction.pipe
         operand.seek(address)
         cached = pipe == S and instruction.cached
-        if not cached and self.data_cache.stores:
-            self.data_cache.check_copy(self, operand)
+        if not cached and self.data_cache.lines:
+            self.data_cache.check_copy(self, operand, site)
         if not operand.writing:
             if instruction.may_poll:
                 self.polls.before_load(self, instruction)
@@ -153,6 +154,19 @@ class Core(Reporter):
                 self.polls.before_store(operand, self.clocks, pipe, self.issued + 1, after)
             if cached:
                 self.data_cache.store(operand, (self.issued + 1, instruction.name, site))
+        if cached and operand.watched and operand.inside:
+            self._use_line(operand, site)
+
+    def _use_line(self, operand: GmOperand, site: Site) -> None:
+        """A scalar access to GM fetches its line, or finds it in the data cache, where it may be stale."""
+        cache, number = self.data_cache, self.issued + 1
+        fetched = cache.fetch(operand, number)
+        if fetched != number:
+            self.device.epoch.note_hit(self.index, operand, fetched, number, site)
+        elif not self.auto_sync:
+            cache.miss_copies_in_flight(operand, self.clocks.done[S][MTE3])
+        if cache.stale and (old := cache.check_scalar(self, operand)) is not None:
+            self.polls.answer_with(old)
 
     def tick(self) -> None:
         """Count a call that touches no memory, so that an endless loop of such calls meets the budget."""

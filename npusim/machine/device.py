@@ -132,6 +132,8 @@ class Device:
             self.ready.append(last.thread)
         if self.ready:
             return
+        for waiter in self._waiting:
+            self.epoch.outdate(waiter.core, waiter.data_cache)
         self.epoch.judge()
         uses, self.undefined_uses = self.undefined_uses, []
         for origin, report in uses:

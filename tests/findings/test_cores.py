@@ -307,7 +307,7 @@ def test_a_core_that_waits_for_either_of_two_flags_gets_its_turn(order):
     def kernel(x, y, ws, _):
         core = ac.GetBlockIdx()
         while core < 2 and not y.GetValue(0) + y.GetValue(16 * (core + 1)):
-            pass
+            flush(y[16 * (core + 1)])
         if core:
             y.SetValue(16 * core, 1)
 

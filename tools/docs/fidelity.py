@@ -58,8 +58,8 @@ GAPS = (
         "**Silent.** Integer Add, Sub and Mul always wrap. The 910b's tables show them saturating in saturation mode.",
     ),
     (
-        "Stale reads through the scalar data cache",
-        "**Silent.** A device may answer `GetValue` on GM from a line that it read earlier. npusim never does.",
+        "Eviction from the scalar data cache",
+        "A line stays until it is invalidated, so a stale read is reported even where a device would have evicted it.",
     ),
     (
         "Slips in the vendor's source",

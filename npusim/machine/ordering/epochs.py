@@ -14,9 +14,10 @@ import numpy as np
 
 from npusim.findings.causes import Cause, Reason
 from npusim.findings.log import Finding, Log
-from npusim.findings.sites import show
+from npusim.findings.sites import Site, show
 from npusim.machine.memory.allocations import Allocation, Claims
-from npusim.machine.memory.data_cache import CACHE_LINE, DataCache
+from npusim.machine.memory.data_cache import CACHE_LINE, DataCache, Overwrite, stale_message
+from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.ranges import RangeMap
 from npusim.machine.ordering.history import READ, WRITE, History, Stamp
 from npusim.machine.ordering.pipes import MTE2, MTE3, S, Token
@@ -41,6 +42,14 @@ class Access(NamedTuple):
     #: The first instruction of the run, and the number of the last.
     stamp: Stamp
     last: int
+
+
+class _Hit(NamedTuple):
+    """A scalar access that found its line in the data cache, where instruction `fetched` had put it."""
+
+    fetched: int
+    end: int
+    stamp: Stamp
 
 
 class GmFlag(NamedTuple):
@@ -76,6 +85,8 @@ class Epoch:
         self._backlog = _BACKLOG
         #: The (tensor, start, end) of each spin-wait. Reading those bytes is no race.
         self.polled: set[tuple[Allocation, int, int]] = set()
+        #: The latest cache hit by (core, address, whether it is a store), of the cores that have waited for others.
+        self._hits: dict[Allocation, dict[tuple[int, int, bool], _Hit]] = defaultdict(dict)
 
     def collect(self, core: int, histories: dict[Allocation, History]) -> None:
         """Take over the accesses of a core that has ended or reached a SyncAll."""
@@ -150,6 +161,22 @@ class Epoch:
         for allocation, stores in cache.stores.items():
             self._add(allocation, stores, core, _CACHED, S)
 
+    def note_hit(self, core: int, operand: GmOperand, fetched: int, number: int, site: Site) -> None:
+        """A cache hit sees no more of what other cores stored than the access that fetched its line did."""
+        if core in self._acquired:
+            hit = _Hit(fetched, operand.span[1], (number, operand.what, site))
+            self._hits[operand.allocation][core, operand.address, operand.writing] = hit
+
+    def outdate(self, core: int, cache: DataCache) -> None:
+        """`core` takes its lines past a SyncAll. They miss what the others stored, unless it had waited for that."""
+        for allocation, lines in cache.lines.items():
+            for store in self._accesses.get(allocation, ()) if lines else ():
+                if store.core != core and store.mode != READ:
+                    for line in cache.held(allocation, store.start, store.end):
+                        if not self._precedes(store, core, lines[line][0]):
+                            start, end = max(store.start, line), min(store.end, line + CACHE_LINE)
+                            cache.overwritten(allocation, start, end, _overwrite(store))
+
     def judge(self) -> None:
         """Report the races, and start a new epoch."""
         accesses, self._accesses = self._accesses, defaultdict(list)
@@ -157,6 +184,7 @@ class Epoch:
             self._judge(allocation, found)
             self.claims[allocation].clear()
         self.flags.clear()
+        self._hits.clear()
         self._acquired, self.polled, self._collected = {}, set(), set()
 
     def _judge(self, allocation: Allocation, found: list[Access]) -> None:
@@ -165,7 +193,31 @@ class Epoch:
         if any(access.mode != READ for access in found):
             for first, second in islice(self._conflicts(found), _MOST_CONFLICTS):
                 self._report(allocation, first, second)
-            self._judge_lines(allocation, [access for access in found if access.stamp[1] == "SetValue"])
+            if scalars := [access for access in found if access.stamp[1] == "SetValue"]:
+                self._judge_lines(allocation, scalars)
+                self._judge_lines_of_copies(allocation, scalars, found)
+            if allocation in self._hits:
+                self._judge_hits(allocation, found)
+
+    def _judge_hits(self, allocation: Allocation, found: list[Access]) -> None:
+        """Report a hit that comes after another core's store, on a line that was fetched before it."""
+        stores: RangeMap[Access] = RangeMap()
+        for access in found:
+            if access.mode != READ:
+                stores.assign(access.start, access.end, access)
+        for (core, address, writing), hit in self._hits[allocation].items():
+            line = address & -CACHE_LINE
+            span = (line, address, hit.end, line + CACHE_LINE) if writing else (address, hit.end)
+            for start, end, store in stores.within(span):
+                waited_for = start < end and store.core != core and self._precedes(store, core, hit.stamp[0])
+                if waited_for and not self._precedes(store, core, hit.fetched):
+                    place = f"bytes {start} to {end - 1} of {allocation.label}"
+                    message = stale_message(hit.stamp[1], writing, place, _overwrite(store))
+                    self._log.report("core-race", message, hit.stamp[2], core, other=store.stamp[2])
+
+    def _precedes(self, store: Access, core: int, number: int) -> bool:
+        """Whether `store` happens before scalar instruction `number` of `core`."""
+        return self._latest(core, number - 1).get((store.core, store.pipe), 0) >= store.last
 
     def release(self, core: int, pipe: int, token: Token) -> Seen:
         """All that happens before `token`, which `core` raises on `pipe`."""
@@ -231,6 +283,31 @@ class Epoch:
                 if _bytes_in(stored[first.core], line) != _bytes_in(stored[second.core], line):
                     self._report_line(allocation, first, second, line)
                     break
+
+    def _judge_lines_of_copies(
+        self, allocation: Allocation, scalars: list[Access], found: list[Access]
+    ) -> None:
+        """So does a scalar store meet another core's copy into the rest of its line."""
+        copies: RangeMap[Access] = RangeMap()
+        for access in found:
+            if access.mode != READ and access.pipe == MTE3:
+                copies.assign(access.start, access.end, access)
+        for store in scalars if copies else ():
+            lines = _whole_lines(store)
+            for start, end, copy in copies.within((lines.start, store.start, store.end, lines.end)):
+                apart = copy.end <= store.start or store.end <= copy.start  # else it has been judged already
+                if start < end and apart and copy.core != store.core and not self._ordered(copy, store):
+                    finding = self._log.report(
+                        "core-race",
+                        f"core {store.core} stores a scalar to the {CACHE_LINE} B cache line in which core {copy.core} "
+                        f"writes bytes {start} to {end - 1} of {allocation.label} with {copy.stamp[1]} "
+                        f"({show(copy.stamp[2])})\nthe whole line is written back, which can undo that copy\n"
+                        f"keep the cores {CACHE_LINE} B apart, or store from UB with DataCopyPad",
+                        store.stamp[2],
+                        store.core,
+                        other=copy.stamp[2],
+                    )
+                    self._note_race(allocation, finding)
 
     def _conflicts(self, accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
         readers: list[Access] = []
@@ -345,6 +422,10 @@ def _joined(stamps: RangeMap[Stamp], core: int, mode: str, pipe: int, keep: int)
     if first:
         accesses.append(Access(start, end, core, mode, pipe, first, last))
     return accesses
+
+
+def _overwrite(store: Access) -> Overwrite:
+    return Overwrite(store.stamp[1], store.stamp[2], store.core)
 
 
 def _whole_lines(access: Access) -> Access:

@@ -79,6 +79,10 @@ class Polls:
         elif self._stale:
             self._stale.pop(load.lands_at, None)
 
+    def answer_with(self, old: np.ndarray) -> None:
+        """Let the scalar read of GM that is under way give these bytes."""
+        self._stale[None] = old
+
     def after_futile_atomic(self, core: Poller, operand: GmOperand) -> None:
         """An atomic has changed nothing. A run of those is a spin-wait, as on a lock."""
         times = self._count((operand.holder, operand.address), core.issued - 1)
