@@ -37,6 +37,7 @@ if TYPE_CHECKING:  # each is imported on first use
         ReadGmByPassDCache,
         WriteGmByPassDCache,
     )
+    from npusim.ascendc.regbase import *
     from npusim.ascendc.runtime.allocator import Hardware, LocalMemAllocator
     from npusim.ascendc.runtime.bits import (
         CountBitsCntSameAsSignBit,

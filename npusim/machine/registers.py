@@ -71,6 +71,10 @@ class Registers:
     accumulator: np.generic | Unknown | None = None
     #: How many records of each list the last MrgSort took.
     merged: tuple[Any, ...] | None = None
+    #: The recorder of the vector function that is being called, if any.
+    vector_function: Any = None
+    #: AR: the bytes that Squeeze has counted.
+    squeezed: int = 0
     #: Where "atomic", "counter" and "loop" mode were last turned on.
     set_at: dict[str, Site] = field(default_factory=dict)
 

@@ -53,6 +53,8 @@ class _Walk(NamedTuple):
 def vector_work(instruction: Instruction, figures: Parameters, has_tpipe: bool) -> Work:
     start = figures.vector_start_with_tpipe if has_tpipe else figures.vector_start
     cost = instruction.cost
+    if cost.unit == "vector_function":
+        return _vector_function(cost, figures, start)
     if cost.steps:
         return _library(cost.steps, figures, start)
     operands = (*instruction.writes, *instruction.reads)
@@ -82,6 +84,35 @@ def _per_repeat(cost: Cost, figures: Parameters, integers: bool = False) -> floa
     elif kind == "cast" and integers:
         kind = "integer_cast"
     return figures.cycles_per_repeat[kind][wide] / figures.vector_issue_width
+
+
+def _vector_function(function: Cost, figures: Parameters, start: float) -> Work:
+    """Each loop takes as long as its arithmetic or its loads and stores, whichever is more.
+
+    UB serves two loads a cycle, or a load and a store. A chain of dependent instructions costs nothing extra.
+    """
+    cycles = conflict = 0.0
+    for loop, _ in function.steps:
+        arithmetic = loads = stores = waits = 0.0
+        for cost, times in loop.steps:
+            if cost.unit == "load":
+                loads += cost.repeats * times
+            elif cost.unit == "store":
+                stores += cost.repeats * times
+            elif cost.unit == "strided_store":  # `repeats` is its block stride
+                groups = _Walk(0, cost.repeats, 0, _REPEAT_BLOCKS).groups(0, figures.bank_groups)
+                stores += 2 * times
+                waits += (max(2, *Counter(groups).values()) - 2) * times
+            elif cost.unit == "scalar":
+                arithmetic += figures.scalar_access * times
+            elif cost.unit != "free":
+                arithmetic += cost.repeats * times * _per_repeat(cost, figures)
+        plain = max(arithmetic, max(loads, stores) if stores else loads / 2)
+        cycles += max(plain, stores + waits)
+        conflict += max(0.0, stores + waits - plain)
+    count = sum(times for loop, _ in function.steps for _, times in loop.steps)
+    detail = _counted(count, "register instruction") + (", bank conflict" if conflict else "")
+    return Work(start + cycles, startup=start, conflict=conflict, detail=detail)
 
 
 def _library(steps: Sequence[tuple[Cost, int]], figures: Parameters, start: float) -> Work:
