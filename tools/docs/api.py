@@ -35,7 +35,7 @@ SECTIONS = {
         "movement.nddma",
     ),
     QUERIES: (),
-    OTHER: ("movement.scalars", "types.shapes", "runtime"),
+    OTHER: ("movement.scalars", "types.shapes", "runtime", "regbase"),
 }
 _SECTION_OF = {module: section for section, modules in SECTIONS.items() for module in modules}
 

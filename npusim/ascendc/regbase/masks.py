@@ -18,6 +18,7 @@ from npusim.ascendc.regbase.registers import (
     register_lanes,
     unsupported,
 )
+from npusim.ascendc.spelling import cpp
 from npusim.ascendc.types.integers import CInt
 from npusim.machine.instruction import Cost
 from npusim.numerics.dtypes import U8
@@ -64,6 +65,7 @@ def CreateMask(
     return _made(recorder, "CreateMask", lanes, count, {"M3": 3, "M4": 4}.get(pattern, 1))
 
 
+@cpp(updates="count")
 def UpdateMask(dtype: Any, count: Any, *, regTrait: RegTrait = RegTraitNumOne) -> tuple[MaskReg, Any]:
     """A mask for the first `count` lanes, and `count` less one register's lanes, which stops at 0."""
     recorder, lanes = recording("UpdateMask"), register_lanes(dtype, regTrait.REG_NUM)

@@ -61,6 +61,17 @@ class Recorder:
             self._cells += 1
         return cell
 
+    def forget(self, cell: Cell) -> None:
+        """Its variable is declared anew, as in a loop's body. It is still the same register."""
+        cell.row = -1
+        if carried := self.unaligned.pop(cell, None):
+            self.unaligned[Cell()] = carried  # what still waits in it is reported at the end
+
+    def copy(self, target: Cell, source: Cell) -> None:
+        self.claim(target).row = self.claim(source).row
+        if source in self.unaligned:
+            self.unaligned[target] = self.unaligned[source]
+
     def rows(self, name: str, *registers: Register) -> tuple[int, ...]:
         """What the registers hold, for instruction `name` to read."""
         rows = []

@@ -15,6 +15,8 @@ from npusim.ascendc.regbase.recorder import Cell, Recorder, recording
 from npusim.machine.context import reporter
 from npusim.numerics.dtypes import UNSIGNED, as_dtype, dtype_name
 
+_NOT_SET = -(2**63)
+
 
 def unsupported(message: str) -> NoReturn:
     reporter().fail("unsupported", message)
@@ -116,12 +118,12 @@ class AddrReg:
 
     __slots__ = ("offset",)
 
-    def __init__(self) -> None:
+    def __init__(self, offset: int = _NOT_SET) -> None:
         #: In bytes.
-        self.offset: int | None = None
+        self.offset = offset
 
     def bytes(self, recorder: Recorder, name: str) -> int:
-        if self.offset is None:
+        if self.offset == _NOT_SET:
             recorder.core.fail("uninitialized", f"{name} uses an AddrReg that CreateAddrReg has not set")
         return self.offset
 
@@ -135,10 +137,8 @@ def CreateAddrReg(dtype: Any, *indices_and_strides: int) -> AddrReg:
     total = sum(
         fitted(i, 16, "CreateAddrReg's index") * fitted(s, 32, "CreateAddrReg's stride") for i, s in pairs
     )
-    register = AddrReg()
     # The register has 32 bits, so a stride that wrapped steps backwards.
-    register.offset = (total * register_lanes(dtype).pitch + 2**31) % 2**32 - 2**31
-    return register
+    return AddrReg((total * register_lanes(dtype).pitch + 2**31) % 2**32 - 2**31)
 
 
 def lanes_in(name: str, *registers: RegTensor) -> Lanes:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import linecache
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,7 +15,6 @@ from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor
 from npusim.findings.log import SEVERITY
 from npusim.frontends.cpp.caller import Caller
 from npusim.frontends.cpp.launch_state import LaunchState
-from npusim.frontends.cpp.signatures.reading import resolve
 from npusim.frontends.cpp.wire import GM_START, UB_END, UB_START, Channel
 from npusim.machine.core import Core
 from npusim.machine.memory.buffers import Buffer
@@ -75,7 +75,7 @@ class CoreCaller(Caller):
     def pointer(self, dtype: np.dtype | None, address: int) -> Any:
         if UB_START <= address < UB_END:
             tensor = self._in_ub(dtype or U8, address)
-            return resolve("ubuf")(tensor.dtype, tensor) if "ubuf" in ascendc.__all__ else tensor
+            return ascendc.ubuf.into(tensor.buffer, tensor.dtype, tensor.address)
         if address in self.pointers.lists:
             return self.pointers.lists[address]
         return self.global_tensor(dtype or U8, address, 0) if address else None
@@ -109,15 +109,19 @@ class CoreCaller(Caller):
 
     def on_load(self, offset: int, size: int) -> bytes:
         tensor = self._elements(offset, size)
-        values = (
-            self.known(tensor.GetValue(index), tensor.dtype) for index in range(size // tensor.dtype.itemsize)
-        )
+        get = ascendc.ubuf(tensor.dtype, tensor).__getitem__ if self._in_function(tensor) else tensor.GetValue
+        values = (self.known(get(index), tensor.dtype) for index in range(size // tensor.dtype.itemsize))
         return b"".join(np.asarray(value, tensor.dtype).tobytes() for value in values)
 
     def on_store(self, offset: int, content: bytearray) -> None:
         tensor = self._elements(offset, len(content))
+        put = ascendc.ubuf(tensor.dtype, tensor).__setitem__ if self._in_function(tensor) else tensor.SetValue
         for index, value in enumerate(np.frombuffer(content, tensor.dtype)):
-            tensor.SetValue(index, value)
+            put(index, value)
+
+    def _in_function(self, tensor: LocalTensor | GlobalTensor) -> bool:
+        """Whether an access to it is a step of a vector function."""
+        return isinstance(tensor, LocalTensor) and self.core.registers.vector_function is not None
 
     def on_stray(self, address: int, size: int) -> NoReturn:
         if address < 1 << 16:
@@ -179,6 +183,15 @@ class CoreCaller(Caller):
         if name not in ascendc.HardEvent.__members__:
             self.core.fail("unsupported", f"there is no event from {source.name} to {target.name}")
         (ascendc.SetFlag if raises else ascendc.WaitFlag)(ascendc.HardEvent[name], number)
+
+    @cached_property
+    def register_file(self) -> Any:
+        from npusim.frontends.cpp.register_file import RegisterFile
+
+        return RegisterFile(self.core)
+
+    def on_assign(self, target: Any, source: Any) -> None:
+        self.register_file.assign(target, source)
 
     def on_enter(self, name: str) -> None:
         self._scopes.append(getattr(ascendc, name)())

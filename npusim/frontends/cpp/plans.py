@@ -136,6 +136,8 @@ class _Source:
             "o": lambda: (
                 f"caller.object({self._dtype(value)}, v{slot})" if name else f"caller.objects[v{slot}]"
             ),
+            "R": lambda: f"caller.register_file.register({name!r}, v{slot})",
+            "P": lambda: f"caller.register_file.register({name!r}, v{slot}, v{slot + 1})",
             "G": lambda: f"caller.global_tensor({self._dtype(value)}, v{slot}, v{slot + 1})",
             "L": lambda: (
                 f"over(caller.buffers[v{slot}] or caller.no_buffer(), {self._dtype(value)}, v{slot + 1}, v{slot + 2})"
@@ -161,6 +163,8 @@ class _Source:
         if target.kind == "f":  # a name may have both a scalar form and one that returns nothing, as Cast has
             known = f"caller.known({value}, {self._dtype(target)})"
             return [f"{self._scalar(target)} = 0 if {value} is None else {known}"]
+        if target.kind == "R":
+            return [f"caller.on_assign({self._read(target)}, {value})"]
         if target.kind == "r":
             return [f"{self._bytes(target)} = {value}"]
         if target.kind == "e":

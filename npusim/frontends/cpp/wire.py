@@ -9,6 +9,7 @@ A call reads `name TEMPLATE-ARGUMENTS ; ARGUMENTS [> RESULT]`. A token is one le
     o<dtype>   an object's handle               1           (<struct> ... )  a struct         its members'
     G<dtype>   GlobalTensor: address, end       2           ( ... )   braces, or an array     its items'
     L<dtype>   LocalTensor: buffer, address, bytes  3       (* ... )  an array of unknown length
+    R<kind>    a register's variable            1           P<dtype>  a pair of registers     2
     s<n> r<n>  text, raw bytes                  n / 8
 
 A name that starts with "!" is a message of the runtime, not a call of the user's.
@@ -31,7 +32,7 @@ FIRST = SLOTS // 8
 
 GM_START, UB_START, UB_END = 2 << 44, 4 << 44, 5 << 44
 
-_SLOTS_OF = {"i": 1, "u": 1, "b": 1, "f": 1, "e": 1, "p": 1, "o": 1, "G": 2, "L": 3}
+_SLOTS_OF = {"i": 1, "u": 1, "b": 1, "f": 1, "e": 1, "p": 1, "o": 1, "R": 1, "P": 2, "G": 2, "L": 3}
 
 
 class Channel:

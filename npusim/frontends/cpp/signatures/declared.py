@@ -1,6 +1,12 @@
 """The names whose C++ side is not generated, and the spellings of the basic calls."""
 
+from npusim.ascendc.regbase.namespace import Reg
 from npusim.ascendc.spelling import Spelling
+
+
+def _is_instruction_or_register(value: object) -> bool:
+    return callable(value) and not value.__module__.endswith((".enums", ".params"))
+
 
 #: Python's stand-ins for what C++ has in the language, and aids for debugging in Python.
 PYTHON_ONLY = frozenset(
@@ -14,6 +20,8 @@ BY_HAND = frozenset(
     | {"event_t", "TEventID", *(f"EVENT_ID{number}" for number in range(8))}
     | {"CeilDivision", "AlignUp", "GetDataBlockSizeInBytes", "GetVecLen", "GetTPipePtr", "PopStackBuffer"}
     | {"VEC_SCOPE", "asc_vf_call", "VF_CALL", "AIC", "AIV", "MIX", "g_coreType"}
+    | {"complex32", "hifloat8_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t", "int4x2_t"}
+    | {f"Reg.{name}" for name in Reg.__all__ if _is_instruction_or_register(getattr(Reg, name))}
     | {"ShapeInfo", "NdDmaLoopInfo", "NdDmaParams", "MultiCopyLoopInfo", "MultiCopyParams"}
     | {"Async", "GetUBSizeInBytes", "LocalMemAllocator.Alloc"}
     | {"ASCEND_IS_AIV", "ASCEND_IS_AIC", "ASCEND_IS_NOT_AIV", "ASCEND_IS_NOT_AIC"}

@@ -14,6 +14,7 @@
 #include "npusim_scalars.h"
 #include "npusim_runtime.h"
 #include "npusim_resources.h"
+#include "npusim_registers.h"
 #include "npusim_launch.h"
 // clang-format on
 
