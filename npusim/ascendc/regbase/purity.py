@@ -113,7 +113,7 @@ def _frozen(value: Any, callers: tuple[FunctionType, ...]) -> Any:
     elif kind is bool or isinstance(value, np.dtype):
         return kind, value
     elif kind.__module__.startswith("npusim.ascendc.") and isinstance(value, CInt | Enum):
-        return kind, int(value)
+        return kind, value
     elif kind.__module__ == f"{_PACKAGE}.enums":  # a frozen option struct
         return kind, _frozen(tuple(vars(value).values()), callers)
     raise _Doubt

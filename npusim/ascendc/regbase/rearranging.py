@@ -196,9 +196,9 @@ def _packing(narrow: Lanes, high: bool) -> Shuffle:
 
 def UnPack(dstReg: R, srcReg: R, *, part: HighLowPart = HighLowPart.LOWEST) -> None:
     """One half of src, with each lane widened to twice its size, or a 0 after each bit of a mask."""
-    recorder = recording("UnPack")
+    recorder: Recorder = recording("UnPack")
     narrow, wide = _narrow_and_wide("UnPack", srcReg, dstReg)
-    rows = recorder.rows("UnPack", srcReg)
+    rows: tuple[int, ...] = recorder.rows("UnPack", srcReg)
     if wide.rows == 1:
         rows = (recorder.emit(_unpacking(narrow, bool(part)), rows, [dstReg] * (narrow is BITS)),)
     if narrow is not BITS:
