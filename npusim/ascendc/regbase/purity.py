@@ -107,13 +107,14 @@ def _frozen(value: Any, callers: tuple[FunctionType, ...]) -> Any:
         return kind, *[_frozen(item, callers) for item in value]
     if kind is float or (isinstance(value, np.generic) and kind is not np.void):
         return kind, np.asarray(value).tobytes()
+    ours = kind.__module__.startswith("npusim.ascendc.")
     if isinstance(value, type | BuiltinFunctionType):
         if _is_pure_callable(value):
             return value
-    elif kind is bool or isinstance(value, np.dtype):
+    elif kind is bool or isinstance(value, np.dtype) or (ours and isinstance(value, Enum)):
         return kind, value
-    elif kind.__module__.startswith("npusim.ascendc.") and isinstance(value, CInt | Enum):
-        return kind, value
+    elif ours and isinstance(value, CInt):
+        return kind, int(value)
     elif kind.__module__ == f"{_PACKAGE}.enums":  # a frozen option struct
         return kind, _frozen(tuple(vars(value).values()), callers)
     raise _Doubt
