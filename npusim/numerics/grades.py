@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from npusim.numerics.dtypes import F16, F32, is_float
-from npusim.numerics.library.catalog import FUNCTIONS
+from npusim.numerics.library.element_wise import ELEMENT_WISE
 from npusim.numerics.rules import Rules
 
 
@@ -64,6 +64,18 @@ _MOVES = (
 
 _FUSED = "AbsSub Prelu Truncate MulsCast MulCast AddReluCast SubReluCast CastDequant AddDeqRelu"
 
+_BY_INEXACT_STEPS = {
+    "Exp Div": "SoftMax SimpleSoftMax Swish SwiGLU",
+    "Exp Div Ln": "LogSoftMax",
+    "Exp": "SoftmaxFlashV2",
+    "Exp Ln": "RmsNorm",
+    "Div Sqrt": "LayerNorm Normalize",
+    "": "WelfordUpdate WelfordFinalize Sum Mean CumSum TopK ReduceMean ReduceProd ReduceAny ReduceAll SinCos "
+    "AscendQuant AscendDequant AscendAntiQuant Clamp ClampMax ClampMin Where IsNan IsInf IsFinite",
+}
+#: For each library call that is no `Function`, the steps of its sequence that are not exact.
+INEXACT_STEPS = {name: steps for steps, names in _BY_INEXACT_STEPS.items() for name in names.split()}
+
 #: The corner cases that no evidence settles, each with the instructions that it touches.
 GUESSES = (
     ("Div Divs", "an integer division by zero sets every bit"),
@@ -88,6 +100,7 @@ GUESSES = (
     ("Compare Compares", "on the 950, a lane that the mask leaves out gives a 0 bit"),
     ("Asin Acos", "float16 0 gives NaN on the 950: the sequence divides by 2^-15, and Div flushes that to 0"),
     ("Power", "a NaN operand can give 1 on the 910b, where the sequence's Compare NE is false for a NaN"),
+    ("SoftMax SimpleSoftMax LogSoftMax SoftmaxFlashV2", "the 950's fused ExpSub rounds the difference first"),
 )
 
 
@@ -140,9 +153,10 @@ def basic_grades(rules: Rules) -> dict[str, Grade]:
 
 def grade(name: str, rules: Rules, dtype: np.dtype = F32, source_dtype: np.dtype | None = None) -> Grade:
     """The grade of a basic instruction or a library function with results of `dtype`."""
-    if name in FUNCTIONS:
-        steps = FUNCTIONS[name].program(dtype, rules).instructions
-        return sequence_grade(name, steps, rules)
+    if name in INEXACT_STEPS:
+        return sequence_grade(name, [(step, dtype) for step in INEXACT_STEPS[name].split()], rules)
+    if name in ELEMENT_WISE and name not in _MOVES.split():
+        return sequence_grade(name, ELEMENT_WISE[name].program(dtype, rules).instructions, rules)
     found = basic_grades(rules).get(name, UNGRADED)
     if name == "Cast" and (source_dtype, dtype) == (np.int32, F16) and rules.library == "memory":
         return Grade(Level.GUESSED, "int32 to float16 takes the steps of the 950's source", _SOURCE_950)
@@ -159,7 +173,7 @@ def sequence_grade(name: str, steps: Iterable[tuple[str, np.dtype]], rules: Rule
     """A library function is as sure as the weakest of its steps, each a basic instruction and its type."""
     levels = {step: grade(step, rules, dtype).level for step, dtype in dict.fromkeys(steps)}
     weakest = max(levels.values(), key=list(Level).index, default=Level.EXACT)
-    source = FUNCTIONS[name].source if name in FUNCTIONS else "impl/adv_api/detail/"
+    source = ELEMENT_WISE[name].source if name in ELEMENT_WISE else "impl/adv_api/detail/"
     if weakest is Level.EXACT:
         return Grade(weakest, "the vendor's sequence of exact instructions", source)
     weak = ", ".join(sorted(step for step, level in levels.items() if level is weakest))

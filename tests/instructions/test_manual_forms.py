@@ -45,10 +45,6 @@ def test_a_call_that_fits_no_overload(body):
 @pytest.mark.parametrize(
     "body",
     [
-        lambda t: ac.ReduceSum(np.float32, ac.Pattern.Reduce.AR, t, t, t, [1, 8], True, isReuseSource=True),
-        lambda t: ac.ReduceSum(ac.Pattern.Reduce.RA, t, t, [1, 8], True),
-        lambda t: ac.ReduceMax(np.float32, ac.Pattern.Reduce.AR, t, t, t, [1, 8], True),
-        lambda t: ac.ReduceMin(ac.Pattern.Reduce.AR, t, t, [1, 8], True, isReuseSource=True),
         lambda t: ac.Sort(t, t, 8),
     ],
 )

@@ -10,7 +10,7 @@ from npusim import ascendc as ac
 
 CHIPS = {family: npusim.load_soc(family) for family in ("ascend910b", "ascend950")}
 
-QUERIES, OTHER = "Sizes and results of earlier calls", "Scalars, the launch and debugging"
+QUERIES, OTHER = "Sizes, tilings and results of earlier calls", "Scalars, the launch and debugging"
 #: The sections of the instructions that make or move data, by the modules that define them.
 DATA_SECTIONS = {
     "Copies": ("movement.copies", "movement.fill_gm"),
@@ -56,7 +56,8 @@ class Entry:
         section = _SECTION_OF.get(module) or _SECTION_OF.get(module.partition(".")[0])
         if section is None:
             raise LookupError(f"{self.name} is in the module {module}: give that a section in {__file__}")
-        return QUERIES if section in DATA_SECTIONS and self.name.startswith("Get") else section
+        asks = self.name.startswith(("Get", "IsBasicBlock")) or self.name.endswith("TilingFunc")
+        return QUERIES if section in DATA_SECTIONS and asks else section
 
     @property
     def decides_bits(self) -> bool:

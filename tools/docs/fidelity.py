@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from npusim.chips.soc import Soc
 from npusim.numerics.grades import GUESSES, UNGRADED, Grade, Level, grade
 from npusim.numerics.library.accuracy import measure_library
-from tools.docs import published
+from npusim.numerics.library.element_wise import ELEMENT_WISE
+from tools.docs import published, worked
 from tools.docs.api import CHIPS, entries
 from tools.docs.markdown import document, names, table
+from tools.docs.samples import COLUMNS, ROWS, samples
 
 SAMPLES = 50_000
 
@@ -30,6 +34,17 @@ from the reference rounded to the type, so they grow large where a result is nea
 
 These are the errors of the vendor's algorithms, with Div, Sqrt, Exp and Ln rounded correctly.
 A name in brackets is an algorithm that a `config` picks.
+"""
+ROW_ERRORS = f"""
+Each call runs in a kernel on {ROWS} rows of {COLUMNS} uniform random elements, with the least scratch that its size
+query allows; `tools/docs/samples.py` has the arguments. A figure is the largest |result - reference| over the largest
+|reference|, against float64. AscendQuant is compared with the rounded reference, and is at most one step from it.
+Calls that round nothing are left out. Where a sum's order depends on the shape, so does its error.
+"""
+WORKED_EXAMPLES = """
+The other library pages' examples, each through a launch: how many printed values agree to the printed digit or to
+the bit, and the largest relative difference of the rest. These name no chip either. A page that leaves its type unsaid
+is run in the type that its digits imply; `tools/docs/worked.py` has every assumption.
 """
 LIBRARY_EXAMPLES = """
 The examples on the library functions' pages name no chip, and seem to come from a host's own mathematics: several
@@ -84,6 +99,17 @@ GAPS = (
         "Inside a library function",
         "It runs as one instruction, so a race of its first step on dst or on the scratch goes unseen.",
     ),
+    ("The library's NZ softmax, and TopK by RADIX_SELECT", "`not-modelled`."),
+    (
+        "Some library quantisation",
+        "`not-modelled`: to or from fp8, hifloat8 and fp4; and on ascend950, AscendAntiQuant without an offset, "
+        "with fewer than 32 channels, or with groups that the vendor's path for that shape ignores.",
+    ),
+    (
+        "Shapes where the vendor's library goes wrong",
+        "`not-modelled`, with the reason. For example, on ascend910b, ReduceSum by a Pattern of more than 248 long "
+        "rows with isReuseSource, and RmsNorm of rows of one element.",
+    ),
     ("Any other vendor name", "`not-modelled`, at the line that uses it."),
 )
 
@@ -103,6 +129,9 @@ def page() -> str:
         "## Errors of the library functions",
         ERRORS,
         *(block for family, soc in CHIPS.items() for block in (f"### {family}", _errors(soc))),
+        "### Calls on rows, and with scalars",
+        ROW_ERRORS,
+        _row_errors(),
         "## Published values that npusim does not reproduce",
         *_published(),
         "## Not modelled",
@@ -146,9 +175,36 @@ def _errors(soc: Soc) -> str:
             _figure(row.accuracy.mare),
             "passes" if row.accuracy.ok else "**fails**",
         )
-        for row in measure_library(soc.rules, SAMPLES)
+        for row in measure_library(soc.rules, SAMPLES, functions=ELEMENT_WISE)
     ]
     return table(("Function", "Inputs", "Type", "Max absolute", "Max ULP", "MERE", "MARE", "Standard"), rows)
+
+
+def _row_errors() -> str:
+    errors: dict[str, dict[tuple[str, str], float]] = {}
+    for soc in CHIPS:
+        for sample in samples(soc):
+            expected = sample.expected().astype(np.float64)
+            error = np.abs(sample.run(soc)[0] - expected).max() / (np.abs(expected).max() or 1)
+            call = f"{sample.name} ({sample.label})" if sample.label else sample.name
+            errors.setdefault(call, {})[soc, sample.precision.name] = error
+    columns = [(soc, dtype) for soc in CHIPS for dtype in ("float32", "float16")]
+    rows = [
+        (call, *(_figure(found[column]) if column in found else "" for column in columns))
+        for call, found in errors.items()
+        if any(found.values())
+    ]
+    return table(("Call", *map(", ".join, columns)), rows)
+
+
+def _worked(example: worked.Worked) -> tuple[str, ...]:
+    def cell(soc: str) -> str:
+        if example.ascend950_only and soc != "ascend950":
+            return "absent"
+        values, agreeing, difference = worked.outcome(example, soc)
+        return f"{agreeing} of {values}" + (f"; {_figure(difference)}" if difference else "")
+
+    return example.name, *map(cell, CHIPS), example.remark
 
 
 def _figure(value: float, digits: int = 2) -> str:
@@ -188,6 +244,8 @@ def _published() -> Iterator[str]:
     yield "### Examples of the library functions"
     yield LIBRARY_EXAMPLES.format(soc=soc, agreeing=sum(row.agrees for row in rows), total=len(rows))
     yield _misses(rows)
+    yield WORKED_EXAMPLES
+    yield table(("Call", *CHIPS, "Remark"), map(_worked, worked.EXAMPLES))
     yield "### Others"
     yield OTHER_VALUES
 

@@ -11,7 +11,8 @@ import numpy as np
 from npusim import ascendc as ac
 from npusim.chips.soc import Soc
 from npusim.numerics.dtypes import as_dtype
-from npusim.numerics.library.catalog import FUNCTIONS, OTHER_DTYPES
+from npusim.numerics.library.catalog import OTHER_DTYPES
+from npusim.numerics.library.element_wise import ELEMENT_WISE
 from tools.docs.api import CHIPS, SECTIONS, Entry, entries
 from tools.docs.markdown import document, names, table
 
@@ -110,10 +111,10 @@ def types_of(entry: Entry, soc: Soc) -> str:
         return ""
     if name == "Cast":
         return "[see below](#casts)"
-    if name in FUNCTIONS:
-        legal = in_every_form = FUNCTIONS[name].dtypes(soc.rules)
-    elif name in OTHER_DTYPES:
-        legal = in_every_form = OTHER_DTYPES[name][soc.rules.library]
+    if name in ELEMENT_WISE:
+        legal = in_every_form = tuple(map(as_dtype, ELEMENT_WISE[name].dtypes(soc.rules)))
+    elif name in OTHER_DTYPES and name not in soc.dtype_table:
+        legal = in_every_form = tuple(map(as_dtype, OTHER_DTYPES[name][soc.register_based]))
     elif name in soc.dtype_table:
         legal, in_every_form = soc.dtypes(name), soc.dtypes(name, count_form=False)
     else:

@@ -13,7 +13,6 @@ from npusim.ascendc.decode import overlap
 from npusim.ascendc.decode.arguments import element, require
 from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.decode.lanes import Extent, Lanes, check_addresses, operand, select_lanes
-from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.structs import BinaryRepeatParams, DuplicateStrides, UnaryRepeatParams
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.machine.context import CORE, current_core
@@ -115,8 +114,6 @@ def _prepare(
     isSetMask: bool,
 ) -> Instruction | None:
     """Set the mask register as the call does, and find its instruction. None means no work."""
-    if isinstance(count, LocalTensor) and op.name in ("Exp", "Axpy"):
-        not_modelled(f"the library's {op.name}, which takes a sharedTmpBuffer,")
     itemsize = max(local(tensor, f"an operand of {op.name}").dtype.itemsize for tensor in (dst, *sources))
     if repeatTime is None and (mask is not None or repeatParams is not None):
         raise TypeError(f"{op.name} with a mask or repeatParams also needs repeatTime")

@@ -11,8 +11,8 @@ from npusim.ascendc.decode.arguments import as_int, fitted, no_work, within
 from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.library import barriers, workspace
 from npusim.ascendc.library.barriers import Barriers, First
-from npusim.ascendc.library.call import require_dtype
 from npusim.ascendc.library.cost import repeats
+from npusim.ascendc.library.workspace import require_dtype
 from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
@@ -54,7 +54,7 @@ def GetBroadcastTilingInfo(
 ) -> None:
     """Fill `tiling` for shapes of 1 to 9 dimensions. Ascend 950 only."""
     core, rank = current_core(), as_int(rank, "rank")
-    if core.rules.library == "memory":
+    if not core.soc.register_based:
         core.fail("unsupported", f"{core.soc.name} has no Broadcast of any rank\n{_USAGE}")
     if srcInnerPad:
         core.fail("unsupported", "GetBroadcastTilingInfo takes only srcInnerPad = False")
@@ -124,7 +124,7 @@ def _shapes(core: Core, rank: int, dstShape: Sequence[int], srcShape: Sequence[i
 def _run(
     core: Core, dst: LocalTensor, src: LocalTensor, target: Shape, source: Shape, axis: int, tmp: Any
 ) -> None:
-    if core.rules.library == "memory":
+    if not core.soc.register_based:
         core.registers.mask = FULL_MASK
     if not math.prod(target):
         no_work(core, "Broadcast", f"the shape {target}")
@@ -132,7 +132,7 @@ def _run(
     scratch = workspace.scratch_tensor(core, "Broadcast", tmp)
     instruction = decoded(core, _decode, dst, src, target, source, axis, scratch)
     first = First.AT_THE_START if source[0] < target[0] else First.AFTER_READING
-    if core.rules.library == "memory" and math.prod(source) == 1 < math.prod(target):
+    if not core.soc.register_based and math.prod(source) == 1 < math.prod(target):
         core.order(V, S, "Broadcast")  # the scalar unit fetches the one element
     barriers.execute(
         core,
@@ -151,14 +151,14 @@ def _decode(
     scratch: LocalTensor,
 ) -> Instruction:
     dtype = dst.dtype
-    require_dtype(core, "Broadcast", dtype, OTHER_DTYPES["Broadcast"][core.rules.library])
+    require_dtype(core, "Broadcast", dtype, OTHER_DTYPES["Broadcast"][core.soc.register_based])
     out, read = (
         UbOperand(core, f"Broadcast's {role}", tensor.buffer, tensor.address, dtype, math.prod(shape))
         for role, tensor, shape in (("dst", dst, target), ("src", src, source))
     )
     _judge_overlap(core, out, read)
     steps, clobbers = [(Cost("Copy", dtype, repeats(out.shape[0], dtype)), 1)], []
-    if core.rules.library == "memory":
+    if not core.soc.register_based:
         _check_form(core, dtype, target, source, axis)
         most, least = broadcast_advice(source, target, dtype.itemsize)
         workspace.require_room(core, "BroadCast", scratch, least, least)

@@ -38,13 +38,17 @@ _TENSORS = (LocalTensor, GlobalTensor)
 class Call(NamedTuple):
     """All that decides what a call does. A scalar among its sources stands as None."""
 
-    name: str
+    function: Function
     dst: LocalTensor
     sources: tuple[LocalTensor | None, ...]
     scratch: LocalTensor
     total: int
     reuse: bool
     algorithm: str
+
+    @property
+    def name(self) -> str:
+        return self.function.name
 
 
 class Plan(NamedTuple):
@@ -57,7 +61,7 @@ class Plan(NamedTuple):
 
 
 def run(
-    name: str,
+    function: Function | str,
     dst: LocalTensor,
     sources: tuple[Any, ...],
     scratch: Any,
@@ -66,13 +70,14 @@ def run(
     config: Any = None,
 ) -> None:
     """Run one call in any of its overloads. `scratch` is the count where the caller left the scratch out."""
-    core = current_core()
+    function = FUNCTIONS[function] if isinstance(function, str) else function
+    core, name = current_core(), function.name
     if count is None and not isinstance(scratch, _TENSORS):
         scratch, count = None, scratch
     scratch = workspace.scratch_tensor(core, name, scratch)
     scalars: list[Any] = []
     dst = local(dst, f"{name}'s dst")
-    if len(sources) == 2 and not all(isinstance(source, _TENSORS) for source in sources):
+    if name == "Power" and not all(isinstance(source, _TENSORS) for source in sources):
         place = int(isinstance(sources[0], _TENSORS))
         scalars.append(element(sources[place], dst.dtype))
         first = local(sources[1 - place], f"one of {name}'s sources")
@@ -88,7 +93,7 @@ def run(
         no_work(core, name, "a count of 0", vector=False)
         return
     algorithm = "" if config is None else _algorithm(core, name, config)
-    plan = decoded(core, _decode, Call(name, dst, sources, scratch, count, bool(reuse), algorithm))
+    plan = decoded(core, _decode, Call(function, dst, sources, scratch, count, bool(reuse), algorithm))
     if plan.note:
         core.report("portability", plan.note)
     if plan.base_in_place and not core.dry:
@@ -98,13 +103,13 @@ def run(
 
 def _algorithm(core: Core, name: str, config: Any) -> str:
     algorithm = algorithm_of(name, config)
-    if core.rules.library == "memory":
+    if not core.soc.register_based:
         core.fail("unsupported", f"{name} takes no config on {core.soc.name}, which has only one algorithm")
     return algorithm
 
 
 def _decode(core: Core, call: Call) -> Plan:
-    name, dtype, function = call.name, call.dst.dtype, FUNCTIONS[call.name]
+    name, dtype, function = call.name, call.dst.dtype, call.function
     roles = ("src",) if len(call.sources) == 1 else ("src0", "src1")
     tensors = {role: tensor for role, tensor in zip(roles, call.sources, strict=True) if tensor is not None}
     _check_dtypes(core, call, [tensor.dtype for tensor in tensors.values()])
@@ -117,6 +122,9 @@ def _decode(core: Core, call: Call) -> Plan:
     rule = _scratch_rule(core, call)
     chunk = _chunk(core, call, rule, notes)
     stretches = rule.written(chunk, call.total) if rule else []
+    if core.soc.register_based and function.register_scratch:
+        workspace.require_room(core, name, call.scratch, function.register_scratch)
+        stretches = [(0, function.register_scratch)]
     clobbers = workspace.overwritten(core, name, call.scratch, stretches, operands)
     reuses = rule is not None and rule is function.reuse
     base_in_place = None
@@ -164,20 +172,14 @@ def _check_dtypes(core: Core, call: Call, sources: list[np.dtype]) -> None:
         message = f"{name} into {dtype} from {' and '.join(map(str, sources))}: the types must agree"
         core.fail("unsupported", f"{message}\nconvert with Cast")
     which = f"{name} with {call.algorithm}" if call.algorithm else name
-    require_dtype(core, which, dtype, FUNCTIONS[name].dtypes(core.rules, call.algorithm))
-
-
-def require_dtype(core: Core, name: str, dtype: np.dtype, legal: tuple[np.dtype, ...]) -> None:
-    if dtype not in legal:
-        message = f"{name} does not take {dtype} on {core.soc.name}"
-        core.fail("unsupported", f"{message}\nit takes {', '.join(map(str, legal))}: Cast to one of those")
+    workspace.require_dtype(core, which, dtype, call.function.dtypes(core.rules, call.algorithm))
 
 
 def _scratch_rule(core: Core, call: Call) -> Scratch | None:
-    function, dtype = FUNCTIONS[call.name], call.dst.dtype
-    if core.rules.library == "register":
+    function, dtype = call.function, call.dst.dtype
+    if core.soc.register_based:
         return function.algorithms[call.algorithm].scratch[dtype.itemsize != 4] if call.algorithm else None
-    if function.inputs == 2:
+    if function.name == "Power":
         return power_scratch(dtype, None in call.sources)
     if call.reuse and function.reuse and dtype == F32:
         return function.reuse
@@ -188,12 +190,12 @@ def _chunk(core: Core, call: Call, rule: Scratch | None, notes: list[str]) -> in
     """The elements of one pass."""
     name, scratch = call.name, call.scratch
     if rule is None:
-        if FUNCTIONS[name].pops_stack and scratch.buffer.kind == "stack" and not scratch.nbytes:
+        if call.function.pops_stack and scratch.buffer.kind == "stack" and not scratch.nbytes:
             notes.append(
                 f"{name} asks for the rest of UB and finds 0 B: it uses none, but the debug build aborts"
             )
         return call.total
-    advised = _least_advised(call) if core.rules.library == "memory" else 0
+    advised = _least_advised(call) if not core.soc.register_based else 0
     workspace.require_room(core, name, scratch, rule.size(1), advised)
     chunk = rule.chunk(scratch.nbytes)
     if scratch.nbytes < advised:
@@ -207,7 +209,7 @@ def _chunk(core: Core, call: Call, rule: Scratch | None, notes: list[str]) -> in
 
 def _least_advised(call: Call) -> int:
     dtype = call.dst.dtype
-    if len(call.sources) == 2:
+    if call.name == "Power":
         return power_advice(call.total, dtype.itemsize, not is_float(dtype), None in call.sources)[1]
     return advice(call.name, call.total, dtype.itemsize, call.reuse)[1]
 
@@ -218,12 +220,13 @@ def _judge_overlap(
     """Report how dst meets one source. True if only the values can tell whether that is harmless."""
     if not workspace.meet(out, source):
         return False
-    function, shift = FUNCTIONS[call.name], out.address - source.address
+    function, shift = call.function, out.address - source.address
     where = f"{call.name}'s dst and {role} overlap in {source.holder.label}"
-    early = reuses or (core.rules.library == "memory" and out.dtype in function.writes_early)
-    if role == "src1" and not is_float(out.dtype):
+    early = reuses or (not core.soc.register_based and out.dtype in function.writes_early)
+    is_power = call.name == "Power"
+    if role == function.read_once or (is_power and role == "src1" and not is_float(out.dtype)):
         early = False  # integer Power copies its exponent first
-    by_value = early and role == "src0" and is_float(out.dtype) and not shift
+    by_value = early and is_power and role == "src0" and is_float(out.dtype) and not shift
     if early and not by_value:
         why = (
             "with isReuseSource it works in both"

@@ -38,6 +38,33 @@ GetFloorTmpBufferFactorSize = _query("Floor")
 GetCeilTmpBufferFactorSize = _query("Ceil")
 GetTruncTmpBufferFactorSize = _query("Trunc")
 GetSignTmpBufferFactorSize = _query("Sign", (2, 4, 8))
+GetSinhTmpBufferFactorSize = _query("Sinh")
+GetCoshTmpBufferFactorSize = _query("Cosh")
+GetAtanhTmpBufferFactorSize = _query("Atanh")
+GetErfcTmpBufferFactorSize = _query("Erfc")
+GetFracTmpBufferFactorSize = _query("Frac")
+GetFmodTmpBufferFactorSize = _query("Fmod")
+GetXorTmpBufferFactorSize = _query("Xor")
+GetExpTmpBufferFactorSize = _query("Exp")
+GetAxpyTmpBufferFactorSize = _query("Axpy")
+GetSwiGLUTmpBufferFactorSize = _query("SwiGLU")
+GetGeGLUTmpBufferFactorSize = _query("GeGLU")
+GetClampTmpBufferFactorSize = _query("Clamp")
+
+
+def GetRintTmpBufferFactorSize(ascendcPlatform: Soc | str, typeSize: int) -> Sizes:
+    """Rint, Where, IsNan and IsInf need no scratch."""
+    return 0, 0
+
+
+GetWhereTmpBufferFactorSize = GetIsNanTmpBufferFactorSize = GetIsInfTmpBufferFactorSize = (
+    GetRintTmpBufferFactorSize
+)
+
+
+def GetSinCosTmpBufferFactorSize(ascendcPlatform: Soc | str, typeSize: int) -> Sizes:
+    """The scratch for SinCos, as (a multiple of the source's size, bytes besides)."""
+    return (2, BLOCK) if type_size(typeSize, (2, 4)) == 4 else (4, 0)
 
 
 def GetSinTmpBufferFactorSize(config: Any = None, typeSize: int | None = None) -> Sizes:
@@ -64,7 +91,7 @@ def _sine(name: str, config: Any, typeSize: Any) -> Sizes:
 def GetRoundTmpBufferFactorSize(ascendcPlatform: Soc | str, typeSize: int) -> Sizes:
     """The scratch for Round, as (a multiple of the source's size, bytes besides)."""
     sizes = _query("Round")(typeSize)
-    return sizes if load_soc(ascendcPlatform).rules.library == "memory" else (0, 0)
+    return sizes if not load_soc(ascendcPlatform).register_based else (0, 0)
 
 
 def GetPowerTmpBufferFactorSize(
@@ -75,6 +102,6 @@ def GetPowerTmpBufferFactorSize(
     Outside a tiling function it needs `soc`.
     """
     chip, size = chip_for("GetPowerTmpBufferFactorSize", soc), type_size(typeSize, (1, 2, 4))
-    if chip.rules.library == "memory":
+    if not chip.register_based:
         return power_live_tensors(size, typeIsInt, not (baseIsTensor and expIsTensor))
     return 0 if typeIsInt else 12 // size, 0

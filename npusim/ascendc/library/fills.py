@@ -8,8 +8,8 @@ from npusim.ascendc.decode.arguments import as_int, element, fitted, no_work, wi
 from npusim.ascendc.decode.lanes import REPEAT
 from npusim.ascendc.library import barriers
 from npusim.ascendc.library.barriers import Barriers, First
-from npusim.ascendc.library.call import require_dtype
 from npusim.ascendc.library.cost import repeats
+from npusim.ascendc.library.workspace import require_dtype
 from npusim.ascendc.movement.fill_gm import fill_gm
 from npusim.ascendc.runtime.system import MAX_REPEAT_TIMES
 from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
@@ -32,7 +32,7 @@ def Arange(dst: LocalTensor, firstValue: Any, diffValue: Any, count: int) -> Non
     On Ascend 910B more than one block of elements is filled up to a whole block, and the mask is changed.
     """
     core, dtype = current_core(), local(dst, "Arange's dst").dtype
-    require_dtype(core, "Arange", dtype, OTHER_DTYPES["Arange"][core.rules.library])
+    require_dtype(core, "Arange", dtype, OTHER_DTYPES["Arange"][core.soc.register_based])
     count = as_int(count, "Arange's count")
     if not within(core, count, 0, 2**31 - 1, "Arange's count"):
         core.stop()
@@ -45,7 +45,7 @@ def Arange(dst: LocalTensor, firstValue: Any, diffValue: Any, count: int) -> Non
             f"Arange with diffValue = {scalars[1]}: it works, but the vendor's debug build aborts below 0"
         )
         core.report("portability", message)
-    if core.rules.library == "register":
+    if core.soc.register_based:
         core.execute(
             _sequence(core, dst, count, V, [(Cost("Add", dtype, repeats(count, dtype)), 1)]), scalars
         )
@@ -99,7 +99,7 @@ def Fill(gmWorkspaceAddr: GlobalTensor, size: int, value: Any) -> None:
     if not isinstance(gmWorkspaceAddr, GlobalTensor):
         raise TypeError(f"Fill writes a GlobalTensor, not {gmWorkspaceAddr!r}; Duplicate fills UB")
     dtype, size = gmWorkspaceAddr.dtype, fitted(size, 64, "Fill's size")
-    require_dtype(core, "Fill", dtype, OTHER_DTYPES["Fill"][core.rules.library])
+    require_dtype(core, "Fill", dtype, OTHER_DTYPES["Fill"][core.soc.register_based])
     fill_gm(core, "Fill", gmWorkspaceAddr, size, value, MAX_REPEAT_TIMES * REPEAT)
     core.barrier(MTE3)
 

@@ -2,7 +2,8 @@
 
 Each has two forms: `(dst, src, sharedTmpBuffer, count)`, and `(dst, src, sharedTmpBuffer, mask, repeatTime,
 srcRepStride)`, where `repeatTime` may pass 255. What they leave in `sharedTmpBuffer` is undefined.
-The library's third form, along an axis by a Pattern, is not modelled; `isReuseSource` belongs to it.
+A third form, `(pattern, dst, src[, sharedTmpBuffer], srcShape, srcInnerPad)`, is the library's: see
+`library.patterns`. `pattern`, `isReuseSource` and any further keyword belong to it.
 """
 
 from __future__ import annotations
@@ -22,8 +23,8 @@ from npusim.ascendc.decode.lanes import (
     operand,
     select_lanes,
 )
-from npusim.ascendc.missing import Unmodelled, not_modelled
-from npusim.ascendc.types.tensors import LocalTensor, local
+from npusim.ascendc.spelling import cpp
+from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor, local
 from npusim.ascendc.vector.common import (
     apart,
     check_order,
@@ -52,22 +53,31 @@ from npusim.numerics.sums import reduce_sum, tree_sum
 _IN_REGISTERS = 4
 
 
+@cpp(
+    "typename T, bool isSetMask = true",
+    "typename T, typename pattern, bool isReuseSource = false, "
+    "std::enable_if_t<!std::is_void_v<pattern>, int> given = 0",
+)
 def ReduceSum(
     dst: LocalTensor,
     src: LocalTensor,
-    sharedTmpBuffer: LocalTensor,
+    sharedTmpBuffer: Any = None,
     count: Extent = None,
     repeatTime: int | None = None,
     srcRepStride: int = 8,
     *by_pattern: Any,
     mask: Extent = None,
     isSetMask: bool = True,
+    pattern: Any = None,
     isReuseSource: bool = False,
+    **library: Any,
 ) -> None:
-    """dst[0] = the sum of src, added in the chip's order with every partial sum rounded."""
+    """dst[0] = the sum of src, added in the chip's order with every partial sum rounded.
+    Or `(pattern, dst, src[, sharedTmpBuffer], srcShape, srcInnerPad)`: the sum of each row or column."""
     core, extent = current_core(), count if mask is None else mask
-    if by_pattern or type(dst) is not LocalTensor:
-        _refuse_pattern("ReduceSum", (dst, src), by_pattern)
+    if by_pattern or pattern or library or type(dst) is not LocalTensor:
+        given = pattern, dst, src, sharedTmpBuffer, count, repeatTime, srcRepStride, *by_pattern
+        return _by_pattern("ReduceSum", given, isReuseSource, library)
     lanes, stride = _lanes(core, "ReduceSum", src, extent, repeatTime, srcRepStride, isSetMask)
     family, count_form = _family(core), stride is None
     if lanes is None:
@@ -205,14 +215,19 @@ def _family(core: Core) -> _MemoryBased:
     return _FAMILIES[core.soc.register_based]
 
 
-def _refuse_pattern(name: str, leading: tuple[Any, Any], surplus: tuple[Any, ...] = ()) -> None:
-    """The high-level library has a function of the same name: `([dtype,] Pattern.Reduce.AR, dst, src, ...)`."""
-    if any(isinstance(given, Unmodelled) for given in leading):
-        not_modelled(f"{name} along an axis, by a Pattern,")
-    if surplus:
+def _by_pattern(name: str, given: tuple[Any, ...], reuse: bool, named: dict[str, Any]) -> None:
+    """The library has a function of the same name. `given` is the keyword `pattern`, and then the arguments."""
+    from npusim.ascendc.library.patterns import reduce_by_pattern
+
+    pattern, dst = given[:2]
+    if pattern is None and isinstance(dst, LocalTensor | GlobalTensor):
+        local(dst, f"{name}'s dst")
+        if named:
+            raise TypeError(f"{name} takes {', '.join(named)} only with a Pattern, if at all")
         raise TypeError(
             f"{name} takes at most 6 arguments: dst, src, sharedTmpBuffer, mask, repeatTime, srcRepStride"
         )
+    reduce_by_pattern(name, given, reuse, named)
 
 
 def GetReduceRepeatSumSpr(dtype: Any = None) -> Any:
@@ -228,19 +243,25 @@ GetAccVal = GetReduceRepeatSumSpr
 def ReduceMax(
     dst: LocalTensor,
     src: LocalTensor,
-    sharedTmpBuffer: LocalTensor,
+    sharedTmpBuffer: Any = None,
     count: Extent = None,
     repeatTime: int | None = None,
     srcRepStride: int | None = None,
     calIndex: bool = False,
     *,
     mask: Extent = None,
+    pattern: Any = None,
     isReuseSource: bool = False,
+    **library: Any,
 ) -> None:
     """dst[0] = the largest element; NaN wins. With `calIndex`, the bits of dst[1] are its first index.
+    It also reduces rows or columns by a Pattern, as ReduceSum does.
 
     In the count form `calIndex` may follow `count` directly.
     """
+    if pattern or library or type(dst) is not LocalTensor:
+        given = pattern, dst, src, sharedTmpBuffer, count, repeatTime, srcRepStride, calIndex
+        return _by_pattern("ReduceMax", given, isReuseSource, library)
     extent = count if mask is None else mask
     _extreme("ReduceMax", dst, src, sharedTmpBuffer, extent, repeatTime, srcRepStride, calIndex)
 
@@ -248,16 +269,21 @@ def ReduceMax(
 def ReduceMin(
     dst: LocalTensor,
     src: LocalTensor,
-    sharedTmpBuffer: LocalTensor,
+    sharedTmpBuffer: Any = None,
     count: Extent = None,
     repeatTime: int | None = None,
     srcRepStride: int | None = None,
     calIndex: bool = False,
     *,
     mask: Extent = None,
+    pattern: Any = None,
     isReuseSource: bool = False,
+    **library: Any,
 ) -> None:
     """dst[0] = the smallest element, and otherwise as ReduceMax."""
+    if pattern or library or type(dst) is not LocalTensor:
+        given = pattern, dst, src, sharedTmpBuffer, count, repeatTime, srcRepStride, calIndex
+        return _by_pattern("ReduceMin", given, isReuseSource, library)
     extent = count if mask is None else mask
     _extreme("ReduceMin", dst, src, sharedTmpBuffer, extent, repeatTime, srcRepStride, calIndex)
 
@@ -273,8 +299,6 @@ def _extreme(
     indexed: bool,
 ) -> None:
     core = current_core()
-    if type(dst) is not LocalTensor:
-        _refuse_pattern(name, (dst, src))
     if stride is None and repeats is not None:
         if repeats not in (0, 1):
             raise TypeError(f"{name} with a mask and repeatTime also needs srcRepStride")

@@ -50,8 +50,14 @@ def Relu(
 def Exp(
     dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: ExpConfig | None = None,
+    taylorExpandLevel: int | None = None, isReuseSource: bool = False, calCount: int | None = None,
 ) -> None:
-    """dst = e to the power of src"""
+    """dst = e to the power of src.
+    The library's form is `(taylorExpandLevel, dst, src[, sharedTmpBuffer], calCount)`."""
+    if type(count) is LocalTensor or taylorExpandLevel is not None:
+        from npusim.ascendc.library.elementary import exp_by_series
+
+        return exp_by_series((taylorExpandLevel, dst, src, count, repeatTime, repeatParams, calCount), isReuseSource)
     op = _Exp if config is None else configured(_Exp, config)
     issue(op, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
 

@@ -171,8 +171,13 @@ def LeakyRelu(
 
 def Axpy(
     dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
-    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True,
+    repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, isReuseSource: bool = False,
 ) -> None:
-    """dst = src * scalarValue + dst. The chip decides whether the product is rounded first."""
+    """dst = src * scalarValue + dst. The chip decides whether the product is rounded first.
+    The library's form is `(dst, src, scalarValue, sharedTmpBuffer, calCount)`."""
+    if type(count) is LocalTensor:
+        from npusim.ascendc.library.elementary import axpy_in_float
+
+        return axpy_in_float(dst, src, scalarValue, count, repeatTime)
     issue(_Axpy, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 # fmt: on

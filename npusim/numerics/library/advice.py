@@ -7,7 +7,7 @@ are twice the size that works, and some maximums still leave more than one pass.
 import math
 from collections.abc import Sequence
 
-from npusim.numerics.library.scratch import BLOCK_BYTES, REPEAT_BYTES
+from npusim.numerics.library.scratch import BLOCK_BYTES, REPEAT_BYTES, align
 
 #: The advice is a multiple of the source's size: this one for four-byte elements, and this one for others.
 _FACTORS = {
@@ -30,11 +30,31 @@ _FACTORS = {
     "Round": (0, 1),
     "Trunc": (1, 2),
     "Sign": (3, 3),
+    "Sinh": (1, 4),
+    "Cosh": (2, 6),
+    "Atanh": (1, 4),
+    "Erfc": (7, 16),
+    "Frac": (0, 4),
+    "Fmod": (1, 8),
+    "Xor": (1, 1),
+    "Clamp": (1, 1),
+    "Axpy": (1, 4),
+    "Exp": (3, 8),
+    "SwiGLU": (0, 6),
+    "GeGLU": (0, 4),
+    "ReGlu": (0, 6),
 }
 
 
 def advice(name: str, count: int, itemsize: int, reuse: bool = False) -> tuple[int, int]:
     """For a function of one tensor."""
+    if "Gelu" in name:
+        return max(12 * count, 3 * REPEAT_BYTES), 3 * REPEAT_BYTES
+    if name == "Exp":
+        arrays = 4 if itemsize == 2 else 3 - reuse
+        return arrays * max(4 * count, REPEAT_BYTES), arrays * REPEAT_BYTES
+    if itemsize == 4 and name in ("ReGlu", "Axpy"):
+        return (REPEAT_BYTES if name == "ReGlu" else 0,) * 2
     factor = 2 if reuse and itemsize == 4 and name in ("Sin", "Cos") else _FACTORS[name][itemsize != 4]
     least = factor * REPEAT_BYTES
     if name == "Acosh":
@@ -64,18 +84,14 @@ def power_advice(count: int, itemsize: int, integer: bool, with_scalar: bool) ->
 def broadcast_advice(source: Sequence[int], target: Sequence[int], itemsize: int) -> tuple[int, int]:
     """For BroadCast, on the chips with memory functions. One-byte elements make the trip as half."""
     (rows, columns), count = (1, *target)[-2:], math.prod(source)
-    as_half = 2 * (_align(count, 16) + _align(rows * columns, 16)) if itemsize == 1 else 0
+    as_half = 2 * (align(count, 16) + align(rows * columns, 16)) if itemsize == 1 else 0
     if count in (1, rows * columns):
         return (as_half + BLOCK_BYTES,) * 2 if as_half else (0, 0)
     if source[-1] != 1:
         return as_half + BLOCK_BYTES, as_half + BLOCK_BYTES
     # Each element is spread over a block. A row that is not whole blocks is first built with padding.
     row = columns * max(itemsize, 2)
-    padded_row = _align(row, BLOCK_BYTES) if row % BLOCK_BYTES else 0
+    padded_row = align(row, BLOCK_BYTES) if row % BLOCK_BYTES else 0
     fewest_rows = BLOCK_BYTES // max(itemsize, 2)
-    most = _align(rows, 8) * BLOCK_BYTES + rows * padded_row
+    most = align(rows, 8) * BLOCK_BYTES + rows * padded_row
     return as_half + most, as_half + fewest_rows * (BLOCK_BYTES + padded_row)
-
-
-def _align(size: int, unit: int) -> int:
-    return -(-size // unit) * unit

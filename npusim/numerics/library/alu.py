@@ -2,12 +2,14 @@
 
 A function is ordinary Python on `Value`s, such as `x - k * 3.140625`. Nothing is computed: each operator
 appends one basic instruction to the ALU's list. `program.py` then runs that list on arrays, or counts it.
+A value may have a shape: it then broadcasts and slices as in NumPy, and `rows.py` reduces it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,17 @@ from npusim.numerics.dtypes import F32, UNSIGNED
 from npusim.numerics.rules import Rules
 
 I32, MASK = np.dtype(np.int32), np.dtype(np.bool_)
+
+
+class Across(NamedTuple):
+    """What a step does when a result depends on other lanes than its own."""
+
+    #: `values(rules, *sources)` returns the result.
+    values: Callable[..., np.ndarray]
+    #: The same on booleans: which results are undefined, given which elements of the sources are.
+    undefined: Callable[..., np.ndarray]
+    #: How many instructions it takes, one after another. Indexing and reshaping take none.
+    calls: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +41,10 @@ class Step:
     dtype: np.dtype
     #: The round mode of a Cast, or the relation of a Compare.
     mode: str = ""
+    shape: tuple[int, ...] = ()
+    #: The constants among its sources, before they were rounded to their type.
+    literals: tuple[Any, ...] = ()
+    across: Across | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +54,22 @@ class Value:
     alu: Tracer
     number: int
     dtype: np.dtype
+    #: () in an element-wise function, which fits any length, and for a scalar argument.
+    shape: tuple[int, ...] = ()
+
+    def __getitem__(self, index: Any) -> Value:
+        return self.alu.rearrange(lambda x: x[index], self)
+
+    def reshape(self, *shape: int) -> Value:
+        return self if shape == self.shape else self.alu.rearrange(lambda x: x.reshape(shape), self)
+
+    def swap(self) -> Value:
+        """The last two axes exchanged."""
+        return self.alu.rearrange(lambda x: x.swapaxes(-1, -2), self)
+
+    def spread(self, *shape: int) -> Value:
+        """Each axis of length 1 repeated, to fill `shape`."""
+        return self if shape == self.shape else self.alu.rearrange(lambda x: np.broadcast_to(x, shape), self)
 
     def __add__(self, other: Operand) -> Value:
         return self.alu.apply("Add", self, other)
@@ -76,6 +109,9 @@ class Value:
 
     def __lt__(self, other: Operand) -> Value:
         return self._compare("LT", other)
+
+    def __le__(self, other: Operand) -> Value:
+        return self._compare("LE", other)
 
     def __gt__(self, other: Operand) -> Value:
         return self._compare("GT", other)
@@ -119,12 +155,12 @@ class Tracer:
         #: The vendor has two sets of functions: on UB tensors (Ascend 910B), and on registers (Ascend 950).
         self.registers = rules.library == "register"
         self.steps: list[Step] = []
-        self._values = 0
+        self.values: list[Value] = []
 
-    def value(self, dtype: np.dtype) -> Value:
-        """A new value. The first ones are the function's inputs."""
-        self._values += 1
-        return Value(self, self._values - 1, dtype)
+    def value(self, dtype: np.dtype, shape: tuple[int, ...] = ()) -> Value:
+        """A new value: an input, or the result of a step."""
+        self.values.append(Value(self, len(self.values), dtype, shape))
+        return self.values[-1]
 
     def apply(
         self, name: str, *operands: Operand | list[int], dtype: np.dtype | None = None, mode: str = ""
@@ -133,9 +169,26 @@ class Tracer:
         vectors = [operand.dtype for operand in operands if isinstance(operand, Value)]
         source = dtype if dtype is not None and name in ("Select", "Duplicate") else vectors[-1]
         sources = tuple(o.number if isinstance(o, Value) else np.array(o, source) for o in operands)
-        result = self.value(source if dtype is None else dtype)
-        self.steps.append(Step(name, sources, source, result.number, result.dtype, mode))
+        shapes = {operand.shape for operand in operands if isinstance(operand, Value)} - {()}
+        shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
+        result = self.value(source if dtype is None else dtype, shape)
+        literals = tuple(operand for operand in operands if not isinstance(operand, Value))
+        self.steps.append(Step(name, sources, source, result.number, result.dtype, mode, shape, literals))
         return result
+
+    def across(self, name: str, how: Across, *sources: Value, dtype: np.dtype | None = None) -> Value:
+        """Append a step that works across lanes. Its shape is that of its undefined elements."""
+        shape = how.undefined(*[np.zeros(source.shape, MASK) for source in sources]).shape
+        result = self.value(sources[0].dtype if dtype is None else dtype, shape)
+        numbers = tuple(source.number for source in sources)
+        self.steps.append(
+            Step(name, numbers, sources[0].dtype, result.number, result.dtype, shape=shape, across=how)
+        )
+        return result
+
+    def rearrange(self, move: Callable[..., np.ndarray], *sources: Value) -> Value:
+        """What `move` makes of the sources. On the chip this is addressing, and no instruction."""
+        return self.across("View", Across(lambda rules, *arrays: move(*arrays), move, 0), *sources)
 
     def duplicate(self, constant: float, dtype: np.dtype = F32) -> Value:
         return self.apply("Duplicate", constant, dtype=dtype)
@@ -160,8 +213,11 @@ class Tracer:
     def minimum(self, a: Value, b: Operand) -> Value:
         return self.apply("Min", a, b)
 
+    def maximum(self, a: Value, b: Operand) -> Value:
+        return self.apply("Max", a, b)
+
     def clamp(self, x: Value, limit: float) -> Value:
-        return self.apply("Max", self.minimum(x, limit), -limit)
+        return self.maximum(self.minimum(x, limit), -limit)
 
     def sqrt(self, x: Value) -> Value:
         return self.apply("Sqrt", x)

@@ -32,6 +32,13 @@ def cos(alu: Tracer, x: Value) -> Value:
     return alu.select(is_odd, 0.0 - sine, cosine).cast(x.dtype)
 
 
+def sin_cos(alu: Tracer, x: Value) -> tuple[Value, Value]:
+    is_odd, sine, cosine = _parts(alu, x)
+    return alu.select(is_odd, cosine, sine).cast(x.dtype), alu.select(is_odd, 0.0 - sine, cosine).cast(
+        x.dtype
+    )
+
+
 def _parts(alu: Tracer, source: Value) -> tuple[Value, Value, Value]:
     """Whether the quadrant is odd, and the sine and cosine with that last quarter turn left out."""
     x = source.cast(F32)

@@ -26,12 +26,12 @@ class Program:
         steps = [step for step in alu.steps if step.result <= result.number]
         #: The basic instructions of one pass, in order, each with the widest type that it touches.
         self.instructions = tuple(
-            (_issued_as(step), max(step.source_dtype, step.dtype, key=lambda dtype: dtype.itemsize))
+            (issued_as(step), max(step.source_dtype, step.dtype, key=lambda dtype: dtype.itemsize))
             for step in steps
             if step.name != "View"
         )
         self._constants, self._temporaries, operands = _assign_slots(steps, inputs)
-        self._plan = [(_function_of(s, rules), itemgetter(*o)) for s, o in zip(steps, operands, strict=True)]
+        self._plan = [(function_of(s, rules), itemgetter(*o)) for s, o in zip(steps, operands, strict=True)]
 
     def __call__(self, *operands: np.ndarray) -> None:
         shape = operands[-1].shape
@@ -42,7 +42,7 @@ class Program:
             function(*pick(slots))
 
 
-def _issued_as(step: Step) -> str:
+def issued_as(step: Step) -> str:
     """With a constant, Add is the instruction Adds, which reads one tensor and not two."""
     with_constant = step.name in _HAVE_SCALAR_FORM and isinstance(step.sources[-1], np.ndarray)
     return f"{step.name}s" if with_constant else step.name
@@ -82,7 +82,7 @@ def _assign_slots(
     return constants, temporaries, operands
 
 
-def _function_of(step: Step, rules: Rules) -> ValueFunction:
+def function_of(step: Step, rules: Rules) -> ValueFunction:
     if step.name == "Cast":
         return cast_function(step.source_dtype, step.dtype, step.mode, rules)
     if step.name == "Compare":

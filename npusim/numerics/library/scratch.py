@@ -37,3 +37,16 @@ class Scratch:
 def floats(arrays: int, header: int = 0, spare: int = 0) -> Scratch:
     """Scratch that is `arrays` arrays of four-byte elements."""
     return Scratch((4,) * arrays, header, spare=spare)
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def align(size: int, unit: int) -> int:
+    return ceil_div(size, unit) * unit
+
+
+def padded(count: int, itemsize: int) -> int:
+    """`count` elements, filled up to whole blocks."""
+    return align(count, BLOCK_BYTES // itemsize)

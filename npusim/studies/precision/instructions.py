@@ -20,7 +20,7 @@ from npusim.host.parameters import Attr, Input
 from npusim.host.spec import Spec
 from npusim.host.tiling import Tiling, TilingContext, floor_align
 from npusim.numerics.dtypes import F16, F32, as_dtype, is_float
-from npusim.numerics.library.catalog import FUNCTIONS
+from npusim.numerics.library.element_wise import ELEMENT_WISE
 
 #: What each basic instruction means. `z` is the earlier contents of dst, and `scalar` is an attribute.
 _MEANINGS: dict[str, Callable[..., Any]] = {
@@ -52,7 +52,7 @@ _MEANINGS: dict[str, Callable[..., Any]] = {
     "FusedMulAdd": lambda x, y, z: x * z + y,
     "MulAddRelu": lambda x, y, z: np.maximum(x * z + y, 0),
 }
-NAMES = (*_MEANINGS, "Cast", "ReduceSum", *FUNCTIONS)
+NAMES = (*_MEANINGS, "Cast", "ReduceSum", *(name for name in ELEMENT_WISE if name not in ("Xor", "Rint")))
 
 _FLOATS = (F32, F16, "bfloat16")
 _CAST_SOURCES = (*_FLOATS, "int8", "uint8", "int16", "int32", "int64")
@@ -99,7 +99,7 @@ def is_instruction(operator: OperatorBase) -> bool:
 
 
 def _operator(name: str) -> Operator:
-    low, high = FUNCTIONS[name].domain if name in FUNCTIONS else (-math.inf, math.inf)
+    low, high = ELEMENT_WISE[name].domain if name in ELEMENT_WISE else (-math.inf, math.inf)
     low = 0.0 if name in _POSITIVE else low
     limits = (max(low, -2.0), min(high, 2.0)) if low > -2 else None
     declare = partial(_Wrapper, name, outputs=["out"], dtypes=_FLOATS, tiling=_tiling)
@@ -114,8 +114,8 @@ def _operator(name: str) -> Operator:
         return declare(
             inputs=inputs, dtypes=_CAST_SOURCES, attrs=attrs, infer=_converted, kernel=kernel, golden=_nearest
         )
-    if name in FUNCTIONS:
-        function = FUNCTIONS[name]
+    if name in ELEMENT_WISE:
+        function = ELEMENT_WISE[name]
         inputs += [Input("y")] * (function.inputs - 1)
         if function.algorithms:
             attrs["algorithm"] = Attr("default", variants=("default", *map(str.lower, function.algorithms)))
@@ -129,8 +129,8 @@ def _operator(name: str) -> Operator:
 
 
 def _golden(name: str, *inputs: np.ndarray, scalar: float | None = None) -> Any:
-    if name in FUNCTIONS:
-        return FUNCTIONS[name].ideal(*inputs)
+    if name in ELEMENT_WISE:
+        return ELEMENT_WISE[name].ideal(*inputs)
     return _MEANINGS[name](*inputs, *([] if scalar is None else [scalar]))
 
 
@@ -190,7 +190,7 @@ def _library(
     chosen = {}
     if algorithm != "default":
         chosen["config"] = getattr(ac, f"{name}Config")(getattr(ac, f"{name}Algo")[algorithm.upper()])
-    getattr(ac, name)(dst, *sources, calCount=count, **chosen)
+    getattr(ac, name)(dst, *sources, count, **chosen)
 
 
 def _cast(dst: ac.LocalTensor, sources: list[Any], count: int, to: str, round_mode: str) -> None:
