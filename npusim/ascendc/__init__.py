@@ -51,10 +51,12 @@ if TYPE_CHECKING:  # each is imported on first use
     )
     from npusim.ascendc.runtime.control import (
         GetCtrlSpr,
+        GetSaturationStrategy,
         InitSocState,
         ResetCtrlSpr,
         SetAtomicType,
         SetCtrlSpr,
+        SetSaturationStrategy,
     )
     from npusim.ascendc.runtime.cross_core import (
         CrossCoreSetFlag,
@@ -197,6 +199,7 @@ if TYPE_CHECKING:  # each is imported on first use
         DcciDst,
         HardEvent,
         MaskMode,
+        OverrideStrategy,
         PaddingMode,
         QuePosition,
         RoundMode,

@@ -173,6 +173,8 @@ public:
     Put(AtomicAdd(counter, 5U), AtomicMax(counter, 7U), AtomicMin(counter, 6U),
         AtomicExch(counter, 1U));
     Put(AtomicCas(counter, 1U, 2U), AtomicAdd<uint32_t>(counter, 0));
+    SetSaturationStrategy<OverrideStrategy::USE_API>();
+    ascendc_assert(GetSaturationStrategy() == OverrideStrategy::USE_API);
     SetCtrlSpr<60, 60>(0);
     ResetCtrlSpr<60, 60>();
     static_assert(GetUBSizeInBytes() == 248 * 1024);

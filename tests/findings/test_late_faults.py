@@ -169,7 +169,7 @@ def test_nor_does_the_pad_register(x, y, ws, bug):
     ac.DataCopy(y[8 * ac.GetBlockIdx()], a, 8)  # here
 
 
-@catches("uninitialized", "SetDeqScale", cores=3, core=2)
+@catches("uninitialized", "SetDeqScale", cores=3, core=2, on=[OLD])
 def test_nor_the_dequantisation_scale(x, y, ws, bug):
     a, b = scratch(I32, a=8, b=8)
     if not on_core(2, bug):

@@ -215,7 +215,7 @@ def test_and_so_does_a_scalar_operand(x, y, ws, bug):
     ac.DataCopy(y, a, 8)  # here
 
 
-@catches("uninitialized", "SetDeqScale")
+@catches("uninitialized", "SetDeqScale", on=[OLD])
 def test_a_cast_whose_scale_was_never_set(x, y, ws, bug):
     a, b = scratch(I32, a=8, b=8)
     if not bug:

@@ -90,11 +90,12 @@ def test_the_bits_of_atomic_mode():
         yield ac.GetCtrlSpr(6, 8), ac.GetCtrlSpr(9, 10)
         ac.SetAtomicType(np.int32)
         yield ac.GetCtrlSpr(6, 8), ac.GetCtrlSpr(9, 10)
-        ac.SetCtrlSpr(60, 60, 0)
+        ac.SetSaturationStrategy(ac.OverrideStrategy.USE_API)
+        yield ac.GetCtrlSpr(60, 60), ac.GetSaturationStrategy()
         ac.InitSocState()
         yield ac.GetCtrlSpr(6, 10), ac.GetCtrlSpr(60, 60)
 
-    assert value_of(A5, lambda: list(words())) == [(2, 1), (4, 1), (0, 1)]
+    assert value_of(A5, lambda: list(words())) == [(2, 1), (4, 1), (0, 0), (0, 1)]
 
 
 @pytest.mark.parametrize(

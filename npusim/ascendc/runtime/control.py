@@ -5,6 +5,7 @@ from typing import Any
 
 from npusim.ascendc.decode.arguments import as_int, require, require_register_based, within
 from npusim.ascendc.missing import not_modelled
+from npusim.ascendc.types.enums import OverrideStrategy
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.registers import DEFAULT_CTRL, FULL_MASK, Atomic
@@ -14,8 +15,8 @@ from npusim.numerics.dtypes import F16, as_dtype
 _ATOMIC_TYPES = (None, "float32", "float16", "int16", "int32", "int8", "bfloat16")
 _ATOMIC_OPERATIONS = ("Add", "Max", "Min")
 _TYPE, _OPERATION, _LAST_ATOMIC = 6, 9, 10
-_NO_FLOAT_SATURATION, _INTEGER_SATURATION, _WRAP_CASTS = 48, 53, 59
-_SINGLE_BITS = (45, _NO_FLOAT_SATURATION, 50, _INTEGER_SATURATION, _WRAP_CASTS, 60)
+_NO_FLOAT_SATURATION, _INTEGER_SATURATION, _WRAP_CASTS, _GLOBAL_SATURATION = 48, 53, 59, 60
+_SINGLE_BITS = (45, _NO_FLOAT_SATURATION, 50, _INTEGER_SATURATION, _WRAP_CASTS, _GLOBAL_SATURATION)
 
 
 def _read(core: Core) -> int:
@@ -92,6 +93,20 @@ def ResetCtrlSpr(startBit: int, endBit: int) -> None:
     require_register_based(core, "ResetCtrlSpr")
     field = _field(core, "ResetCtrlSpr", startBit, endBit, True)
     _write(core, _read(core) & ~field | DEFAULT_CTRL & field)
+
+
+def SetSaturationStrategy(strategy: OverrideStrategy) -> None:
+    """Whether a register-level Cast follows its own SatMode (USE_API) or CTRL. ascend950 only."""
+    core = current_core()
+    require_register_based(core, "SetSaturationStrategy")
+    write_bit(core, _GLOBAL_SATURATION, int(OverrideStrategy(strategy)))
+
+
+def GetSaturationStrategy() -> OverrideStrategy:
+    """What SetSaturationStrategy last set: bit 60 of CTRL."""
+    core = current_core()
+    require_register_based(core, "GetSaturationStrategy")
+    return OverrideStrategy(read_bit(core, _GLOBAL_SATURATION))
 
 
 def SetAtomicType(dtype: Any) -> None:

@@ -144,6 +144,11 @@ class CacheRwMode(IntEnum):
     RW = 3
 
 
+class OverrideStrategy(IntEnum):
+    USE_API = 0
+    USE_GLOBAL = 1
+
+
 class SaturationMode(IntEnum):
     FLOAT = 0
     FLOAT8 = 1
