@@ -13,7 +13,7 @@ from typing import Any
 
 from npusim.chips.soc import Soc
 from npusim.errors import InputError
-from npusim.findings.log import Finding, KernelFault
+from npusim.findings.log import Finding
 from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.operator import Operator
@@ -174,14 +174,10 @@ class _Trial:
         """The candidate with its outcome, and the caveat of its estimate."""
         candidate = job[1]
         op, options = self._prepared(candidate)
-        try:
-            run = op.run(**self.arguments, options=options)
-        except KernelFault as fault:
-            run = fault.run
-        except Exception as error:
-            from_kernel = hasattr(error, "core") and not isinstance(error, MemoryError)
-            if not (from_kernel and (candidate.told or candidate.overrides)):
-                raise
+        run = op.attempt(op.bind((), {**self.arguments, "options": options}))
+        if error := run.exception:
+            if not (hasattr(error, "core") and (candidate.told or candidate.overrides)):
+                raise error
             return dataclasses.replace(candidate, reason=f"{type(error).__name__} in the kernel: {error}"), ""
         tiling = [step.to_dict()["tiling"] for step in run.steps] if run.steps else run.to_dict()["tiling"]
         candidate = dataclasses.replace(

@@ -10,7 +10,6 @@ from typing import Any
 
 from npusim.chips.soc import Soc, load_soc
 from npusim.errors import InputError, require_known
-from npusim.findings.log import Finding, KernelFault
 from npusim.findings.tracebacks import user_traceback
 from npusim.formats.cases import Case, CaseFile, read_cases
 from npusim.formats.cases.fields import label
@@ -151,7 +150,7 @@ def _run_case(options: Options, seed: int, strict: bool, bound: Bound) -> CaseRe
     except MemoryError:
         result = _skipped(bound.case, "ran out of memory")
     except InputError as error:
-        result = CaseResult(bound.case, "failed", str(error).partition("\n")[0], str(error))
+        result = _failed(bound.case, str(error))
     except (Exception, SystemExit) as error:
         reason = f"{type(error).__name__}: {error}".splitlines()[0]
         result = CaseResult(bound.case, "failed", reason, user_traceback(error).rstrip())
@@ -160,17 +159,17 @@ def _run_case(options: Options, seed: int, strict: bool, bound: Bound) -> CaseRe
 
 
 def _outcome(bound: Bound, options: Options, seed: int, strict: bool) -> CaseResult:
-    arguments = bound.arrays(seed) | bound.attrs
+    operator, arguments = bound.operator, bound.arrays(seed) | bound.attrs
     try:
-        run = bound.operator.run(**arguments, options=options)
-    except KernelFault as fault:
-        return _faulty(bound.case, [fault.finding], fault.run.findings if fault.run else [fault.finding])
+        run = operator.attempt(operator.bind((), arguments | {"options": options}))
     except InputError as error:
-        if _host_refuses(bound.operator, arguments, replace(options, overrides={})):
+        if _host_refuses(operator, arguments, replace(options, overrides={})):
             return _refused(bound.case, error)
-        if options.overrides and _host_refuses(bound.operator, arguments, options):
+        if options.overrides and _host_refuses(operator, arguments, options):
             return _skipped(bound.case, str(error))  # a chain's steps, and so its fields, vary with the case
         raise
+    if run.exception:
+        raise run.exception
     result = _judged(bound.case, run, strict)
     result.findings, result.accuracy = run.findings, run.accuracy
     if any(finding.kind == "mismatch" for finding in run.findings) and result.status == "failed":
@@ -202,7 +201,7 @@ def _unbounded_note(case: Case) -> str:
 def _judged(case: Case, run: Run, strict: bool) -> CaseResult:
     severities = ("error", "warning") if strict else ("error",)
     if faults := [finding for finding in run.findings if finding.severity in severities]:
-        return _faulty(case, faults, run.findings)
+        return _failed(case, "\n".join(map(str, faults)))
     if case.expect_refusal:
         return _failed(case, "the file expects the operator to refuse these arguments, but it ran")
     remark = "" if run.accuracy else "no values were compared with a golden result"
@@ -227,13 +226,8 @@ def _long_axes(shape: Sequence[int]) -> list[int]:
     return [extent for extent in shape if extent != 1]
 
 
-def _faulty(case: Case, faults: list[Finding], findings: list[Finding]) -> CaseResult:
-    detail = "\n".join(map(str, faults))
-    return CaseResult(case, "failed", detail.splitlines()[0], detail, findings)
-
-
-def _failed(case: Case, reason: str) -> CaseResult:
-    return CaseResult(case, "failed", reason, reason)
+def _failed(case: Case, detail: str) -> CaseResult:
+    return CaseResult(case, "failed", detail.partition("\n")[0], detail)
 
 
 def _skipped(case: Case, reason: str) -> CaseResult:
