@@ -29,7 +29,10 @@
 #define GM_ADDR uint8_t*
 
 using half = _Float16;
+using float16_t = _Float16;
+using float32_t = float;
 using bfloat16_t = __bf16;
+#define bfloat16_t bfloat16_t  // some kernels define it themselves unless it is a macro
 
 // A type that only vector instructions compute with.
 #define NPUSIM_STORAGE_TYPE(Name, dtype, bits)               \
