@@ -14,7 +14,8 @@ from npusim import ascendc as ac
 
 SOURCE = Path(__file__).parent / "kernels" / "features.cpp"
 X = np.arange(64, dtype=np.float32)
-GLOBALS, RAW, HALVES, PRINTING, MASKS, REFERENCE, PATTERN, CONFIG, VALUES, PIPES, INDEX, ENDLESS = range(12)
+GLOBALS, RAW, HALVES, PRINTING, MASKS, REFERENCE, SHAPE, CONFIG, VALUES, PIPES, INDEX, ENDLESS = range(12)
+COUNTER_IN_UB = 12
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def result(kernel, which, **options):
         (HALVES, [2048, 256]),
         (MASKS, [10, -1, 12, 9, -1, -1, -1, -1]),
         (REFERENCE, X[1:16:2] + 8),
-        (PATTERN, X.reshape(8, 8).sum(1)),
+        (SHAPE, [8] * 8),
         (VALUES, [264] * 8),
         (PIPES, 2 * X[:8]),
     ],
@@ -83,8 +84,12 @@ def test_a_dry_run_needs_no_memory_and_says_what_it_guessed(features):
 
 
 def test_an_endless_loop_of_instructions_meets_a_budget_without_being_given_one(features):
-    with pytest.raises(npusim.KernelFault, match=r"budget[\s\S]*y.SetValue\(0, 1.0F\)"):
+    with pytest.raises(npusim.KernelFault, match=r"budget.*never ends\n.*for \(uint32_t done"):
         result(features, ENDLESS)
+
+
+def test_a_long_loop_whose_only_counter_is_in_ub_is_not_endless(features):
+    assert result(features, COUNTER_IN_UB)[0] == 12000
 
 
 def test_a_kernel_can_be_sent_to_another_process(features):
@@ -134,7 +139,9 @@ def test_a_line_in_gbk_is_quoted_from_a_path_with_spaces(tmp_path):
     source = tmp_path / "我的 算子" / "核.cpp"
     source.parent.mkdir()
     line = "((__gm__ float*)x)[LENGTH] = 0;  // 越界"
-    text = f'#include "kernel_operator.h"\r\n__global__ __aicore__ void store(GM_ADDR x) {{\r\n{line}\r\n}}\r\n'
+    text = (
+        f'#include "kernel_operator.h"\r\n__global__ __aicore__ void store(GM_ADDR x) {{\r\n{line}\r\n}}\r\n'
+    )
     source.write_bytes(text.encode("gbk"))
     with pytest.raises(npusim.KernelFault) as fault:
         npusim.launch(npusim.load_kernel(f"{source}:store", define={"LENGTH": 1000}), X.copy())

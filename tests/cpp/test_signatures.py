@@ -44,4 +44,6 @@ def test_every_result_has_a_cpp_type():
         returns, declared = reading.signature(entry.path).returns, reading.spelling(entry.path)
         if not (declared.returns or declared.updates or reading.outputs(entry.path)):
             for kind in reading.alternatives(returns):
-                assert kind in scalars or (inspect.isclass(kind) and kind not in (tuple, list, str)), entry.path
+                assert kind in scalars or (inspect.isclass(kind) and kind not in (tuple, list, str)), (
+                    entry.path
+                )

@@ -142,6 +142,9 @@ class CoreCaller(Caller):
     # Scalars
 
     def known(self, value: Any, dtype: np.dtype | None = None) -> Any:
+        if type(value) is bool:  # an answer about a queue, never a value from memory
+            return value
+        self.has_read = True
         if type(value) is not Unknown:
             return value
         if value.value is not None:

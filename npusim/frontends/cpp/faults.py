@@ -49,6 +49,9 @@ class Faults:
         self.reporter, self.channel, self.lines = reporter, channel, lines
         self._progress, self._idle_ticks = -1, 0
         self._samples: deque[list[Site]] = deque(maxlen=_SAMPLES)
+        #: The states seen at ticks since the code last read a scalar, which may be what ends its loop.
+        self._states: set[int] = set()
+        self.has_read = False
 
     def progress(self) -> int:
         """A count that grows while the code does useful work."""
@@ -115,19 +118,27 @@ class Faults:
         details = (f"called from {caller}" for caller in callers[:_MOST_CALLERS])
         self.reporter.fail("exception", "\n".join([message, *details]))
 
-    def on_tick(self) -> None:
+    def on_tick(self, state: int) -> None:
+        """`state` is a digest of the code's variables, or 0."""
         if (progress := self.progress()) != self._progress:
             self._progress, self._idle_ticks = progress, 0
         self._idle_ticks += 1
         self._samples.append(self.lines.sites(self.channel.frames()))
+        if self.has_read:
+            self._states.clear()
+            self.has_read = False
+        if state and state in self._states:
+            self._endless("this loop never ends: its variables have come back to the same values")
+        self._states.add(state)
         if self._idle_ticks > self.patience:
-            # The loop is in the outermost function that was seen running, and its head comes first there.
-            if stack := min(
-                filter(None, self._samples), key=lambda sites: (len(sites), sites[0].line), default=None
-            ):
-                self.reporter.given_site = stack[0]
-            self.reporter.fail(
-                "budget",
-                f"this loop has not ended after {self.patience} million steps that issue no instruction\n"
-                "look for a counter that does not advance, or is too narrow to reach its limit",
+            self._endless(
+                f"this loop has not ended after {self.patience} million steps without an instruction"
             )
+
+    def _endless(self, headline: str) -> NoReturn:
+        """The loop is in the outermost function that was seen running, and its head comes first there."""
+        stacks = [sites for sites in self._samples if sites]
+        if stacks:
+            self.reporter.given_site = min(stacks, key=lambda sites: (len(sites), sites[0].line))[0]
+        advice = "look for a counter that does not advance, or is too narrow to reach its limit"
+        self.reporter.fail("budget", f"{headline}\n{advice}")

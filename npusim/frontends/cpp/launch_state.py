@@ -6,7 +6,6 @@ it runs again with other bytes there. If an output then differs, the read is an 
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -25,7 +24,6 @@ from npusim.frontends.cpp.pointers import GmPointers
 from npusim.machine.core import Core
 from npusim.machine.device import Device
 from npusim.machine.memory.allocations import Allocation, Origin
-from npusim.machine.memory.ranges import RangeMap
 from npusim.machine.memory.unknown import Unknown, explain
 from npusim.machine.scheduler import Scheduler
 
@@ -33,7 +31,7 @@ from npusim.machine.scheduler import Scheduler
 _OTHER_POISONS = (0x00, 0x7B, 0xFB, 0xFF)
 _MOST_SUSPECTS = 8
 #: A core's budget when none is given: this many instructions, and more for each element of the tensors.
-_BUDGET, _BUDGET_PER_ELEMENT = 500_000, 256
+_BUDGET, _BUDGET_PER_ELEMENT = 200_000, 256
 
 
 @dataclasses.dataclass
@@ -163,13 +161,12 @@ def _copy_of(allocation: Allocation) -> Allocation:
     """A tensor with the same contents. Bytes that were never written need no copy."""
     if allocation.role == "input" or allocation.bytes is None:
         return allocation
-    twin = copy.copy(allocation)
-    twin.undefined = RangeMap()
     undefined = list(allocation.undefined.within((0, allocation.size)))
+    is_blank = sum(end - start for start, end, _ in undefined) == allocation.size
+    content = np.empty_like(allocation.bytes) if is_blank else allocation.bytes.copy()
+    twin = Allocation(allocation.name, allocation.role, allocation.dtype, allocation.shape, content)
     for start, end, why in undefined:
         twin.undefined.assign(start, end, why)
-    is_blank = sum(end - start for start, end, _ in undefined) == allocation.size
-    twin.bytes = np.empty_like(allocation.bytes) if is_blank else allocation.bytes.copy()
     return twin
 
 

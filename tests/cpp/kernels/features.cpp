@@ -88,11 +88,12 @@ extern "C" __global__ __aicore__ void features(__gm__ float* rawX, __gm__ float*
         Adds(dst, dst, static_cast<float>(kept), 8);
       });
       break;
-    case 6:  // a pattern, and a shape that has become a pointer
+    case 6:  // template arguments that lead, and a shape that has become a pointer
       Through(x, y, [](Floats dst, Floats src, Bytes scratch) {
-        const uint32_t shape[] = {8, 8};
-        const uint32_t* pointer = shape;
-        ReduceSum<float, Pattern::Reduce::AR, true>(dst, src, scratch, pointer, true);
+        const uint32_t from[] = {2, 1};
+        const uint32_t to[] = {2, 8};
+        const uint32_t* pointer = to;
+        Broadcast<float, 2, 1>(dst, src[8], pointer, from, scratch);
       });
       break;
     case 7:
@@ -115,6 +116,15 @@ extern "C" __global__ __aicore__ void features(__gm__ float* rawX, __gm__ float*
     case 10:
       y.SetValue(static_cast<int32_t>(x.GetValue(0)), 1.0F);
       break;
+    case 12: {
+      const Floats count(TPosition::VECCALC, 0, 8);
+      count.SetValue(0, 0);
+      while (count.GetValue(0) < 12000) {
+        count.SetValue(0, count.GetValue(0) + 1);
+      }
+      y.SetValue(0, count.GetValue(0));
+      break;
+    }
     case 11:
       for (uint32_t done = 0; done < 100; done += which - 11) {
         y.SetValue(0, 1.0F);

@@ -29,6 +29,19 @@ void Wrapped(const void* caller, const Check& check, const char* operation, uint
   }
 }
 
+uint64_t Digest(uint64_t digest, Range range) {
+  for (uint64_t address = range.start; address < range.end; ++address) {
+    digest = (digest ^ *reinterpret_cast<const uint8_t*>(address)) * 0x100000001b3;  // FNV-1a
+  }
+  return digest;
+}
+
+// A digest of all that a kernel holds. Host code has a heap too, and gets 0.
+uint64_t StateOf(const Context& context, const void* frame) {
+  const Range stack = {reinterpret_cast<uint64_t>(frame), context.stack.end};
+  return context.is_kernel ? Digest(Digest(1, stack), context.globals) : 0;
+}
+
 }  // namespace
 
 extern "C" {
@@ -73,7 +86,7 @@ void __sanitizer_cov_trace_pc() {
   context->block = reinterpret_cast<uint64_t>(NPUSIM_CALLER);
   if (--context->until_tick < 0) {
     context->until_tick = kTick;
-    Call("!tick", NPUSIM_CALLER, {}, {});
+    Call("!tick", NPUSIM_CALLER, {}, {StateOf(*context, __builtin_frame_address(0))});
   }
 }
 

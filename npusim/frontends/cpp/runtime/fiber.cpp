@@ -155,6 +155,7 @@ void* npusim_new_fiber(Channel* channel) {
   mprotect(stack, kStack, PROT_READ | PROT_WRITE);
   auto* const fiber = new Fiber();
   fiber->channel = channel;
+  fiber->is_kernel = true;
   fiber->stack = {reinterpret_cast<uint64_t>(stack), reinterpret_cast<uint64_t>(stack) + kStack};
   fiber->send = &SwitchToPython;
   return fiber;

@@ -37,6 +37,7 @@ struct Context {
   size_t token_bytes = 0;
   size_t slots = 0;
   bool reading = false;
+  bool is_kernel = false;
   Range stack;
   Range globals;
   // The last basic block entered, and the work that is left until the next "!tick".
