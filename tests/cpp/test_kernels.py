@@ -84,7 +84,7 @@ def test_a_dry_run_needs_no_memory_and_says_what_it_guessed(features):
 
 
 def test_an_endless_loop_of_instructions_meets_a_budget_without_being_given_one(features):
-    with pytest.raises(npusim.KernelFault, match=r"budget.*never ends\n.*for \(uint32_t done"):
+    with pytest.raises(npusim.KernelFault, match=r"budget.*never ends.*\n.*for \(uint32_t done"):
         result(features, ENDLESS)
 
 
