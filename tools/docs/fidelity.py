@@ -59,6 +59,10 @@ OTHER_VALUES = """
   `precision_conversion.md`, which round to whole numbers; and in the tables of boundary values, float16 to int16
   giving 65504, the largest int16 to float32 giving 32768, the largest int32 to float32, and the block sums 65344
   and 35604 (which is no float16).
+- The example of Prelu prints -1045 for -3 x 515, and npusim gives -1545. That of CastDequant prints zeros in the
+  halves of blocks that the call does not write; npusim leaves there what dst held.
+- DumpAccChkPoint prints as DumpTensor does here, and PrintTimeStamp prints nothing.
+- The manual counts the offsets of ReadSpmBuffer and WriteSpmBuffer in bytes. The source, and npusim, count elements.
 - The manual's casts from and to float64 on ascend950 are `not-modelled`.
 """
 GAPS = (
@@ -110,6 +114,27 @@ GAPS = (
         "`not-modelled`, with the reason. For example, on ascend910b, ReduceSum by a Pattern of more than 248 long "
         "rows with isReuseSource, and RmsNorm of rows of one element.",
     ),
+    (
+        "The CTRL register",
+        "**Silent.** Floats start without saturation, though the header's default for bit 48 has it on. A Cast of "
+        "LocalTensors follows bits 48 and 59 whatever bit 60 says. Setting bit 53 is `not-modelled`.",
+    ),
+    (
+        "The cache of the DataCopy in several dimensions",
+        "**Silent.** Its loads are never stale, so a missing NdDmaDci goes unseen.",
+    ),
+    (
+        "The order that scalar atomics give",
+        "**Silent.** Each one orders its core after the last core that used the address, so a race that needs "
+        "another order of the cores is found only under that `core_order`.",
+    ),
+    (
+        "Order that the vendor leaves unsaid",
+        "Guesses: DataSyncBarrier orders only the scalar pipe's accesses; on ascend950, TBufPool.Reset drains every "
+        "pipe; under auto-sync, InitOutput's store ends before later vector instructions start.",
+    ),
+    ("Nop, the preloads, stamps and profiling calls", "They change no data and take no time."),
+    ("ShapeInfo", "**Silent.** It is kept by address, so two tensors that start at one address share it."),
     ("Any other vendor name", "`not-modelled`, at the line that uses it."),
 )
 

@@ -27,6 +27,23 @@ Most vector instructions have two forms. `Add(dst, a, b, count)` works on the fi
 In the lists of types, `f16` is float16, `bf16` is bfloat16, `i8` is int8, `u8` is uint8 and so on. A star marks a
 type that only the count form takes. Where source and destination may differ, the type is the source's.
 """
+BASIC_GAPS = (
+    ("`GetSystemCycle`", "Time is estimated beside the run, and a kernel cannot read it."),
+    (
+        "`GetProgramCounter`, `GetArchVersion`, `GetSsbufBaseAddr`, `TPipe.GetBaseAddr`",
+        "Their values come from the device, or from the vendor's CPU build.",
+    ),
+    ("`CheckLocalMemoryIA`", "Every access is checked against its own buffer anyway."),
+    ("`SetStoreAtomicConfig`, `GetStoreAtomicConfig`", "Atomic write-back of the scalar data cache."),
+    ("`BilinearInterpolation`, `GetReduceRepeatMaxMinSpr`", "Not written."),
+    (
+        "`InitBufHandle`, `InitStartBufHandle`, and the rest of `EXTERN_IMPL_BUFPOOL`",
+        "A pool of the kernel's own making. `TBufPool` and `LocalMemAllocator` are modelled.",
+    ),
+    ("`DataCopy` between ND and NZ, by slices, or with `DataCopyEnhancedParams`", "Not written."),
+    ("`CrossCoreSetFlag` but for mode 0; `isAIVOnly=False` in `IBSet` and `IBWait`", "They need cube cores."),
+    ("`Layout`, `TensorTrait` and the Tensor API", "Not written."),
+)
 ROUND_MODES = ("NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD")
 #: The instructions whose types the chip files list under another name.
 LISTED_AS = {
@@ -66,6 +83,9 @@ def page() -> str:
                 if issubclass(c, Enum)
             ],
         ),
+        "## What is left of the basic API",
+        "Apart from the cube unit's calls, these are `not-modelled`.",
+        table(("Calls", "Remark"), BASIC_GAPS),
     )
 
 
