@@ -10,6 +10,7 @@ from rich.text import Text
 
 from npusim.cli import flags, output
 from npusim.cli.main import BAD_INPUT, FAILED, INTERRUPTED, PASSED
+from npusim.errors import InputError
 from npusim.host.loading import load_operator
 from npusim.studies.check.search import BUDGET, MAX_ELEMENTS, check
 
@@ -71,6 +72,8 @@ def main(args: argparse.Namespace) -> int:
         output.print_json(result.to_dict())
     else:
         output.show([Text(text, style) for text, style in result.lines()][1:])
+    if result.error:
+        raise InputError(result.error)
     if result.interrupted:
         return INTERRUPTED
     if not result.cases:

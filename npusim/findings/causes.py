@@ -19,6 +19,8 @@ class Reason(Enum):
     EXCUSED = auto()
     #: The subject is the output whose rounding errors all lie on one side.
     BIASED = auto()
+    #: The subject is the output that has no finite element, and rightly so.
+    NOT_FINITE = auto()
 
 
 class Cause(NamedTuple):

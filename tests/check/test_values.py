@@ -124,3 +124,12 @@ def test_the_ends_of_a_range_stand_alone_in_a_long_tensor(limits):
 def test_the_operators_own_tolerance_holds(rtol, ok):
     result = verdict(ac.Exp, np.exp, tolerance=npusim.Tolerance(rtol, 0))
     assert result.ok == ok
+
+
+@pytest.mark.parametrize(("every", "ok"), [(200, True), (5, False)])
+def test_outliers_are_allowed_their_share_by_chance(every, ok):
+    def golden(x):  # one element in so many is off, the first among them
+        return np.where(np.arange(x.size).reshape(x.shape) % every, 2 * x, 9.0)
+
+    double = lambda y, x, n: ac.Muls(y, x, 2.0, n)  # noqa: E731
+    assert verdict(double, golden, tolerance=npusim.Tolerance(1e-3, 0, outliers=0.01)).ok == ok

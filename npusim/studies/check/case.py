@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import shlex
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property, partial
@@ -55,6 +54,12 @@ class Subject:
     #: The instructions after which a core that gets nowhere is in an endless loop.
     budget: int
     effort: Effort
+    #: A case that ends in an error runs again and keeps going, for the faults behind that one.
+    looks_behind: bool = True
+    structures: tuple[str, ...] = ("zeros", "constant", "ties", "outlier")
+    #: Why a chip and dtype is no target, and what limits the ranges of the others.
+    untested: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     def target(self, case: "Case") -> Target:
         return self.targets[case.family.target]
@@ -109,6 +114,8 @@ class Case:
     budget: int | None = None
     #: Is added to the search's seed.
     redraw: int = 0
+    #: One of `host.inputs.structure.STRUCTURES`, for the data.
+    structure: str | None = None
     #: Record the stores, so that a wrong value is traced to its line.
     traced: bool = False
 
@@ -144,12 +151,11 @@ class Case:
         return {name: mapped(partial(Spec, dtype=row[name]), value) for name, value in self.shapes.items()}
 
 
-def command(subject: Subject, case: Case, ranges: Ranges, budget: int | None, first_core: int | None) -> str:
-    """The `npusim run` that repeats a case. `first_core` spares the wait for a long core before it."""
-    target, options = subject.target(case), subject.options
-    words = ["npusim", "run", subject.spelling, "--soc", target.soc_spelling]
+def case_flags(subject: Subject, case: Case, ranges: Ranges, **options: Any) -> list[str]:
+    """The flags of `npusim run` that repeat a case, but for the chip. `options` replace those of the search."""
+    target = subject.target(case)
     shapes = {name: _shape_text(value) for name, value in case.shapes.items()}
-    words += _per_input("--shape", shapes, shapes)
+    words = _per_input("--shape", shapes, shapes)
     present = [name for name, text in shapes.items() if text != "none"]
     words += _per_input("--dtype", {name: target.row[name].name for name in present}, present)
     limits = {name: ":".join(map(_number, ends)) for name, ends in ranges.items() if name in present}
@@ -158,12 +164,12 @@ def command(subject: Subject, case: Case, ranges: Ranges, budget: int | None, fi
     for wanted, flags in (
         (subject.seed + case.redraw, ["--seed", str(subject.seed + case.redraw)]),
         (case.mode in (Mode.EDGES, Mode.EXTREMES), ["--edge-values"]),
+        (case.structure and case.mode.has_data, ["--structure", str(case.structure)]),
         (not case.mode.has_data, ["--dry"]),
         (case.mode is Mode.EDGE_CORES, ["--edge-cores-only"]),
     ):
         words += flags if wanted else []
-    order = options.core_order if first_core is None else (first_core,)
-    return shlex.join(words + option_flags(dataclasses.replace(options, budget=budget, core_order=order)))
+    return words + option_flags(dataclasses.replace(subject.options, **options))
 
 
 def _per_input(name: str, values: dict[str, str], inputs: Any) -> list[str]:

@@ -5,7 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from npusim.host.spec import each
+from npusim.studies.check.broadcasting import describe
 from npusim.studies.check.case import Mode, Target
+from npusim.studies.check.effects import leaves_visible
 from npusim.studies.check.trial import Outcome
 from npusim.studies.spelling import literal
 
@@ -26,11 +28,16 @@ class Coverage:
     #: Of all those, the ones in which a long core was stopped early, or a dry run met a branch on a value.
     cut_short: int = 0
     blind: int = 0
+    #: Those in which an error may have hidden another, and those whose result had no finite element.
+    spoiled: int = 0
+    not_finite: int = 0
     #: Cases by key and template.
     variants: dict[str, int] = field(default_factory=Counter)
     attrs: list[str] = field(default_factory=list)
     ranks: list[int] = field(default_factory=list)
     tails: list[str] = field(default_factory=list)
+    broadcasts: list[str] = field(default_factory=list)
+    structures: list[str] = field(default_factory=list)
     #: The most tiles that one core ran to their end, and the most of those in a case with data.
     tiles_per_core: int = 0
     tiles_with_data: int = 0
@@ -69,6 +76,8 @@ def coverage_of(target: Target, outcomes: list[Outcome]) -> Coverage:
         result.edge_cores_only += mode is Mode.EDGE_CORES and seen.skipped_cores
         result.cut_short += seen.stopped_early
         result.blind += outcome.blind
+        result.spoiled += not leaves_visible([e for e in outcome.errors if e.kind != "mismatch"], "mismatch")
+        result.not_finite += bool(outcome.not_finite)
         for variant in dict.fromkeys(outcome.plan.variants):
             result.variants[variant] += 1
         attrs = " ".join(f"{name}={literal(value)}" for name, value in outcome.case.family.attrs.items())
@@ -85,6 +94,9 @@ def coverage_of(target: Target, outcomes: list[Outcome]) -> Coverage:
             result.largest_with_data = max(result.largest_with_data, size)
     result.dry = len(outcomes) - result.with_data - result.edge_cores_only
     result.variants = dict(result.variants)
+    patterns = {repr(item.case.family.pattern): item.case.family.pattern for item in outcomes}
+    result.broadcasts = list(dict.fromkeys(filter(None, map(describe, patterns.values()))))
+    result.structures = list(dict.fromkeys(filter(None, (item.case.structure for item in outcomes))))
     return result
 
 

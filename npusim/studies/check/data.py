@@ -7,6 +7,7 @@ import numpy as np
 
 from npusim.host.inputs.data import DEFAULT_RANGE, random_inputs
 from npusim.host.inputs.edge_values import with_edge_values
+from npusim.host.inputs.structure import with_structure
 from npusim.host.spec import mapped
 from npusim.numerics.dtypes import is_float
 from npusim.studies.check.case import Case, Mode, Ranges, Subject
@@ -44,6 +45,8 @@ def draw(subject: Subject, case: Case) -> Data:
             low, high = subject.ranges.get(name) or declared[name] or (0, top)
             ranges = ranges | {name: (low, max(low, min(high, top)))}
         tensors = random_inputs(op, specs, seed, ranges)
+        if case.structure:
+            tensors = with_structure(op, tensors, case.structure, seed, ranges)
         if case.mode in (Mode.EDGES, Mode.EXTREMES):
             tensors = with_edge_values(op, tensors, seed, ranges)
         data = Data(tensors, ranges, subject.attrs_of(case))

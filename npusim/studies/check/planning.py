@@ -32,9 +32,12 @@ class Kind(Enum):
     """What became of a case."""
 
     RAN = "ran"
-    REJECTED = "rejected by the operator"
-    TOO_LARGE = "too large"
-    TOO_SLOW = "too slow to tile"
+    REJECTED = "the operator rejected them"
+    # The others are left out, and the report says so in these words.
+    TOO_LARGE = "they pass the limit on elements or on GM"
+    TOO_SLOW = "the tiling takes too long on them, or does not end"
+    NO_MEMORY = "this machine lacks the memory for them"
+    NOT_MEANT = "they are guesses on which the host code or the golden function fails"
 
 
 @dataclass
@@ -95,6 +98,8 @@ def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Planned:
         with limit:
             run = subject.op.plan(call)
     except InputError as refusal:
+        if getattr(refusal, "fatal", False):  # no shape will do, as when the code does not compile
+            raise
         result.kind, result.reason = Kind.REJECTED, str(refusal)
     except KernelFault as fault:
         result.fault = fault.finding

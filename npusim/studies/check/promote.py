@@ -1,9 +1,11 @@
 """The third round: which scouted cases are worth running on every core, and which with data."""
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
+from npusim.findings.causes import Cause, Reason
 from npusim.studies.check.case import Case, Mode, Subject
 from npusim.studies.check.data import wide_ranges
 from npusim.studies.check.effort import MOST_DATA, SMALL
@@ -19,7 +21,12 @@ _WIDE = (Mode.LARGE_INTEGERS, Mode.LARGE_FLOATS)
 
 def promoted(subject: Subject, outcomes: list[Outcome], allowance: float) -> list[Case]:
     """The cases of one target to run in full, the most telling first, within an allowance of work."""
-    passed = [item for item in outcomes if (item.passed or item.needs_values) and not item.seen.stopped_early]
+    passed = [
+        item
+        for item in outcomes
+        if (item.passed or item.needs_values or (item.sound and subject.looks_behind))
+        and not item.seen.stopped_early
+    ]
     passed.sort(key=lambda item: (item.work_in_full(True), item.case.order))
     choice = _Choice(passed, allowance)
     for outcome in [item for item in passed if item.seen.uneven and item.seen.skipped_cores][:_UNEVEN_CASES]:
@@ -36,6 +43,7 @@ def promoted(subject: Subject, outcomes: list[Outcome], allowance: float) -> lis
     for outcome in outcomes:
         if id(outcome) in choice.modes:
             choice.take(outcome, choice.affordable_mode(outcome), allowance)
+    choice.structures(subject)
     return choice.cases
 
 
@@ -43,7 +51,14 @@ def _features(outcome: Outcome) -> set[Any]:
     """What a case has that another may lack. Each thing counts anew under another key or other attributes."""
     plan, family = outcome.plan, outcome.case.family
     variant = (plan.variants, plan.switches, repr(family.attrs))
-    return {(variant, feature) for feature in outcome.seen.features} | {repr(family)}
+    return {(variant, feature) for feature in outcome.seen.features | outcome.seen.steps} | {repr(family)}
+
+
+def _room(outcome: Outcome) -> tuple[Any, ...]:
+    """How well a case can hold a structure: it has rows and columns, and the rows are not too short."""
+    shape = max(outcome.case.all_shapes, key=len, default=())
+    size, columns = math.prod(shape), shape[-1] if shape else 1
+    return min(size, 2), min(size // max(1, columns), 2), min(columns, 30), -outcome.work_in_full(True)
 
 
 class _Choice:
@@ -94,7 +109,12 @@ class _Choice:
 
     def overlaps(self) -> None:
         """Only data tells whether two cores that store to the same bytes store the same values."""
-        cheapest = {item.errors[0].line: item for item in reversed(self.passed) if item.needs_values}
+        cheapest = {
+            error.line: item
+            for item in reversed(self.passed)
+            for error in item.errors
+            if error.cause == Cause(Reason.VALUES_UNKNOWN)
+        }
         for outcome in cheapest.values():
             self.take(outcome, Mode.RANDOM, self.spent + _LARGE_CASE)
 
@@ -120,6 +140,20 @@ class _Choice:
                 for mode in (Mode.EDGES, *wide, *([] if done else [Mode.EXTREMES])):
                     self.take(outcome, mode, self.spent + self.allowance / 4 + 100, again=True)
                 done.add(kind)
+
+    def structures(self, subject: Subject) -> None:
+        """For each key and set of attributes, every structure on a small matrix; and an outlier in a later tile."""
+        by_kind: dict[Any, list[Outcome]] = {}
+        for item in self.passed:
+            if item.plan.elements <= SMALL:
+                by_kind.setdefault((item.plan.variants, repr(item.case.family.attrs)), []).append(item)
+        jobs = [(max(items, key=_room), name) for items in by_kind.values() for name in subject.structures]
+        jobs += [(item, "outlier") for item in self.passed if item.seen.tiles > 1][:1]
+        for outcome, structure in jobs:
+            wide = structure == "outlier" and wide_ranges(subject, outcome.case.but(mode=Mode.LARGE_FLOATS))
+            for mode in (Mode.RANDOM, Mode.LARGE_FLOATS) if wide else (Mode.RANDOM,):
+                if self.take(outcome, mode, self.spent + self.allowance / 20 + 30, again=True):
+                    self.cases[-1] = self.cases[-1].but(structure=structure)
 
     def novel(self, features: Callable[[Outcome], set[Any]], with_data: bool, share: float) -> None:
         """The cheapest case for each feature that no chosen case has."""

@@ -1,5 +1,7 @@
 """What a search found, as data and as text."""
 
+import os
+import shlex
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -8,10 +10,10 @@ from typing import Any
 from npusim.findings.log import Finding
 from npusim.host.spec import each, mapped
 from npusim.report.table import aligned
-from npusim.studies.check.case import Subject, command
+from npusim.studies.check.case import Subject, case_flags
 from npusim.studies.check.coverage import Coverage, Waste
 from npusim.studies.check.faults import Fault
-from npusim.studies.spelling import literal
+from npusim.studies.spelling import literal, operator_flags
 
 _MOST_LISTED = 8
 
@@ -36,16 +38,25 @@ class Failure:
     seen_on: list[tuple[str, str]] = field(default_factory=list)
     #: Every smaller shape was tried, with this chip, dtype and attributes.
     smallest: bool = False
+    #: Findings at other lines or outputs that most likely have the same cause.
+    also: list[Finding] = field(default_factory=list)
 
     @classmethod
     def of(cls, subject: Subject, fault: Fault) -> "Failure":
         outcome, case, finding = fault.outcome, fault.outcome.case, replace(fault.finding, count=1)
-        budget = case.budget if finding.kind == "budget" and finding.core is not None else None
-        first_core = finding.core if outcome.seen.stopped_early and finding.core else None
-        repeat, target = command(subject, case, outcome.ranges, budget, first_core), subject.target(case)
+        options: dict[str, Any] = {
+            "budget": case.budget if finding.kind == "budget" and finding.core is not None else None
+        }
+        if outcome.seen.stopped_early and finding.core:  # spare the wait for a long core before it
+            options["core_order"] = (finding.core,)
+        if fault.finding in outcome.hidden:
+            options["on_fault"] = "report"
+        target = subject.target(case)
+        words = ["npusim", "run", subject.spelling, *operator_flags(subject.op), "--soc", target.soc_spelling]
+        repeat = shlex.join(words + case_flags(subject, case, outcome.ranges, **options))
         where = target.soc_name, target.dtype, case.first_shape, subject.specs(case), case.family.attrs
         seen_on = [(t.soc_name, t.dtype) for i, t in enumerate(subject.targets) if i in fault.targets]
-        return cls(*where, finding, repeat, len(fault.targets), seen_on, fault.proven)
+        return cls(*where, finding, repeat, len(fault.targets), seen_on, fault.proven, fault.also)
 
     @property
     def case(self) -> str:
@@ -65,6 +76,7 @@ class Failure:
             "shape": list(self.shape),
             "inputs": inputs,
             "finding": self.finding.to_dict(),
+            "also": [finding.to_dict() for finding in self.also],
             "seen_on": [{"soc": soc, "dtype": dtype} for soc, dtype in self.seen_on],
         }
 
@@ -78,6 +90,9 @@ class Failure:
         yield from ((line, "") for line in details.splitlines())
         yield f"  {'smallest shape' if self.smallest else 'smallest shape found'}: {self.case}", "bold"
         yield f"  seen in {_count(self.count, 'case')}: {where}", ""
+        yield from ((f"  also {_in_brief(finding)}", "") for finding in self.also[:_MOST_LISTED])
+        if len(self.also) > _MOST_LISTED:
+            yield f"  and {len(self.also) - _MOST_LISTED} more like these", ""
         yield f"  {self.command}", "cyan"
 
     def __str__(self) -> str:
@@ -90,7 +105,7 @@ class CheckResult:
     #: The cases that ran, and those that the operator turned down.
     cases: int = 0
     rejected: int = 0
-    #: Errors; with `strict`, warnings too. The smallest come first.
+    #: Errors; with `strict`, warnings too. Errors come first, and of each sort the smallest.
     failures: list[Failure] = field(default_factory=list)
     warnings: list[Failure] = field(default_factory=list)
     notes: list[Failure] = field(default_factory=list)
@@ -101,6 +116,10 @@ class CheckResult:
     coverage: list[Coverage] = field(default_factory=list)
     waste: list[Waste] = field(default_factory=list)
     interrupted: bool = False
+    #: The cases that neither ran nor were rejected, by the reason.
+    left_out: dict[str, int] = field(default_factory=dict)
+    #: What interrupted the search, if it was not Ctrl-C.
+    error: str = ""
 
     @property
     def ok(self) -> bool:
@@ -120,15 +139,15 @@ class CheckResult:
             yield from self._covered()
         if self.ok:
             yield from self._wasted()
-        if self.notes or self.remarks or self.untested:
+        left_out = [f"{_count(count, 'case')} left out, as {why}" for why, count in self.left_out.items()]
+        if self.notes or self.remarks or self.untested or left_out:
             yield from _heading("Notes")
-        for text in (*self.untested, *self.remarks):
+        for text in (*self.untested, *left_out, *self.remarks):
             yield f"  {text}", ""
         for note in self.notes:
-            place = f" ({note.finding.place.split(',')[0]})" if note.finding.kind != "mismatch" else ""
-            yield f"  {note.finding.kind}: {note.finding.message.splitlines()[0]}{place}", ""
+            yield f"  {_in_brief(note.finding)}", ""
             yield f"    {note.command}", "dim"
-        for failure in (*self.warnings, *self.failures):
+        for failure in (*self.failures, *self.warnings):
             yield "", ""
             yield from failure.lines()
         yield "", ""
@@ -139,6 +158,10 @@ class CheckResult:
         counts = _count(self.cases, "case")
         if self.rejected:
             counts += f"; the operator rejected {self.rejected:,} more"
+        if self.left_out:
+            counts += f"; {sum(self.left_out.values()):,} left out"
+        if self.untested and self.cases:
+            counts += f"; {len(self.untested)} of the chips and dtypes untested"
         found = _count(len(self.failures), "fault") if self.failures else "no fault found"
         if self.warnings:
             found += f", {_count(len(self.warnings), 'warning')}"
@@ -164,6 +187,8 @@ class CheckResult:
             ("keys and templates", [variant for c in rows for variant in c.variants]),
             ("attributes", [attrs for c in rows for attrs in c.attrs]),
             ("ranks", [str(rank) for rank in sorted(rank for c in rows for rank in c.ranks)]),
+            ("broadcasting", [text for c in rows for text in c.broadcasts]),
+            ("data with structure", [text for c in rows for text in c.structures]),
             ("last tiles", [tail for c in rows for tail in c.tails]),
         ):
             if unique := list(dict.fromkeys(values)):
@@ -177,6 +202,8 @@ class CheckResult:
             ),
             (sum(c.cut_short for c in rows), "had a long core stopped after its first tiles"),
             (sum(c.blind for c in rows), "ran dry only up to a branch on a value"),
+            (sum(c.not_finite for c in rows), "had a result with no finite element, which tests no value"),
+            (sum(c.spoiled for c in rows), "had an error that may hide others: search again after the fix"),
         )
         yield from ((_wrapped(f"{_count(count, 'case')} {text}"), "dim") for count, text in partial if count)
 
@@ -184,6 +211,15 @@ class CheckResult:
         if rows := [_waste_row(waste) for waste in self.waste if waste.ub_used]:
             yield from _heading("Wasted, on large shapes")
             yield from _table(("chip", "dtype", "unused UB", "idle cores", "busiest core / mean"), rows)
+
+
+def _in_brief(finding: Finding) -> str:
+    place = (
+        f" ({os.path.basename(finding.file)}:{finding.line})"
+        if finding.file and finding.kind != "mismatch"
+        else ""
+    )
+    return f"{finding.kind}: {finding.message.splitlines()[0]}{place}"
 
 
 def _coverage_row(c: Coverage) -> tuple[Any, ...]:

@@ -154,7 +154,7 @@ class _Scout:
             return None
         if mode is Mode.RANDOM and len(self.outcomes) % 2:
             mode = Mode.EDGES
-        outcome = self.outcomes[n] = attempt(self.subject, case.run_as(mode, most, budget))
+        outcome = self.outcomes[n] = attempt(self.subject, case.run_as(mode, most, budget), planned)
         self.spent += outcome.work
         self.hung = outcome.hung
         return outcome
@@ -179,7 +179,7 @@ class _Scout:
             most = int(allowance / PER_INSTRUCTION / 2)
             if self.hung or most <= 2 * self.route.instruction_limit:
                 return
-            if outcome.passed and outcome.seen.stopped_early:
+            if outcome.sound and outcome.seen.stopped_early:
                 longer = attempt(self.subject, outcome.case.but(instruction_limit=most, budget=None))
                 allowance -= longer.work
                 yield longer

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from npusim.errors import InputError
 from npusim.findings.log import Finding
 from npusim.machine.options import Options
-from npusim.studies.check.case import Case, Ranges, Subject
+from npusim.studies.check.case import Case, Mode, Ranges, Subject
 from npusim.studies.check.coverage import coverage_of, waste_of
 from npusim.studies.check.faults import Fault, faults_in, plainness
 from npusim.studies.check.planning import Kind, Planned
@@ -18,7 +19,7 @@ from npusim.studies.check.shrink import shrink
 from npusim.studies.check.subject import subject_of
 from npusim.studies.check.survey import Survey, survey
 from npusim.studies.check.trial import Outcome, attempt
-from npusim.studies.workers import Workers
+from npusim.studies.workers import ClusterLost, Workers
 
 MAX_ELEMENTS = 2**33
 BUDGET = 100_000
@@ -54,6 +55,7 @@ def check(
     """
     numbers = {"seed": seed, "max_elements": max_elements, "budget": budget, "effort": effort}
     subject = subject_of(op, soc, dtype, attrs, ranges, numbers, options, keywords)
+    subject = replace(subject, looks_behind=not fail_fast)
     failing = ("error", "warning") if strict else ("error",)
     search = Search(subject, lambda finding: finding.severity in failing, fail_fast, progress)
     return search.run(Workers(jobs, scheduler))
@@ -64,7 +66,7 @@ def assert_correct(op: Any, **keywords: Any) -> None:
     __tracebackhide__ = True
     result = check(op, **keywords)
     if result.interrupted:
-        raise KeyboardInterrupt
+        raise InputError(result.error) if result.error else KeyboardInterrupt
     if not result.ok:
         raise AssertionError("\n\n".join([result.summary, *map(str, result.failures), *result.untested]))
 
@@ -115,6 +117,8 @@ class Search:
                     self._rounds(workers)
         except KeyboardInterrupt:
             return self._result(interrupted=True)
+        except ClusterLost as error:
+            return replace(self._result(interrupted=True), error=str(error))
         return self._result(interrupted=False)
 
     def _rounds(self, workers: Workers) -> None:
@@ -167,6 +171,11 @@ class Search:
 
     def _result(self, interrupted: bool) -> CheckResult:
         result = CheckResult(self.subject.op.name, remarks=self._remarks(), interrupted=interrupted)
+        result.untested = list(self.subject.untested)
+        for kind in (Kind.TOO_LARGE, Kind.TOO_SLOW, Kind.NO_MEMORY, Kind.NOT_MEANT):
+            if cases := [outcome for outcome in self._outcomes() if outcome.kind is kind]:
+                example = f" (as in: {cases[0].reason})" if cases[0].reason else ""
+                result.left_out[kind.value + example] = len(cases)
         for index, target in enumerate(self.subject.targets):
             ran = [outcome for outcome in self._outcomes(index) if outcome.ran]
             reasons = [outcome.reason for outcome in self._outcomes(index) if outcome.kind is Kind.REJECTED]
@@ -178,7 +187,7 @@ class Search:
                 reason = f", as in: {reasons[0]}" if reasons else " or too large"
                 result.untested.append(f"{target.soc_name} {target.dtype}: every case was rejected{reason}")
         faults = [self.shrunk.get(fault.key, fault) for fault in faults_in(self._outcomes())]
-        for fault in sorted(filter(None, faults), key=lambda fault: plainness(fault.outcome)):
+        for fault in sorted(filter(None, faults), key=lambda f: (f.key[0] != "error", plainness(f.outcome))):
             finding = fault.finding
             unconfirmed = finding.kind == "budget" and fault.key not in self.shrunk
             unconfirmed &= fault.outcome.case.budget != self.subject.budget
@@ -193,17 +202,19 @@ class Search:
 
     def _remarks(self) -> list[str]:
         op, outcomes = self.subject.op, self._outcomes()
-        refusal = next((item.reason for item in outcomes if item.golden_fault and not item.ran), None)
-        shaped, slow = any(case.shapes for case in op.cases), any(o.kind is Kind.TOO_SLOW for o in outcomes)
-        ended = None in self.shrunk.values()
+        refusals = [item.reason for item in outcomes if item.golden_fault and not item.ran]
+        plain = [item for item in outcomes if item.passed and item.case.mode is Mode.RANDOM and op.golden]
+        uncompared = sum(not (item.compared or item.seen.stopped_early) for item in plain)
+        shaped, ended = any(case.shapes for case in op.cases), None in self.shrunk.values()
         remarks = {
             "the search ended at its first fault": self.stopped,
             "the search starts from the operator's `cases`, and keeps to their ranks": shaped,
             "there is no golden function, so no values were compared": op.golden is None,
-            "the tiling takes too long on large shapes, or does not end; those were left out": slow,
+            f"in {uncompared} cases a waived error stopped a core, so no values were compared": uncompared,
             "a long loop looked endless but is not; some shapes near it were left out": ended,
-            f"some shapes that the tiling takes were left out, as {refusal}": refusal,
+            f"{len(refusals)} cases that the tiling takes count as rejected, as {''.join(refusals[:1])}": refusals,
         }
+        remarks |= dict.fromkeys(self.subject.remarks, True)
         surveyed = {topic: text for batch in self.batches for topic, text in batch.survey.remarks.items()}
         return [*sorted(surveyed.values()), *(text for text, holds in remarks.items() if holds)]
 

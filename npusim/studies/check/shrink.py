@@ -178,9 +178,9 @@ def _other_data(best: Case, tester: _Tester) -> Case:
 def _plainest(best: Case, tester: _Tester) -> Case:
     """Prefer a run on random data, which needs the fewest flags and shows the most."""
     known, first = tester.outcome(best), tester.fault.outcome.case
-    if best.mode is Mode.RANDOM or known.plan.elements > 40 * SMALL or known.hung:
+    if (best.mode is Mode.RANDOM and not best.structure) or known.plan.elements > 40 * SMALL or known.hung:
         return best
-    case = best.but(mode=Mode.RANDOM, instruction_limit=max(best.instruction_limit, first.instruction_limit))
+    case = best.run_as(Mode.RANDOM, max(best.instruction_limit, first.instruction_limit)).but(structure=None)
     outcome = tester.outcome(case)
     return case if tester.fault.shows_in(outcome) and not outcome.seen.stopped_early else best
 

@@ -9,11 +9,12 @@ from typing import Any
 
 from npusim.chips.soc import Soc, list_socs, load_soc
 from npusim.errors import InputError, require_known
+from npusim.host.inputs.data import check_range, range_misfit
 from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.simulate import options_from
 from npusim.machine.options import KEYWORDS, Options
-from npusim.numerics.dtypes import as_dtype
+from npusim.numerics.dtypes import as_dtype, is_float
 from npusim.studies.check.case import Ranges, Subject, Target
 from npusim.studies.check.effort import Effort
 from npusim.studies.spelling import soc_spelling, spelling
@@ -43,14 +44,33 @@ def subject_of(
     for name, value in (attrs or {}).items():
         operator.attrs[name].checked(name, value)
     for low, high in (ranges or {}).values():
-        if not (math.isfinite(low) and math.isfinite(high) and low <= high):
-            raise InputError(f"a range goes from a finite low to a finite high, not {low}:{high}")
+        check_range(low, high)
     settled = replace(options_from(options, keywords), record="none", timing=False)
     if soc is None and options is not None and options.soc != Options.soc:
         soc = options.soc
-    targets = _targets(operator, soc, dtype, settled)
+    targets, untested, remarks = _within_range(
+        operator, _targets(operator, soc, dtype, settled), ranges or {}
+    )
     numbers = numbers | {"effort": Effort.of(float(numbers["effort"]), len(targets))}
+    numbers |= {"untested": untested, "remarks": remarks}
     return Subject(operator, spelling(op), targets, settled, dict(attrs or {}), dict(ranges or {}), **numbers)
+
+
+def _within_range(op: OperatorBase, targets: tuple[Target, ...], ranges: Ranges) -> tuple[Any, ...]:
+    """The targets whose dtypes can hold the inputs' ranges, why the others cannot, and what the former lose."""
+    kept, untested, remarks = [], [], []
+    for target in targets:
+        declared = {i.name: i.range for i in op.inputs if i.range and is_float(target.row[i.name])}
+        try:
+            remarks += [
+                range_misfit(name, target.row[name], *ends) for name, ends in (declared | ranges).items()
+            ]
+            kept.append(target)
+        except InputError as error:
+            untested.append(f"{target.soc_name} {target.dtype}: {error}")
+    if not kept:
+        raise InputError(untested[0])
+    return tuple(kept), tuple(untested), tuple(dict.fromkeys(filter(None, remarks)))
 
 
 def _targets(op: OperatorBase, socs: Any, dtypes: Any, options: Options) -> tuple[Target, ...]:

@@ -8,6 +8,7 @@ from typing import Any
 from npusim.findings.causes import Reason
 from npusim.findings.log import Finding
 from npusim.host.parameters import Example
+from npusim.studies.check.broadcasting import broadcast_cases, checks_shapes
 from npusim.studies.check.case import Case, Family, Mode, Ranges, Subject
 from npusim.studies.check.data import index_inputs
 from npusim.studies.check.edges import Line
@@ -21,6 +22,7 @@ RANKS = (1, 2, 3, 4, 0)
 HIGH_RANKS = (5, 6)
 _PATTERNS_PER_RANK = 4
 _ATTRIBUTE_SETS = 16
+_BROADCAST_STARTS = 4
 #: The instructions of one core on a first case.
 _FIRST_LIMIT = 20_000
 _EXAMPLE_DATA, _GUESS_DATA = 2_000_000, 300_000
@@ -67,6 +69,7 @@ class _Surveyor:
             self._vary(attrs=attrs, guess=not shaped)
         for start in list(self.result.starts)[: len(shaped) or 2]:
             self._vary_inputs(start.case)
+        self._vary_broadcasting()
         if not self.result.starts:
             self._nothing_taken()
         elif not shaped:
@@ -78,6 +81,13 @@ class _Surveyor:
                     where = f" ({fault.place})" if fault.kind == "exception" and fault.place else ""
                     headline = fault.message.splitlines()[0]
                     self.result.remarks[rank] = f"rank {rank} was left out: {headline}{where}"
+        for crash in self.crashes if self.result.starts else ():
+            fault = crash.golden_fault or crash.plan.fault
+            reason = fault.message.splitlines()[0] if fault else crash.reason
+            if all(crash is not outcome for outcome in self.result.outcomes):
+                self.result.outcomes.append(
+                    Outcome(crash.case, crash.plan, kind=Kind.NOT_MEANT, reason=reason)
+                )
         return self.result
 
     def _from_example(self, example: Example) -> None:
@@ -170,7 +180,7 @@ class _Surveyor:
                 self.crashes.append(outcome)
             elif outcome.hung:
                 return [outcome]
-            elif not self._checks_shapes(case):
+            elif not checks_shapes(self.subject, case):
                 # It would take anything, so only a pattern on which it works is known to be meant.
                 if outcome.passed:
                     return [*taken, outcome]
@@ -181,10 +191,6 @@ class _Surveyor:
                 break
         doubtful.sort(key=lambda item: any(f.kind in ("mismatch", "out-of-bounds") for f in item.errors))
         return taken or doubtful[:1]
-
-    def _checks_shapes(self, case: Case) -> bool:
-        broken = case.family.pattern.broken()
-        return not broken or not plan(self.subject, case.but_family(pattern=broken)).runs
 
     def _values(self) -> list[Ranges]:
         """Ranges for the inputs that the tiling reads: their own with its two ends, or else small numbers."""
@@ -228,6 +234,36 @@ class _Surveyor:
         for other in filter(self._is_new, cases + [case.but_family(ranges=r) for r in self._values()]):
             self._keep_if_taken(other, 0.5)
 
+    def _vary_broadcasting(self) -> None:
+        """At each rank, every way to broadcast the inputs that the host code takes."""
+        if self.op.infer is None and not hasattr(self.op, "steps"):
+            return
+        bases: dict[int, Case] = {}
+        for start in self.result.starts:
+            bases.setdefault(max(map(len, start.case.all_shapes), default=0), start.case)
+        known = set().union(*(_paths(outcome) for outcome in self.result.outcomes))
+        room = _BROADCAST_STARTS
+        for base in bases.values():
+            for outcome in self._broadcasts_of(base):
+                if room and outcome.sound and not _paths(outcome) <= known:  # it deserves other lengths too
+                    known, room = known | _paths(outcome), room - 1
+                    self._keep(outcome, 0.25)
+                else:
+                    self.result.outcomes.append(outcome)
+                if outcome.hung:
+                    return
+
+    def _broadcasts_of(self, base: Case) -> Iterator[Outcome]:
+        for case, planned, meant in broadcast_cases(self.subject, base):
+            if not meant:
+                reason = "the outputs lack the broadcast shape"
+                self.crashes.append(Outcome(case, planned, [*filter(None, [planned.fault])], reason=reason))
+            elif self._is_new(case):
+                if (outcome := self._try(case)).golden_fault:
+                    self.crashes.append(outcome)
+                else:
+                    yield outcome
+
     def _is_new(self, case: Case) -> bool:
         return all(start.case.family != case.family for start in self.result.starts)
 
@@ -237,6 +273,7 @@ class _Surveyor:
         guessed = any(i.value and not i.range and i.name not in self.subject.ranges for i in self.op.inputs)
         not_meant = fault and fault.kind == "exception" and (guessed or _is_rank_error(fault))
         if outcome.golden_fault or not_meant:
+            self.crashes.append(outcome)
             return False
         self._keep(outcome, weight)
         return outcome.ran
@@ -255,9 +292,9 @@ class _Surveyor:
         case = outcome.case
         if not outcome.ran or outcome.hung:
             return
-        if outcome.passed and case.mode.has_data:
+        if outcome.sound and case.mode.has_data:
             dry = attempt(self.subject, case.but(mode=Mode.DRY))
-            if dry.errors and not dry.needs_values:
+            if not dry.needs_values and {e.kind for e in dry.errors} - {e.kind for e in outcome.errors}:
                 case, self.result.remarks["data"] = case.but_family(needs_data=True), _NEEDS_DATA
         self.result.starts.append(Start(case, outcome.seen.longest, weight))
 
@@ -267,6 +304,11 @@ class _Surveyor:
             crash = min(self.crashes, key=lambda item: _is_rank_error(item.golden_fault or item.plan.fault))
             findings = [crash.golden_fault] if crash.golden_fault else crash.findings
             self.result.outcomes.append(replace(crash, findings=findings, kind=Kind.RAN))
+
+
+def _paths(outcome: Outcome) -> set[Any]:
+    """The ways that it took through the tiling and the kernel."""
+    return {(outcome.plan.variants, outcome.plan.switches, step) for step in outcome.seen.steps}
 
 
 def _is_rank_error(fault: Finding | None) -> bool:

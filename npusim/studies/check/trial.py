@@ -11,6 +11,7 @@ from npusim.host.interface import Call
 from npusim.host.run import Run
 from npusim.studies.check.case import Case, Mode, Ranges, Subject
 from npusim.studies.check.data import Data, draw
+from npusim.studies.check.effects import behind, leaves_visible
 from npusim.studies.check.effort import MOST_DATA, PER_CASE, PER_ELEMENT, PER_LINE, SMALL, launch_work
 from npusim.studies.check.planning import ENDLESS_LINES, Kind, Planned, call_of, endless, plan
 from npusim.studies.check.verdict import Verdict
@@ -32,6 +33,8 @@ class Outcome:
     #: The golden function raised this, or gave another shape than `infer`.
     golden_fault: Finding | None = None
     compared: bool = False
+    #: Those of the findings that come only if the run keeps going after an error.
+    hidden: list[Finding] = field(default_factory=list)
     #: A dry run met a branch on a value.
     blind: bool = False
     work: float = PER_CASE
@@ -54,6 +57,25 @@ class Outcome:
         return self.ran and {error.cause for error in self.errors} == {Cause(Reason.VALUES_UNKNOWN)}
 
     @property
+    def sound(self) -> bool:
+        """Any errors leave its addresses right, so a run on every core may show more."""
+        return (
+            self.ran
+            and leaves_visible(self.errors, "out-of-bounds")
+            and leaves_visible(self.errors, "deadlock")
+        )
+
+    @property
+    def not_finite(self) -> list[Finding]:
+        """The warnings that an output has no finite element."""
+        return [item for item in self.findings if item.cause and item.cause.reason is Reason.NOT_FINITE]
+
+    @property
+    def has_finite_values(self) -> bool:
+        plain = self.case.mode is Mode.RANDOM and not self.case.structure and all(self.case.extents)
+        return self.compared and plain and not self.not_finite
+
+    @property
     def hung(self) -> bool:
         return any(finding.kind == "budget" for finding in self.errors)
 
@@ -72,8 +94,10 @@ def cheapest_mode(case: Case, planned: Planned) -> Mode | None:
     return Mode.DRY if planned.elements > SMALL else Mode.RANDOM
 
 
-def attempt(subject: Subject, case: Case) -> Outcome:
-    planned = plan(subject, case, ENDLESS_LINES)
+def attempt(subject: Subject, case: Case, planned: Planned | None = None) -> Outcome:
+    """`planned` is the plan of this shape, if that is at hand."""
+    if planned is None or planned.kind is Kind.TOO_SLOW or planned.fault:
+        planned = plan(subject, case, ENDLESS_LINES)
     outcome = Outcome(case, planned, kind=planned.kind, reason=planned.reason)
     outcome.ranges = subject.ranges | case.family.ranges
     outcome.work += PER_LINE * planned.lines
@@ -100,7 +124,7 @@ def attempt(subject: Subject, case: Case) -> Outcome:
         if outcome.seen.stopped_early or outcome.blind:  # it waits for a core that the search has stopped
             outcome.findings = [finding for finding in outcome.findings if finding.kind != "deadlock"]
         else:
-            return attempt(subject, case.but(mode=Mode.DRY))
+            return attempt(subject, case.but(mode=Mode.DRY), planned)
     return outcome
 
 
@@ -109,18 +133,30 @@ def _run(subject: Subject, outcome: Outcome, data: Data | None) -> None:
     call = call_of(subject, case)
     if data:
         call = op.bind((), data.tensors | call.attrs | {"options": call.options})
-    try:
-        run = _launch(subject, outcome, call, count_lines=False)
-    except Stalled:
-        run = _launch(subject, outcome, call, count_lines=True)
-    outcome.work += launch_work(outcome.seen.cores_run, outcome.seen.instructions, bool(data))
-    outcome.blind = any(finding.kind == "unchecked" and finding.core is not None for finding in run.findings)
+    run = _guarded(subject, outcome, call, "raise")
     outcome.findings = [finding for finding in run.findings if finding.kind != "unchecked"]
     if case.mode in (Mode.EXTREMES, Mode.LARGE_FLOATS, Mode.LARGE_INTEGERS):
         # No operator promises anything for these, unless its range says so
         outcome.findings = [replace(finding, severity="note") for finding in outcome.findings]
-    if data and data.golden and run.complete and (run.ok or subject.options.on_fault == "report"):
+    known = len(outcome.findings)
+    if keeps_going := subject.looks_behind and bool(outcome.errors) and leaves_visible(outcome.errors):
+        run = _guarded(subject, outcome, call, "report")
+        outcome.findings += behind(outcome.findings, [f for f in run.findings if f.kind != "unchecked"])
+    errors = [finding for finding in run.findings if finding.severity == "error"]
+    if data and data.golden and run.complete and leaves_visible(errors, "mismatch"):
         _compare(subject, outcome, data, run)
+    outcome.hidden = outcome.findings[known:] if keeps_going else []
+
+
+def _guarded(subject: Subject, outcome: Outcome, call: Call, on_fault: str) -> Run:
+    call.options = replace(call.options, on_fault=on_fault)
+    try:
+        run = _launch(subject, outcome, call, count_lines=False)
+    except Stalled:
+        run = _launch(subject, outcome, call, count_lines=True)
+    outcome.work += launch_work(outcome.seen.cores_run, outcome.seen.instructions, not call.dry)
+    outcome.blind = any(finding.kind == "unchecked" and finding.core is not None for finding in run.findings)
+    return run
 
 
 def _launch(subject: Subject, outcome: Outcome, call: Call, count_lines: bool) -> Run:
@@ -142,8 +178,10 @@ def _launch(subject: Subject, outcome: Outcome, call: Call, count_lines: bool) -
         else:
             run.findings.append(endless(loop, lines, "the kernel"))
     except MemoryError:
-        outcome.kind = Kind.TOO_LARGE
+        outcome.kind = Kind.NO_MEMORY
     except InputError as error:  # from a later step of a chain
+        if getattr(error, "fatal", False):
+            raise
         outcome.kind, outcome.reason = Kind.REJECTED, str(error)
     run.complete = False
     return run
@@ -160,5 +198,5 @@ def _compare(subject: Subject, outcome: Outcome, data: Data, run: Run) -> None:
                 "mismatch", str(error), op.site, cause=Cause(Reason.SHAPE, name)
             )
         else:
-            Verdict(op, data, name, run.outputs[name], golden).report(outcome.case.mode, run, log)
+            Verdict(op, data, name, run.outputs[name], golden).report(outcome.case, run, log)
     outcome.findings += log.findings

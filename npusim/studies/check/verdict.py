@@ -6,11 +6,12 @@ badly. Both fail a relative standard with no fault in the kernel.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from npusim.findings.causes import Cause, Reason
 from npusim.findings.log import Log
 from npusim.host.golden import note_bias, report_mismatch
 from npusim.host.interface import OperatorBase
@@ -19,7 +20,7 @@ from npusim.host.spec import each, mapped
 from npusim.numerics.casts import round_to
 from npusim.numerics.dtypes import finfo, is_float
 from npusim.numerics.measures import Accuracy, measure, threshold
-from npusim.studies.check.case import Mode
+from npusim.studies.check.case import Case, Mode
 from npusim.studies.check.data import LARGE_FLOAT, Data
 
 #: The roundings that a result may have gathered, each of the size of its largest terms.
@@ -40,7 +41,8 @@ class Verdict:
     actual: np.ndarray
     golden: np.ndarray
 
-    def report(self, mode: Mode, run: Run, log: Log) -> None:
+    def report(self, case: Case, run: Run, log: Log) -> None:
+        mode, uniform = case.mode, case.mode is Mode.RANDOM and not case.structure
         golden, problem, severity, advice = self.golden, "", None, ""
         if mode is Mode.LARGE_FLOATS:
             problem, severity = f"overflows on the way for inputs of up to {LARGE_FLOAT:g}", "warning"
@@ -52,18 +54,28 @@ class Verdict:
             own = self.actual.astype(np.float64) if is_float(self.actual.dtype) else self.actual
             golden, advice = np.where(judged, golden, own) if np.any(judged) else own, _DECLARE
         accuracy = self._measure(self.actual, golden)
-        if mode is Mode.RANDOM:
+        if uniform:
             note_bias(log, run, self.name, accuracy, golden, self.op.site)
         if accuracy.ok:
+            if uniform and 0 < accuracy.count == accuracy.non_finite:
+                message = (
+                    f"'{self.name}' and its golden result are infinite or NaN everywhere, which tests nothing"
+                )
+                log.report(
+                    "suspicious",
+                    f"{message}\n{_DECLARE}",
+                    self.op.site,
+                    cause=Cause(Reason.NOT_FINITE, self.name),
+                )
             return
         if mode is Mode.EXTREMES:
             problem, severity = (
                 "differs from the golden result on infinities, NaN, or huge or tiny inputs",
                 "note",
             )
-        elif not advice and (reason := self._excuse(uniform=mode is Mode.RANDOM)):
+        elif not advice and (reason := self._excuse(accuracy, uniform)):
             problem, severity = f"misses the accuracy standard only because {reason}", "note"
-        elif mode is Mode.RANDOM and np.isnan(accuracy.worst_golden or 0.0):
+        elif uniform and np.isnan(accuracy.worst_golden or 0.0):
             advice = _DECLARE
         report_mismatch(log, run, self.name, accuracy, self.op.site, problem, advice, severity)
 
@@ -96,12 +108,17 @@ class Verdict:
         return (true == own) & (low <= true) & (true <= high)
 
     @np.errstate(all="ignore")
-    def _excuse(self, uniform: bool) -> str | None:
+    def _excuse(self, accuracy: Accuracy, uniform: bool) -> str | None:
         """Why the output fails the accuracy standard through no fault of the kernel; None if it is wrong.
 
         `uniform` data meets no lone point such as 0 / 0, so there a NaN in the golden result is meant.
         """
-        if not is_float(dtype := self.actual.dtype):
+        tolerance = self.op.tolerance_for(dtype := self.actual.dtype, self.name)
+        if tolerance and (expected := tolerance.outliers * accuracy.count):
+            by_chance = accuracy.outliers <= expected + 4 * math.sqrt(expected) + 2
+            if by_chance and measure(self.actual, self.golden, replace(tolerance, outliers=1 - 1e-15)).ok:
+                return "its share of outliers is a little high by chance"
+        if not is_float(dtype):
             return None
         if self._passes_without(np.zeros(self.actual.shape, bool)):
             return "it has too few elements for a mean error to mean much"

@@ -58,7 +58,9 @@ class Behaviour:
     tails: set[str] = field(default_factory=set)
     #: The longest copy of each line, in elements.
     tile_lengths: set[int] = field(default_factory=set)
-    #: Anything that tells one way through the kernel from another.
+    #: The instructions that ran, and the lines of the copies.
+    steps: set[Any] = field(default_factory=set)
+    #: Anything else that tells one way through the kernel from another.
     features: set[Any] = field(default_factory=set)
     #: If the cores between stored as much as the first, the outputs would not add up.
     uneven: bool = False
@@ -92,7 +94,7 @@ class Watch(Interceptor):
 
     def after(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         self.pulse += 1
-        self.seen.features.add(instruction.name)
+        self.seen.steps.add(instruction.name)
         if core.issued > self._limit:
             stalled = core.issued - self._traces[core.index].advanced_at >= self._limit // 2
             if not (stalled and self._patient):
@@ -153,7 +155,7 @@ class Watch(Interceptor):
     def _judge_core(self, role: str, trace: _Trace) -> None:
         seen, copies = self.seen, trace.copies.values()
         seen.tile_lengths |= {copy.longest // key[-1] for key, copy in trace.copies.items()}
-        seen.features |= {(self._launches, key[:3]) for key in trace.copies}
+        seen.steps |= {(self._launches, key[:3]) for key in trace.copies}
         if seen.stopped_early or not copies:
             seen.features.add((self._launches, role, "cut" if copies else "idle"))
             return
