@@ -105,14 +105,14 @@ class OperatorBase(ABC):
         call = self.bind(inputs, keywords)
         return self.fill(call, self.new_run(call))
 
-    def attempt(self, call: Call, compare: bool = True, run: Run | None = None) -> Run:
+    def attempt(self, call: Call, compare: bool = True, run: Run | None = None, bias: bool = False) -> Run:
         """As `run`, but a fault or an exception in the user's code ends as a finding.
 
         Arguments that the host code refuses still raise InputError. Pass `run` to keep it after any exception.
         """
         run = run or self.new_run(call)
         try:
-            self.fill(call, run, compare)
+            self.fill(call, run, compare, bias)
         except KernelFault as fault:
             run.findings += [] if fault.finding in run.findings else [fault.finding]
         except (Exception, SystemExit) as error:
@@ -138,8 +138,8 @@ class OperatorBase(ABC):
     def new_run(self, call: Call) -> Run:
         return Run(self.name, call.soc, call.options, call.specs, call.attrs, dry=call.dry)
 
-    def fill(self, call: Call, run: Run, compare: bool = True) -> Run:
-        """Execute and compare. After an exception, `run` holds what came before it."""
+    def fill(self, call: Call, run: Run, compare: bool = True, bias: bool = False) -> Run:
+        """Execute and compare; `bias` notes one-sided errors. After an exception, `run` holds what came before."""
         with logging_to(run) as log:
             self.execute(call, run, log)
             if compare and self.golden and not call.dry and log.complete and run.complete:
@@ -152,7 +152,8 @@ class OperatorBase(ABC):
                         report_mismatch(log, run, name, accuracy, self.site)
                     elif accuracy.all_overflowed:
                         log.report("suspicious", overflow_message(run, name), self.site)
-                    note_bias(log, run, name, accuracy, golden, self.site)
+                    if bias:
+                        note_bias(log, run, name, accuracy, golden, self.site)
         return run
 
     @property

@@ -83,7 +83,7 @@ def run_operator(
             call = op.bind((), {**made.tensors, **made.attrs, "options": settings})
             dumps = _load_expected(op, call, expect) if expect else {}
             run = op.new_run(call)
-            op.attempt(call, run=run)
+            op.attempt(call, run=run, bias=True)
     except Stalled as stall:
         run.complete = False
         run.findings.append(stalled(stall, STALL_SECONDS))

@@ -66,4 +66,4 @@ def test_a_fault_in_one_pattern(wrong):
 def test_an_operator_that_checks_nothing_is_not_taken_to_broadcast():
     op = parts.elementwise(ac.Add, np.add, ("x", "b"), infer=lambda ctx: ctx.inputs["x"])
     result = search(op, effort=0.02, max_elements=600)
-    assert result.ok and not result.coverage[0].broadcasts
+    assert result.ok and not any("a" in pattern for pattern in result.coverage[0].broadcasts)

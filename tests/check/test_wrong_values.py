@@ -76,4 +76,4 @@ def test_the_search_notes_a_bias_and_one_repeated_value_has_none():
     result = search(op, effort=0.02, max_elements=1100)
     (note,) = [note for note in result.notes if note.finding.kind == "suspicious"]
     assert result.ok and "DataCopyPad" in note.finding.source and "CAST_TRUNC" in str(result)
-    assert not op.run(np.full(1000, 0.3, np.float32), soc=SMALL_CHIP).findings
+    assert not npusim.run_operator(op, shape=(1000,), range=(0.3, 0.3), soc=SMALL_CHIP).findings

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from npusim.chips.soc import Soc
+from npusim.host.inputs.shapes import EVERY, linked
 from npusim.host.interface import OperatorBase, Row
 from npusim.host.spec import Spec, each, mapped
 from npusim.machine.options import Options
@@ -155,7 +156,9 @@ def case_flags(subject: Subject, case: Case, ranges: Ranges, **options: Any) -> 
     """The flags of `npusim run` that repeat a case, but for the chip. `options` replace those of the search."""
     target = subject.target(case)
     shapes = {name: _shape_text(value) for name, value in case.shapes.items()}
-    words = _per_input("--shape", shapes, shapes)
+    # One shape for all goes to the leading input, and the others follow it as the operator's cases say.
+    alike = not subject.op.cases or next(linked(subject.op, {EVERY: case.first_shape})) == case.shapes
+    words = _per_input("--shape", shapes, shapes if alike else ())
     present = [name for name, text in shapes.items() if text != "none"]
     words += _per_input("--dtype", {name: target.row[name].name for name in present}, present)
     limits = {name: ":".join(map(_number, ends)) for name, ends in ranges.items() if name in present}
