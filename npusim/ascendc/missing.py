@@ -31,6 +31,11 @@ class Unmodelled:
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         not_modelled(self._name)
 
+    # It may be a constant, or a table.
+    __index__ = __int__ = __float__ = __getitem__ = __neg__ = __lt__ = __le__ = __gt__ = __ge__ = __call__
+    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __lshift__ = __rshift__ = __call__
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __call__
+
     def __getattr__(self, member: str) -> Any:
         if member.startswith("_"):
             raise AttributeError(member)

@@ -189,6 +189,23 @@ def test_compare_takes_its_own_length_even_without_is_set_mask():
     assert result(A5, body, np.zeros(32, U8), ramp(64))[0] == 0b11111
 
 
+def test_gather_counts_at_most_255_repeats_in_counter_mode():
+    def found(count):
+        body = in_counter_mode(lambda d, s, z: ac.Gather(d, s, z, 0, count, 1, 8))
+        return verdict(A5, body, Undefined(count, F32), ramp(8), np.zeros(count, U32))
+
+    assert (found(255 * 64), found(255 * 64 + 1)) == ("", "out-of-range")
+
+
+def test_compare_into_the_register_ends_on_the_scalar_pipe_of_one_chip(soc):
+    def body(data):
+        ac.Abs(data, data, 8)
+        ac.Compare(data[8], data[8], ac.CMPMODE.EQ, 8, BINARY)
+        data.GetValue(0)
+
+    assert verdict(soc, body, ramp(16), auto_sync=False) == {A2: "race", A5: ""}[soc]
+
+
 def event(which):
     ac.SetFlag(which, 0)
     ac.WaitFlag(which, 0)

@@ -92,8 +92,8 @@ GAPS = (
         "GetUserTag starts at 0 here, and at -1 there.",
     ),
     (
-        "The algorithms of Div and its kin",
-        "A `config` decides whether subnormals are kept. Every algorithm is rounded correctly, which is within 1 ULP.",
+        "Rsqrt of float32 with a config that keeps subnormals",
+        "**Silent.** Its count form has a sequence of its own. npusim runs that of the masked form: Sqrt, then Div.",
     ),
     (
         "The sign and payload of a NaN",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -48,8 +48,6 @@ class Lanewise:
     chains: bool = False
     flow: Flow = lanewise
     moves: bool = False
-    #: It keeps subnormals on a chip that otherwise flushes them.
-    keeps_subnormals: bool = False
 
     def functions(
         self, core: Core, dst: np.dtype, sources: list[np.dtype], count_form: bool
@@ -64,9 +62,8 @@ class Lanewise:
             core.fail("unsupported", f"{message}\nconvert with Cast")
         require(core, self.name, dst, count_form)
         operation = self.operation or self.name
-        rules = replace(core.rules, flush_subnormals=False) if self.keeps_subnormals else core.rules
-        exact = value_function(operation, F64, rules) if is_float(dst) else None
-        return value_function(operation, dst, rules, source if widening else None), exact
+        exact = value_function(operation, F64, core.rules) if is_float(dst) else None
+        return value_function(operation, dst, core.rules, source if widening else None), exact
 
 
 def issue(

@@ -43,6 +43,8 @@ from npusim.numerics.dtypes import U8
 
 Tensor = LocalTensor | GlobalTensor
 
+#: The keywords of the overloads of DataCopy that are not modelled.
+_OTHER_FORMS = {"intriParams", "enhancedParams", "dstSliceInfo", "srcSliceInfo", "dimValue", "enableSmallC0"}
 _MOST_BURSTS = 4095
 _LONGEST_BURST = 2**21 - 1
 _BURSTS, _PADDING = (DataCopyExtParams, DataCopyParams), (DataCopyPadExtParams, type(None))
@@ -65,16 +67,19 @@ def DataCopy(
     repeatParams: DataCopyParams | tuple[int, ...] | None = None,
     params: NdDmaParams | None = None,
     config: NdDmaConfig | None = None,
+    **others: Any,
 ) -> None:
     """Copy whole 32 B blocks: GM to UB, UB to GM or UB to UB.
 
     Given a count of elements, it drops a remainder under 32 B. Given DataCopyParams, lengths and gaps are in blocks.
     On ascend950, NdDmaParams load up to five dimensions, of any length.
     """
-    if type(count) is not int or more:
+    if type(count) is not int or more or others:
         count = next((given for given in (repeatParams, params) if given is not None), count)
-        if more:
-            not_modelled("DataCopy with SliceInfo or DataCopyEnhancedParams")
+        if unknown := others.keys() - _OTHER_FORMS:
+            raise TypeError(f"DataCopy has no argument {min(unknown)!r}")
+        if more or others:
+            not_modelled("DataCopy with SliceInfo, DataCopyEnhancedParams or a change of format")
         if isinstance(count, NdDmaParams) or (type(count) is tuple and _holds_loops(count)):
             require_register_based(current_core(), "DataCopy in several dimensions")
             _element_type(current_core(), "DataCopy", dst, src)
@@ -96,6 +101,7 @@ def DataCopyPad(
     padParams: DataCopyPadExtParams | tuple[Any, ...] | None = None,
     *,
     mode: PaddingMode = PaddingMode.Normal,
+    nd2nzParams: Any = None,
 ) -> None:
     """Copy bursts of any length in bytes between GM and UB. In UB each burst starts on a new 32 B block.
 
@@ -103,6 +109,8 @@ def DataCopyPad(
     A store writes exactly `blockLen` bytes a burst.
     """
     core, params = CORE.get() or current_core(), dataCopyParams
+    if nd2nzParams is not None:
+        not_modelled("DataCopyPad to the cube unit")
     if not isinstance(params, _BURSTS) or not isinstance(padParams, _PADDING):
         params, padParams = _as_structs(params, padParams)
     if padParams and padParams.values[0]:  # isPad

@@ -76,8 +76,12 @@ class TQueBind(_Holder):
     it is the variable's. With depth 0 it works in place: AllocTensor and DeQue take a declared tensor.
     """
 
-    def __init__(self, src: TPosition, dst: TPosition, depth: int = 1, *, name: str = "") -> None:
+    def __init__(
+        self, src: TPosition, dst: TPosition, depth: int = 1, *, mask: Any = 0, name: str = ""
+    ) -> None:
         self.core = core = current_core()
+        if mask:
+            not_modelled("a queue with a mask or a TQueConfig")
         src, dst = TPosition(src), TPosition(dst)
         self.position = ub_position(core, dst if src == TPosition.GM else src)
         producer, consumer = _pipes(src, dst)
@@ -268,10 +272,10 @@ class TQueBind(_Holder):
 class TQue(TQueBind):
     """A VECIN queue orders loads against the vector pipe, and a VECOUT queue the vector pipe against stores."""
 
-    def __init__(self, pos: TPosition, depth: int = 1, *, name: str = "") -> None:
+    def __init__(self, pos: TPosition, depth: int = 1, *, mask: Any = 0, name: str = "") -> None:
         pos = ub_position(current_core(), pos)
         src = TPosition.GM if pos == TPosition.VECIN else pos
-        super().__init__(src, TPosition.GM if pos == TPosition.VECOUT else pos, depth, name=name)
+        super().__init__(src, TPosition.GM if pos == TPosition.VECOUT else pos, depth, mask=mask, name=name)
 
 
 class TBuf(_Holder):

@@ -1,12 +1,17 @@
 """The `config` arguments of Div and its kin on Ascend 950. FTZ is "flush to zero", which INTRINSIC does too."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from typing import Any
 
-from npusim.ascendc.decode.lanewise import Lanewise
+import numpy as np
+
+from npusim.ascendc.decode.lanewise import Function, Lanewise
 from npusim.machine.context import current_core
+from npusim.machine.core import Core
+from npusim.numerics.dtypes import F16, F32
+from npusim.numerics.precision_modes import precision_function
 
 
 class DivAlgo(IntEnum):
@@ -102,15 +107,44 @@ DEFAULT_LN_CONFIG = LnConfig()
 
 
 def configured(op: Lanewise, config: Any) -> Lanewise:
-    """`op` as its config has it. npusim rounds every algorithm correctly, so they differ only on subnormals."""
+    """`op` as its config has it. npusim rounds the bare instructions correctly, so only subnormals differ."""
     algo = config[0] if isinstance(config, tuple) and len(config) == 1 else getattr(config, "algo", None)
     if not isinstance(algo, IntEnum) or type(algo).__name__ != f"{op.name}Algo":
         raise TypeError(f"{op.name}'s config is a {op.name}Config that holds a {op.name}Algo, not {config!r}")
     if algo and not (core := current_core()).soc.register_based:
         core.fail("unsupported", f"{op.name} takes no config on {core.soc.name}")
-    return _keeping_subnormals(op) if algo.name.endswith(("FTZ_FALSE", "FAST_INVERSE")) else op
+    return (
+        _keeping_subnormals(op.name, algo.name) if algo.name.endswith(("FTZ_FALSE", "FAST_INVERSE")) else op
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Sequence(Lanewise):
+    """A software sequence in place of the bare instruction."""
+
+    algorithm: str = ""
+
+    def functions(
+        self, core: Core, dst: np.dtype, sources: list[np.dtype], count_form: bool
+    ) -> tuple[Function, Function | None]:
+        bare, exact = super().functions(core, dst, sources, count_form)
+        finest = "PRECISION_0ULP_FTZ_FALSE" if dst == F32 else "PRECISION_1ULP_FTZ_FALSE"
+        if dst not in (F16, F32) or (self.name, self.algorithm, dst) == ("Sqrt", "FAST_INVERSE", F16):
+            return bare, exact
+        if self.name not in ("Reciprocal", "Rsqrt"):
+            algorithm = finest if self.algorithm == "FAST_INVERSE" else self.algorithm
+            return precision_function(self.name, dst, core.rules, algorithm), exact
+        divide, sqrt = (precision_function(name, dst, core.rules, finest) for name in ("Div", "Sqrt"))
+
+        def inverse(source: np.ndarray, out: np.ndarray) -> None:
+            divisor = source.copy()
+            if self.name == "Rsqrt":
+                sqrt(source, divisor)
+            divide(np.ones_like(source), divisor, out)
+
+        return inverse, exact
 
 
 @cache
-def _keeping_subnormals(op: Lanewise) -> Lanewise:
-    return replace(op, keeps_subnormals=True)
+def _keeping_subnormals(name: str, algorithm: str) -> Lanewise:
+    return _Sequence(name, algorithm=algorithm)

@@ -22,7 +22,16 @@ from npusim.ascendc.decode.lanewise import Binary, Unary
 from npusim.ascendc.movement.transfers import move
 from npusim.ascendc.types.structs import BinaryRepeatParams, UnaryRepeatParams
 from npusim.ascendc.types.tensors import LocalTensor, local
-from npusim.ascendc.vector.common import Arrays, Values, check_order, common_type, either, elements, spread
+from npusim.ascendc.vector.common import (
+    Arrays,
+    Values,
+    check_order,
+    common_type,
+    either,
+    elements,
+    inner_event,
+    spread,
+)
 from npusim.ascendc.vector.flexible import BinaryConfig, note_scalar_in_dst, tensor_and_scalar
 from npusim.ascendc.vector.params import CMPMODE
 from npusim.machine.context import current_core
@@ -30,7 +39,7 @@ from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
 from npusim.machine.memory.operand import Origin
 from npusim.machine.memory.unknown import Unknown
-from npusim.machine.ordering.pipes import V
+from npusim.machine.ordering.pipes import S, V
 from npusim.numerics.arithmetic import compare_function
 from npusim.numerics.dtypes import U8
 
@@ -281,8 +290,12 @@ def _into_register(
         lanes = lanes._replace(repeats=1, total=min(lanes.total, lanes.per_repeat))
         strides = BinaryRepeatParams.of(repeatParams).values
         instruction = decoded(core, _decode, "Compare", None, sources, mode.name, lanes, strides)
+        if core.soc.register_based:
+            inner_event(core, "Compare", S, V)
         undefined = np.zeros(lanes.per_repeat // 8, U8)
         instruction.flow([source.taint() for source in instruction.reads], None, [undefined])
         CmpMask.load(core, instruction, core.execute(instruction), undefined)
+        if core.soc.register_based:  # the bits go through the scalar pipe
+            inner_event(core, "Compare", V, S)
     else:
         check_addresses(core, "Compare", *sources)

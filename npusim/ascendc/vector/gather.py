@@ -75,6 +75,8 @@ def Gather(
         lanes = select_lanes(core, "Gather", size, extent, repeatTime)
         if lanes is None:
             check_addresses(core, "Gather", dst, src, srcOffset)
+        elif repeatTime is not None and core.soc.register_based and core.registers.mask.counter:
+            within(core, lanes.repeats, 1, 255, "the number of Gather's repeats", "use the count form")
         elif repeatTime is not None and not has_bits(extent) and not core.registers.mask.counter:
             # Unlike other calls, it puts a length in the mask register on a chip with registers too.
             core.registers.set_mask(length_mask(as_int(extent, "mask"), REPEAT // min(size, 4)))
