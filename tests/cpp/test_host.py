@@ -249,7 +249,7 @@ def test_an_output_whose_shape_is_not_given(tmp_path):
     op = npusim.load_operator(folder)
     with pytest.raises(InputError, match=r"does not infer the shape of 'y'.* --shape y="):
         op(X, X[:1])
-    with pytest.raises(KernelFault, match=r"no shape is inferred for 'y'.* --shape y="):
+    with pytest.raises(KernelFault, match=r"'y' is assumed to have the inputs' shape.* --shape y="):
         op(X, X)
     told = npusim.cpp_operator(
         folder, infer=lambda ctx: Spec(1, F32), inputs=[npusim.Input("x", range=(1, 2))]

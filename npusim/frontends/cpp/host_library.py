@@ -26,8 +26,7 @@ from npusim.host.spec import Spec
 from npusim.numerics.dtypes import dtype_name
 
 _HERE = Path(__file__).parent
-_HEADERS = _HERE / "include" / "host"
-SHARED_HEADERS = _HERE / "include" / "shared"
+HEADERS = guard.INCLUDE / "host"
 #: What g++, which builds host code for the device, lets pass.
 _LENIENT = ("-Wno-non-pod-varargs",)
 _MOST_AXES = 25
@@ -48,16 +47,21 @@ class Reply(NamedTuple):
     data: bytes
 
 
+def header_flags() -> list[str]:
+    """What makes the toolkit's host headers ours. They outrank a repository's, which need the real toolkit."""
+    *overlay, _, aliases = alias_flags(HEADERS / "aliases.txt", HEADERS / "npusim_host")
+    return [*build.user_flags([HEADERS, guard.INCLUDE / "shared", aliases], {}), *overlay]
+
+
 class HostLibrary:
     def __init__(self, sources: Sequence[Path], own: Sequence[Path], flags: Sequence[str], name: str) -> None:
         """`own` are the folders whose headers outrank ours; those in `flags` do not."""
-        *overlay, _, aliased = alias_flags(_HEADERS / "aliases.txt", _HEADERS / "npusim_host")
-        common = [*guard.host_flags(), *_LENIENT, f"-I{_HEADERS}", f"-I{SHARED_HEADERS}", *overlay]
+        common = [*header_flags(), *guard.host_flags(), *_LENIENT]
         header = build.precompile(
-            _HEADERS / "npusim_host" / "toolkit.h", [*common, "-fpch-instantiate-templates"]
+            HEADERS / "npusim_host" / "toolkit.h", [*common, "-fpch-instantiate-templates"]
         )
-        folders = build.user_flags([*own, aliased], {})
-        objects = [build.compile_object(source, [*common, *folders, *flags], header) for source in sources]
+        own_first = [*build.user_flags(own, {}), *common, *flags]
+        objects = [build.compile_object(source, own_first, header) for source in sources]
         self._worker = _worker(build.link([*objects, *_runtime(), guard.runtime_library()], name))
         described = json.loads(os.fsdecode(self._worker.call("npusim_describe", b"")))
         #: By operator: what its OpDef recorded, and which host functions it has.
@@ -142,5 +146,5 @@ def _runtime() -> list[Path]:
     """Our side of the headers. It is built without the checks that the user's code gets."""
     sources = sorted((_HERE / "host_runtime").glob("*.cpp"))
     unit = build.generated("host_runtime.cpp", "".join(f"#include <{source.name}>\n" for source in sources))
-    folders = (_HERE / "host_runtime", _HEADERS, SHARED_HEADERS, _HERE / "include")
+    folders = (_HERE / "host_runtime", HEADERS, guard.INCLUDE / "shared", guard.INCLUDE)
     return [build.compile_object(unit, [*build.user_flags(folders, {}), "-fno-omit-frame-pointer"])]

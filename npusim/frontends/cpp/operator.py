@@ -31,6 +31,8 @@ from npusim.numerics.dtypes import dtype_name
 
 FilePath = str | os.PathLike[str]
 Item = TypeVar("Item", Input, Output)
+#: The findings that a right operator may well have when it is given arguments that it was not written for.
+_OF_ILLEGAL_ARGUMENTS = ("out-of-bounds", "unwritten-output", "out-of-range", "integer-overflow", "exception")
 
 
 def cpp_operator(
@@ -131,10 +133,9 @@ class CppOperator(Operator):
         try:
             super().execute(call, run, log, launching)
         finally:
-            for finding in run.findings:
-                if finding.severity == "error" and (advice := self._advice(call, run, finding)):
-                    finding.message += f"\n{advice}"
-                    break
+            if errors := [finding for finding in run.findings if finding.severity == "error"]:
+                advice = self._advice(call, run, errors[0])
+                errors[0].message += f"\n{advice}" if advice else ""
 
     def _inferred(self, call: Call, given: Mapping[str, Any]) -> dict[str, Any]:
         if not self._infers_itself:
@@ -225,19 +226,28 @@ class CppOperator(Operator):
 
     def _advice(self, call: Call, run: Run, finding: Finding) -> str:
         """What the directory leaves unsaid, where that may be the cause of a finding."""
-        if finding.kind not in ("out-of-bounds", "unwritten-output") or run.tiling is None:
-            return ""
-        if "workspace" in finding.message.partition("\n")[0]:
+        headline = finding.message.partition("\n")[0]
+        if finding.kind == "out-of-bounds" and "workspace" in headline:
             size = call.soc.system_workspace >> 20
             return f"the first {size} MiB that tiling asks for are the system's: add GetLibApiWorkSpaceSize() to yours"
+        if finding.kind not in _OF_ILLEGAL_ARGUMENTS:
+            return ""
         given = {
-            item.name: item.gathered(run.outputs) for item in self.outputs if item.name in self._given_shapes
+            item.name: item.gathered(run.outputs)
+            for item in self.outputs
+            if item.name in self._given_shapes and run.outputs
         }
-        if self._infers_itself and len(given) < len(self.outputs):
+        if self._infers_itself and run.outputs and len(given) < len(self.outputs):
             ctx = TilingContext(call.specs, given, call.attrs, call.soc)
             for name in output_shapes.infer(self._host, self.outputs, self.row_names(call.soc), ctx)[1]:
-                if f"'{name}" in finding.message:
-                    return f"no shape is inferred for '{name}', so it has the inputs'; if wrong, add --shape {name}=..."
+                if f"'{name}" in headline:
+                    return f"'{name}' is assumed to have the inputs' shape; if it has not, add --shape {name}=..."
+        open_ended = [
+            *(name for name, attr in self.attrs.items() if call.attrs[name] is attr.default),
+            *(item.name for item in self.inputs if item.value and item.range is None),
+        ]
+        if open_ended and not self._knows_arguments:
+            return f"if these values of {', '.join(open_ended)} are not legal, give others with --attr or --range"
         return ""
 
 

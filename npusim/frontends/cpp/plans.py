@@ -170,7 +170,7 @@ class _Source:
         if target.kind == "e":
             return [f"caller.words[{word}] = {self._constant(number_of)}({value}) % 2**64"]
         if target.kind in "iub":
-            return [f"caller.words[{word}] = int(caller.known({value})) % 2**64"]
+            return [f"caller.words[{word}] = 0 if {value} is None else int(caller.known({value})) % 2**64"]
         method = {"L": "put_local", "G": "put_global", "p": "put_pointer", "o": "put_object"}[target.kind]
         return [f"caller.{method}({word}, {value})"]
 

@@ -23,12 +23,18 @@ static ge::graphStatus TilingFunc(gert::TilingContext* context) {
 
 namespace ops {
 
+static ge::graphStatus InferShape(gert::InferShapeContext* context) {
+  *context->GetOutputShape(0) = *context->GetInputShape(0);
+  return *context->GetInputShape(0) == *context->GetInputShape(1) ? ge::GRAPH_SUCCESS : ge::GRAPH_FAILED;
+}
+
 class AddLostTail : public OpDef {
  public:
   explicit AddLostTail(const char* name) : OpDef(name) {
     Input("x").ParamType(REQUIRED).DataType({ge::DT_FLOAT16}).Format({ge::FORMAT_ND});
     Input("y").ParamType(REQUIRED).DataType({ge::DT_FLOAT16}).Format({ge::FORMAT_ND});
     Output("z").ParamType(REQUIRED).DataType({ge::DT_FLOAT16}).Format({ge::FORMAT_ND});
+    SetInferShape(InferShape);
     AICore().SetTiling(optiling::TilingFunc).AddConfig("ascend910b");
   }
 };

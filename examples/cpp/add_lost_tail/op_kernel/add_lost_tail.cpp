@@ -1,12 +1,13 @@
-// The cores take turns at tiles. The fault: a tile's length is rounded down to whole blocks of 32 B when it is
-// stored, as DataCopy does. DataCopyPad would store them all.
+// The cores take turns at tiles. The fault: a tile's length is rounded down to whole blocks of 32 B when it
+// is stored, as DataCopy does. DataCopyPad would store them all.
 #include "kernel_operator.h"
 
 using namespace AscendC;
 
 constexpr int64_t kTile = 4096;
 
-extern "C" __global__ __aicore__ void add_lost_tail(GM_ADDR x, GM_ADDR y, GM_ADDR z, GM_ADDR workspace, GM_ADDR tiling) {
+extern "C" __global__ __aicore__ void add_lost_tail(GM_ADDR x, GM_ADDR y, GM_ADDR z, GM_ADDR workspace,
+                                                    GM_ADDR tiling) {
   GET_TILING_DATA(tilingData, tiling);
   GlobalTensor<half> xGm, yGm, zGm;
   xGm.SetGlobalBuffer(reinterpret_cast<__gm__ half*>(x));

@@ -51,7 +51,8 @@ class SumKernel {
     return inQueue.DeQue<float>();
   }
 
-  __aicore__ inline void StoreSum(const GlobalTensor<float>& target, const LocalTensor<float>& values, int32_t count) {
+  __aicore__ inline void StoreSum(const GlobalTensor<float>& target, const LocalTensor<float>& values,
+                                  int32_t count) {
     LocalTensor<float> result = outQueue.AllocTensor<float>();
     ReduceSum(result, values, workBuf.Get<float>(), count);
     outQueue.EnQue(result);
@@ -67,7 +68,8 @@ class SumKernel {
   GlobalTensor<float> xGm, totalGm, partsGm;
 };
 
-extern "C" __global__ __aicore__ void sum_all_cores(GM_ADDR x, GM_ADDR total, GM_ADDR workspace, GM_ADDR tiling) {
+extern "C" __global__ __aicore__ void sum_all_cores(GM_ADDR x, GM_ADDR total, GM_ADDR workspace,
+                                                    GM_ADDR tiling) {
   GET_TILING_DATA(tilingData, tiling);
   if (TILING_KEY_IS(0)) {
     SumKernel op;

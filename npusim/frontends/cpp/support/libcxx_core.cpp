@@ -24,7 +24,9 @@ void std::__1::__throw_runtime_error(const char* text) { throw std::runtime_erro
 
 // libc++'s error_category.cpp sets a macro that system_error.cpp cannot live with, so these are ours.
 std::error_category::~error_category() = default;
-std::error_condition std::error_category::default_error_condition(int code) const noexcept { return {code, *this}; }
+std::error_condition std::error_category::default_error_condition(int code) const noexcept {
+  return {code, *this};
+}
 bool std::error_category::equivalent(int code, const error_condition& other) const noexcept {
   return default_error_condition(code) == other;
 }

@@ -151,7 +151,9 @@ struct TilingContext : ExtendedKernelContext {
   const StorageShape* GetDynamicInputShape(size_t i, size_t k) const {
     return npusim::host::ShapeOf(npusim::host::Input(i, k));
   }
-  const StorageShape* GetOutputShape(size_t i) const { return npusim::host::ShapeOf(npusim::host::Output(i)); }
+  const StorageShape* GetOutputShape(size_t i) const {
+    return npusim::host::ShapeOf(npusim::host::Output(i));
+  }
   fe::PlatFormInfos* GetPlatformInfo() const;
   const void* GetCompileInfo() const { return npusim_info; }
   template <typename T>

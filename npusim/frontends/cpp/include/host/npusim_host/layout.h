@@ -1,7 +1,8 @@
 // Describes a tiling struct to Python, so that its fields keep their C++ names.
 //
-// A layout is JSON: a NumPy type code; ["array", length, layout]; or ["struct", name, size, fields, generated],
-// where each field is [name, offset, layout], and `generated` is true for a struct of BEGIN_TILING_DATA_DEF.
+// A layout is JSON: a NumPy type code; ["array", length, layout]; or ["struct", name, size, fields,
+// generated], where each field is [name, offset, layout], and `generated` is true for a struct of
+// BEGIN_TILING_DATA_DEF.
 #pragma once
 
 #include <cstddef>

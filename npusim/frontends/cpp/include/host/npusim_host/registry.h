@@ -199,7 +199,8 @@ using OpAICoreDef = OpDef;
 #define NPUSIM_UNIQUE(name) NPUSIM_JOIN(name, __COUNTER__)
 
 #define OP_ADD(op, ...) static const int NPUSIM_UNIQUE(npusim_defined) = (npusim::host::Define(op(#op)), 0)
-#define IMPL_OP(op) static gert::OpImplRegisterV2 NPUSIM_UNIQUE(npusim_registered) = gert::OpImplRegisterV2(#op)
+#define IMPL_OP(op) \
+  static gert::OpImplRegisterV2 NPUSIM_UNIQUE(npusim_registered) = gert::OpImplRegisterV2(#op)
 #define IMPL_OP_INFERSHAPE(op) IMPL_OP(op)
 #define IMPL_OP_OPTILING(op) IMPL_OP(op)
 #define DEVICE_IMPL_OP_OPTILING(op) IMPL_OP(op)

@@ -48,7 +48,8 @@ bool CheckAxisBounds(Rank rank, Axis axis) {
 }
 
 template <typename T>
-ge::graphStatus ReduceDimsWithKeepDims(const gert::Shape* shape, const T* axes, int32_t count, gert::Shape* result) {
+ge::graphStatus ReduceDimsWithKeepDims(const gert::Shape* shape, const T* axes, int32_t count,
+                                       gert::Shape* result) {
   return npusim::host::Reduce(*shape, npusim::host::AsShape(axes, count), true, *result);
 }
 
@@ -73,7 +74,8 @@ bool GetValueToShape(const gert::Tensor* tensor, gert::Shape& shape) {
   return true;
 }
 
-inline bool GetConstIntToShape(const gert::ExtendedKernelContext* context, int64_t input, gert::Shape& shape) {
+inline bool GetConstIntToShape(const gert::ExtendedKernelContext* context, int64_t input,
+                               gert::Shape& shape) {
   return npusim::host::ReadIntegers(context->GetInputTensor(static_cast<size_t>(input)), shape);
 }
 

@@ -1,4 +1,5 @@
-// What every host file sees, precompiled: the toolkit's own classes, and the standard headers that they bring.
+// What every host file sees, precompiled: the toolkit's own classes, and the standard headers that they
+// bring.
 #pragma once
 
 #include <algorithm>

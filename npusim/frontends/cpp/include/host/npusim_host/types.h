@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+// clang-format off
 #define NPUSIM_DATA_TYPES(X)                                                                               \
   X(FLOAT, 0) X(FLOAT16, 1) X(INT8, 2) X(INT32, 3) X(UINT8, 4) X(INT16, 6) X(UINT16, 7) X(UINT32, 8)       \
   X(INT64, 9) X(UINT64, 10) X(DOUBLE, 11) X(BOOL, 12) X(STRING, 13) X(DUAL_SUB_INT8, 14)                   \
@@ -19,6 +20,7 @@
   X(CHWN, 14) X(HWCN, 16) X(C1HWNCoC0, 25) X(NDHWC, 27) X(FRACTAL_ZZ, 28) X(FRACTAL_NZ, 29) X(NCDHW, 30)   \
   X(DHWCN, 31) X(NDC1HWC0, 32) X(FRACTAL_Z_3D, 33) X(CN, 34) X(NC, 35) X(DHWNC, 36) X(RESERVED, 40)        \
   X(ALL, 41) X(NULL, 42) X(NCL, 47) X(FRACTAL_NZ_C0_16, 50) X(FRACTAL_NZ_C0_32, 51) X(MAX, 55)
+// clang-format on
 
 #define NPUSIM_ENUMERATOR(name, value) C_DT_##name = (value),
 enum C_DataType { NPUSIM_DATA_TYPES(NPUSIM_ENUMERATOR) };
