@@ -21,6 +21,10 @@ class Reason(Enum):
     BIASED = auto()
     #: The subject is the output that has no finite element, and rightly so.
     NOT_FINITE = auto()
+    #: An access leaves a tensor in GM, as opposed to a buffer in UB.
+    IN_GM = auto()
+    #: A race in which the kernel was given, or will write back, old bytes from its data cache.
+    STALE_VALUE = auto()
 
 
 class Cause(NamedTuple):

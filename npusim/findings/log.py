@@ -128,7 +128,14 @@ class Log:
         severity = "note" if waived is not None else severity or SEVERITY[kind]
         file, line = locate(site) if site else (None, None)
         # What no single call causes has no line to be told apart by.
-        key = (kind, severity, file, line, None if site and site.call != DEFINITION else message)
+        key = (
+            kind,
+            severity,
+            file,
+            line,
+            cause and cause.reason,
+            None if site and site.call != DEFINITION else message,
+        )
         finding = self._by_line.get(key)
         if finding:
             finding.count += 1

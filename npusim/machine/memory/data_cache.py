@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from npusim.findings.causes import Cause, Reason
 from npusim.findings.reporter import Reporter
 from npusim.findings.sites import Site, show
 from npusim.machine.memory.allocations import Allocation
@@ -90,7 +91,8 @@ class DataCache:
             return None
         low, high, by = found[0]
         message = stale_message(operand.what, operand.writing, operand.describe(low, high), by)
-        core.report("race" if by.core is None else "core-race", message, other=by.site)
+        kind = "race" if by.core is None else "core-race"
+        core.report(kind, message, other=by.site, cause=Cause(Reason.STALE_VALUE))
         old = self.lines[operand.allocation][line][1][start - line : end - line]
         return np.frombuffer(old, np.uint8) if len(old) == end - start and not operand.writing else None
 

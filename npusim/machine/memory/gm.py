@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from npusim.findings.causes import Cause, Reason
 from npusim.findings.sites import Site
 from npusim.machine.memory.allocations import Allocation, Claims, Origin
 from npusim.machine.memory.operand import Operand
@@ -16,6 +17,7 @@ from npusim.numerics.dtypes import U8
 
 #: Shipped kernels live with an overrun of less than this many bytes.
 STORE_SLACK, LOAD_SLACK = 32, 512
+_IN_GM = Cause(Reason.IN_GM)
 
 
 class GmUser(Protocol):
@@ -27,7 +29,7 @@ class GmUser(Protocol):
     def gm_history(self, allocation: Allocation) -> History: ...
     def claims(self, allocation: Allocation) -> Claims: ...
     def site(self) -> Site: ...
-    def report(self, kind: str, message: str) -> None: ...
+    def report(self, kind: str, message: str, *, cause: Cause | None = None) -> None: ...
 
 
 class GmOperand(Operand):
@@ -174,18 +176,22 @@ class GmOperand(Operand):
         if self.writing and allocation.role == "input":
             self.span = ()
             advice = "store to an output, or declare one as Output(name, alias=...) to overwrite an input"
-            self.core.report("out-of-bounds", f"{access}, which is a read-only input\n{advice}")
+            self.core.report("out-of-bounds", f"{access}, which is a read-only input\n{advice}", cause=_IN_GM)
             return
         excess = end - allocation.size
         where = f"{-start} B before its start" if start < 0 else f"{excess} B past its end"
         message = f"{access}, which has {allocation.size} B: {where}"
         if allocation.role == "workspace":
             self.core.report(
-                "out-of-bounds", f"{message}\ncheck the offset, or raise the tiling's workspace_size"
+                "out-of-bounds",
+                f"{message}\ncheck the offset, or raise the tiling's workspace_size",
+                cause=_IN_GM,
             )
         elif start < 0 or excess >= (STORE_SLACK if self.writing else LOAD_SLACK):
             self.core.report(
-                "out-of-bounds", f"{message}\ncheck the offset, and the length of the last core and tile"
+                "out-of-bounds",
+                f"{message}\ncheck the offset, and the length of the last core and tile",
+                cause=_IN_GM,
             )
         else:
             advice = "it works only while the allocation is padded; DataCopyPad moves an exact length"
