@@ -29,6 +29,9 @@ from npusim.numerics.rules import Rules
 #: The frames that are sure to be ours: the core's method, and the function of `ascendc` that called it.
 _SKIPPED: Final = 2 * OWN_FRAMES
 
+#: Without a budget, a core is in an endless loop after this many instructions that reach no new byte of GM.
+STALL_WINDOW = 1_000_000
+
 
 class Core(Reporter):
     """Like a real core, it runs one block after another."""
@@ -45,7 +48,6 @@ class Core(Reporter):
         self.auto_sync = device.auto_sync
         self._others_may_poll = device.block_dim > 1 and not device.dry
         self.poison = int(self.options.poison)
-        self.budget = min(self.options.budget or ALWAYS, ALWAYS)
         #: The pipes that finish each instruction before they start the next.
         self._in_order = (S, V) if device.auto_sync or self.soc.vector_in_order else (S,)
         self.ub = LocalMemory("UB", self.soc.ub_physical, BLOCK, self.dry, self._in_order)
@@ -67,6 +69,12 @@ class Core(Reporter):
         self.free_event_ids()
         #: The number of instructions issued so far.
         self.issued = 0
+        #: The count at which `over_budget` is next called.
+        self.budget = min(self.options.budget or STALL_WINDOW, ALWAYS)
+        #: At each earlier call: how far the core had come in GM.
+        self._progress: set[frozenset[Any]] = set()
+        #: The barriers and queue calls until the next look at `issued`, and its value at the last.
+        self._syncs_left, self._issued_then = self.budget, -1
         #: True until the kernel has reached its end.
         self.cut_short = True
         self.data_cache = DataCache()
@@ -211,6 +219,7 @@ class Core(Reporter):
         self.wait(target, self.signal(source, reason), reason)
 
     def barrier(self, pipe: int | None) -> None:
+        self._count_sync()
         self.clocks.barrier(pipe, self.issued)
         for barrier in self.hooks.barrier:
             barrier(self, pipe)
@@ -258,6 +267,7 @@ class Core(Reporter):
 
     def release(self, channel: Channel, buffer: Buffer, state: str, call: str) -> None:
         """Put a queue's buffer in `state`, and raise its flag with the lowest free event id."""
+        self._count_sync()
         if channel.last_id:
             used = channel.used
             buffer.event_id = taken = ~used & (used + 1)
@@ -335,12 +345,33 @@ class Core(Reporter):
         else:
             report()
 
-    def over_budget(self) -> NoReturn:
-        self.fail(
-            "budget",
-            f"the core has issued {self.budget} instructions, its whole budget\n"
-            "look for a loop that does not advance, such as one with a tile length of 0",
+    def over_budget(self) -> None:
+        """End the core; but with no budget given, let it go on while it makes progress in GM."""
+        if self.options.budget:
+            self._endless(f"the core has issued {self.budget} instructions, its whole budget")
+        progress = frozenset(
+            (allocation, key, track.end, sum(end - start for start, end, _ in track.settle()))
+            for allocation, history in self.gm_histories.items()
+            for key, track in history.tracks.items()
         )
+        if progress in self._progress:
+            self._endless(f"the core has issued {STALL_WINDOW} instructions that reach no new byte of GM")
+        self._progress.add(progress)
+        self.budget += STALL_WINDOW
+
+    def _count_sync(self) -> None:
+        """Barriers and queue calls are no instructions, but a loop of them alone must end too."""
+        self._syncs_left -= 1
+        if self._syncs_left < 0:
+            most = min(self.options.budget or STALL_WINDOW, ALWAYS)
+            if self.issued == self._issued_then:
+                self._endless(f"the core has made {most} barrier or queue calls with no instruction between")
+            self._syncs_left, self._issued_then = most, self.issued
+
+    def _endless(self, headline: str) -> NoReturn:
+        advice = "look for a loop that does not advance, such as one with a tile length of 0"
+        longer = "" if self.options.budget else "\nif it is only long, set a larger limit with --budget"
+        self.fail("budget", f"{headline}\n{advice}{longer}")
 
     def _use_after_free(self, instruction: Instruction, buffer: Buffer) -> None:
         self.report(

@@ -39,6 +39,7 @@ class Options:
     #: The byte that undefined memory holds, or "nan" (0xFF, a NaN in every float type) or "zero".
     poison: int | str = 0xFF
     #: The instructions that one core may issue before it is taken to loop for ever.
+    #: With None, it may go on for as long as each million instructions reach some new byte of GM.
     budget: int | None = None
     #: Run only the first and the last core. The checks that need every core are then off.
     edge_cores_only: bool = False

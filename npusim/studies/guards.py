@@ -21,6 +21,8 @@ from npusim.machine.observer import Observer
 
 #: What a call into npusim counts as, in lines.
 _CALL = 5
+#: In a single run: the CPU time after which Python that issues no instruction is in an endless loop.
+STALL_SECONDS = 10.0
 _TICK = 0.05
 _OUR_LIBRARIES = ("elftools", "ml_dtypes", "yaml", "ziglang")
 ADVICE = "look for a loop that does not advance; a plain call of the operator stays in it until Ctrl-C"

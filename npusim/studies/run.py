@@ -26,10 +26,7 @@ from npusim.machine.core import Core
 from npusim.machine.device import Device
 from npusim.machine.observer import Observer
 from npusim.machine.options import Options
-from npusim.studies.guards import Heartbeat, Stalled, Watchdog, stalled
-
-#: The CPU time after which Python code of a tiling or a kernel that issues no instruction is an endless loop.
-STALL_SECONDS = 10.0
+from npusim.studies.guards import STALL_SECONDS, Heartbeat, Stalled, Watchdog, stalled
 
 
 def run_operator(
@@ -72,7 +69,7 @@ def run_operator(
     if expect_ulp is not None and (expect_ulp < 0 or not expect):
         raise InputError("a distance in ULPs is 0 or more, and needs an expected file (--expect)")
     request = InputRequest(
-        inputs, _by_input(shape), _by_input(dtype), _by_input(range), attrs, seed, edge_values, dry, structure
+        inputs, by_input(shape), by_input(dtype), by_input(range), attrs, seed, edge_values, dry, structure
     )
     _check_outputs(op, [*expect, *outputs], request, settings)
     _check_files(op, request, expect, outputs, [report, trace])
@@ -120,7 +117,7 @@ class _Progress(Observer):
         self._tell(self._ended, len(core.device.cores))
 
 
-def _by_input(given: Any) -> dict[str, Any]:
+def by_input(given: Any) -> dict[str, Any]:
     if isinstance(given, Mapping):
         return dict(given)
     if isinstance(given, list) and not any(map(np.iterable, given)):

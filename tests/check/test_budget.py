@@ -2,10 +2,13 @@
 
 import itertools
 
+import numpy as np
 import pytest
 from check.parts import elementwise, search, split, tiles
 
 import npusim
+from npusim import ascendc as ac
+from npusim.machine import core
 from npusim.studies import run as single_run
 
 
@@ -42,3 +45,36 @@ def test_a_slow_golden_function_is_no_endless_loop(monkeypatch):
 
     monkeypatch.setattr(single_run, "STALL_SECONDS", 0.02)
     assert npusim.run_operator(elementwise(golden=golden), shape=(1,)).ok
+
+
+def barriers():
+    while True:
+        ac.PipeBarrier(ac.PIPE_ALL)
+
+
+def queue_calls():
+    queue = ac.TQue(ac.TPosition.VECIN, 1)
+    ac.GetTPipePtr().InitBuffer(queue, 1, 32)
+    while True:
+        queue.FreeTensor(queue.AllocTensor(np.float32))
+
+
+@pytest.mark.parametrize("loop", [barriers, queue_calls])
+def test_a_loop_of_calls_that_are_no_instructions(loop):
+    op = looping(loop)
+    (in_run,) = op.run(np.ones(1, np.float32), options=npusim.Options(budget=100, on_fault="report")).findings
+    failure = search(op, fail_fast=True, budget=2000).failures[0]
+    for finding in (in_run, failure.finding):
+        assert finding.kind == "budget" and "no instruction between" in finding.message
+    assert failure.shape == (1,) and "--budget 2000" in failure.command
+
+
+@pytest.mark.parametrize(("step", "ends"), [(1, True), (-1, True), (0, False)])
+def test_with_no_budget_a_core_goes_on_while_it_makes_progress(monkeypatch, step, ends):
+    def kernel(x, y):
+        for count in range(1000) if step else itertools.count():
+            y.SetValue(count * step % 1000, x.GetValue(count * step % 1000))
+
+    monkeypatch.setattr(core, "STALL_WINDOW", 100)
+    run = npusim.launch(kernel, np.ones(1000, np.float32), np.ones(1000, np.float32), on_fault="report")
+    assert [finding.kind for finding in run.findings] == ([] if ends else ["budget"])

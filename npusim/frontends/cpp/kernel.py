@@ -67,7 +67,6 @@ def kernel_library(objects: Sequence[Path], name: str, flags: Sequence[str] = ()
 def run_core(function: int, site: Site, launch: LaunchState) -> None:
     """Run the native `function` as the current core's kernel."""
     core = current_core()
-    core.budget = launch.budget
     try:
         with fibers.running(launch.image, function) as fiber:
             CoreCaller(core, fiber.channel, launch).serve(fiber.resume, site, core.options.caches)

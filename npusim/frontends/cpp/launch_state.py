@@ -30,8 +30,6 @@ from npusim.machine.scheduler import Scheduler
 #: Zero, and huge numbers of both signs. The usual poison is a NaN, which comparisons pass over.
 _OTHER_POISONS = (0x00, 0x7B, 0xFB, 0xFF)
 _MOST_SUSPECTS = 8
-#: A core's budget when none is given: this many instructions, and more for each element of the tensors.
-_BUDGET, _BUDGET_PER_ELEMENT = 200_000, 256
 
 
 @dataclasses.dataclass
@@ -55,8 +53,6 @@ class LaunchState:
         self.device, self.image, self._names, self._arguments = device, image, names, arguments
         self._run_core = run_core
         self.pointers = GmPointers(device.allocations)
-        elements = sum(allocation.size // allocation.dtype.itemsize for allocation in device.allocations)
-        self.budget = device.options.budget or _BUDGET + _BUDGET_PER_ELEMENT * elements
         self.is_rerun = False
         self._parameters: dict[int, bytes] = {}
         self._reads: dict[Site, _Reads] = {}
