@@ -1,9 +1,8 @@
 """`npusim check`: search an operator's shapes, dtypes and chips for a fault."""
 
 import argparse
-import contextlib
-import os
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from rich.text import Text
@@ -20,10 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--soc", action="append", help="only this chip; may be repeated (default: every family)"
     )
-    flags.add(parser, "--dtype", "--range", "--attr", "--seed")
-    parser.add_argument(
-        "--effort", type=float, default=1.0, metavar="X", help="scale the number of cases (default: 1)"
-    )
+    flags.add(parser, "--dtype", "--range", "--attr", "--seed", "--effort")
     parser.add_argument(
         "--max-elements",
         type=flags.count,
@@ -43,17 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    # What a kernel prints would come once for each of many cases. The command of a failure shows it.
-    with (
-        open(os.devnull, "w") as nowhere,
-        contextlib.redirect_stdout(nowhere),
-        output.progress("check") as progress,
-    ):
+    with output.silenced(), output.progress("check") as progress:
         inputs = [item.name for item in load_operator(args.op).inputs]
         result = check(
             args.op,
             soc=args.soc,
-            dtype=_dtypes(args.dtype, inputs),
+            dtype=dtypes(args.dtype, inputs),
             attrs=flags.literals("--attr", args.attr),
             ranges=flags.per_input("--range", args.range, inputs, flags.value_range),
             seed=args.seed,
@@ -82,7 +73,7 @@ def main(args: argparse.Namespace) -> int:
     return PASSED if result.ok else FAILED
 
 
-def _dtypes(given: list[str], inputs: list[str]) -> Any:
+def dtypes(given: list[str], inputs: Sequence[str]) -> Any:
     """Any of several dtypes, or one for each input that is named."""
     if any("=" in text for text in given):
         return flags.per_input("--dtype", given, inputs, str)

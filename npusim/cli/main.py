@@ -25,6 +25,7 @@ COMMANDS = {
     "new": "write a working operator to edit, in Python or C++",
     "run": "run an operator and compare it with its golden function",
     "check": "search shapes, dtypes and chips for a fault",
+    "diff": "compare two operators, or one on two chips, bit for bit",
     "cases": "run an ATK, TTK or msOpST case file",
     "precision": "compare the accuracy of variants",
     "tune": "rank tilings by estimated time",

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
@@ -51,6 +52,13 @@ def show(lines: Iterable[Any]) -> None:
 def quiet_for_json(as_json: bool) -> contextlib.AbstractContextManager[Any]:
     """With --json, what a kernel prints goes to standard error."""
     return contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def silenced() -> Iterator[None]:
+    """Drop what a kernel prints: it would come once for each of many cases."""
+    with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
+        yield
 
 
 @contextlib.contextmanager

@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from npusim.cli import flags, output
 from npusim.errors import InputError
 from npusim.findings.tracebacks import user_traceback
-from npusim.host.inputs.structure import STRUCTURES
 from npusim.host.loading import load_operator
 from npusim.host.run import Run
 from npusim.studies.run import run_operator
@@ -25,11 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, action="store_true", help=help)
 
     flags.add(parser, "op", "--soc", "--shape", "--dtype", "--range", "--seed", "--attr", "--set")
-    switch("--edge-values", "mix zeros, halves, extremes, infinities and NaN into the random data")
-    parser.add_argument(
-        "--structure", choices=STRUCTURES, help="give the random data rows and columns of zeros, or the like"
-    )
-    flags.add(parser, "--input")
+    flags.add(parser, "--edge-values", "--structure", "--input")
     files("--output", "OUTPUT=FILE", "write an output to a .npy or raw .bin file")
     files("--expect", "OUTPUT=FILE", "compare an output with a device's dump, bit for bit")
     parser.add_argument(

@@ -57,6 +57,8 @@ class Subject:
     effort: Effort
     #: A case that ends in an error runs again and keeps going, for the faults behind that one.
     looks_behind: bool = True
+    #: The operator compares two kernels' bits itself, so only data counts, and no value is excused.
+    compares_bits: bool = False
     structures: tuple[str, ...] = ("zeros", "constant", "ties", "outlier")
     #: Why a chip and dtype is no target, and what limits the ranges of the others.
     untested: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """Which findings behind an error are faults of their own, and which may be only its effects."""
 
+from npusim.findings.causes import Reason
 from npusim.findings.log import SEVERITY, Finding
 
 _ANY = frozenset(SEVERITY)
@@ -25,8 +26,13 @@ _INDEPENDENT = {
 
 def leaves_visible(errors: list[Finding], kind: str | None = None) -> bool:
     """Whether a finding of this kind, or of some kind, would be a fault of its own behind these errors."""
-    kinds = _ANY.intersection(*(_INDEPENDENT.get(error.kind, ()) for error in errors))
+    kinds = _ANY.intersection(*(_INDEPENDENT.get(_acts_like(error), ()) for error in errors))
     return kind in kinds if kind else bool(kinds)
+
+
+def _acts_like(error: Finding) -> str:
+    """A stale read is a race that does change a value."""
+    return "overlap" if error.cause and error.cause.reason is Reason.STALE_VALUE else error.kind
 
 
 def behind(known: list[Finding], later: list[Finding]) -> list[Finding]:

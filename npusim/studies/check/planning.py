@@ -44,7 +44,7 @@ class Kind(Enum):
 class Planned:
     kind: Kind = Kind.RAN
     #: Why the operator does not take the case.
-    reason: str = ""
+    refusal: InputError | None = None
     fault: Finding | None = None
     #: For each kernel, its key and template as text.
     variants: tuple[str, ...] = ()
@@ -100,7 +100,7 @@ def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Planned:
     except InputError as refusal:
         if getattr(refusal, "fatal", False):  # no shape will do, as when the code does not compile
             raise
-        result.kind, result.reason = Kind.REJECTED, str(refusal)
+        result.kind, result.refusal = Kind.REJECTED, refusal.with_traceback(None)
     except KernelFault as fault:
         result.fault = fault.finding
     except Endless as loop:

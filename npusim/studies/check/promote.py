@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from npusim.findings.causes import Cause, Reason
@@ -28,7 +29,7 @@ def promoted(subject: Subject, outcomes: list[Outcome], allowance: float) -> lis
         and not item.seen.stopped_early
     ]
     passed.sort(key=lambda item: (item.work_in_full(True), item.case.order))
-    choice = _Choice(passed, allowance)
+    choice = _Choice(passed, allowance, math.inf if subject.compares_bits else SMALL)
     for outcome in [item for item in passed if item.seen.uneven and item.seen.skipped_cores][:_UNEVEN_CASES]:
         choice.take(outcome, choice.affordable_mode(outcome), allowance / 2)
     choice.overlaps()
@@ -54,23 +55,29 @@ def _features(outcome: Outcome) -> set[Any]:
     return {(variant, feature) for feature in outcome.seen.features | outcome.seen.steps} | {repr(family)}
 
 
-def _room(outcome: Outcome) -> tuple[Any, ...]:
+def _room(elements: int, outcome: Outcome) -> tuple[Any, ...]:
     """How well a case can hold a structure: it has rows and columns, and the rows are not too short."""
     shape = max(outcome.case.all_shapes, key=len, default=())
     size, columns = math.prod(shape), shape[-1] if shape else 1
-    return min(size, 2), min(size // max(1, columns), 2), min(columns, 30), -outcome.work_in_full(True)
+    return (
+        min(size, max(2, elements)),
+        min(size // max(1, columns), 2),
+        min(columns, 30),
+        -outcome.work_in_full(True),
+    )
 
 
 class _Choice:
-    def __init__(self, passed: list[Outcome], allowance: float) -> None:
-        self.passed, self.allowance = passed, allowance
+    def __init__(self, passed: list[Outcome], allowance: float, with_data: float) -> None:
+        """`with_data` are the most elements of a case that gets data as a matter of course."""
+        self.passed, self.allowance, self.with_data = passed, allowance, with_data
         self.cases: list[Case] = []
         self.spent = 0.0
         #: The mode in which each outcome's case has run or will run, by the outcome's id.
         self.modes = {id(item): item.case.mode for item in passed}
 
     def affordable_mode(self, outcome: Outcome) -> Mode:
-        if outcome.plan.elements > SMALL and not outcome.blind:
+        if outcome.plan.elements > self.with_data and not outcome.blind:
             return Mode.DRY
         return Mode.EDGES if len(self.cases) % 2 else Mode.RANDOM
 
@@ -147,7 +154,11 @@ class _Choice:
         for item in self.passed:
             if item.plan.elements <= SMALL:
                 by_kind.setdefault((item.plan.variants, repr(item.case.family.attrs)), []).append(item)
-        jobs = [(max(items, key=_room), name) for items in by_kind.values() for name in subject.structures]
+        jobs = [
+            (max(items, key=partial(_room, 4000 if name == "short" else 0)), name)  # few values are halfway
+            for items in by_kind.values()
+            for name in subject.structures
+        ]
         jobs += [(item, "outlier") for item in self.passed if item.seen.tiles > 1][:1]
         for outcome, structure in jobs:
             wide = structure == "outlier" and wide_ranges(subject, outcome.case.but(mode=Mode.LARGE_FLOATS))

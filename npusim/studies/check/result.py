@@ -61,20 +61,12 @@ class Failure:
     @property
     def case(self) -> str:
         """`float16[4, 8] on ascend910b`, with each input and attribute where they differ."""
-        texts = {name: ", ".join(map(str, each(spec))) or "none" for name, spec in self.inputs.items()}
-        alike = len(set(texts.values())) == 1
-        inputs = set(texts.values()) if alike else [f"{name}: {text}" for name, text in texts.items()]
-        attrs = [f"{name}={literal(value)}" for name, value in self.attrs.items()]
-        return f"{', '.join([*inputs, *attrs]) or self.dtype} on {self.soc}"
+        return described(self.inputs, self.attrs, self.dtype, self.soc)
 
     def to_dict(self) -> dict[str, Any]:
-        inputs = {
-            name: mapped(lambda spec: {"shape": list(spec.shape), "dtype": spec.dtype.name}, value)
-            for name, value in self.inputs.items()
-        }
         return vars(self) | {
             "shape": list(self.shape),
-            "inputs": inputs,
+            "inputs": inputs_to_dict(self.inputs),
             "finding": self.finding.to_dict(),
             "also": [finding.to_dict() for finding in self.also],
             "seen_on": [{"soc": soc, "dtype": dtype} for soc, dtype in self.seen_on],
@@ -89,7 +81,7 @@ class Failure:
         yield headline, "bold red" if self.finding.severity == "error" else "bold yellow"
         yield from ((line, "") for line in details.splitlines())
         yield f"  {'smallest shape' if self.smallest else 'smallest shape found'}: {self.case}", "bold"
-        yield f"  seen in {_count(self.count, 'case')}: {where}", ""
+        yield f"  seen in {counted(self.count, 'case')}: {where}", ""
         yield from ((f"  also {_in_brief(finding)}", "") for finding in self.also[:_MOST_LISTED])
         if len(self.also) > _MOST_LISTED:
             yield f"  and {len(self.also) - _MOST_LISTED} more like these", ""
@@ -139,10 +131,9 @@ class CheckResult:
             yield from self._covered()
         if self.ok:
             yield from self._wasted()
-        left_out = [f"{_count(count, 'case')} left out, as {why}" for why, count in self.left_out.items()]
-        if self.notes or self.remarks or self.untested or left_out:
+        if self.notes or self.remarks or self.untested or self.left_out:
             yield from _heading("Notes")
-        for text in (*self.untested, *left_out, *self.remarks):
+        for text in (*self.untested, *self.left_out_lines(), *self.remarks):
             yield f"  {text}", ""
         for note in self.notes:
             yield f"  {_in_brief(note.finding)}", ""
@@ -153,18 +144,21 @@ class CheckResult:
         yield "", ""
         yield self.summary, "bold green" if self.ok else "bold red"
 
+    def left_out_lines(self) -> list[str]:
+        return [f"{counted(count, 'case')} left out, as {why}" for why, count in self.left_out.items()]
+
     @property
     def summary(self) -> str:
-        counts = _count(self.cases, "case")
+        counts = counted(self.cases, "case")
         if self.rejected:
             counts += f"; the operator rejected {self.rejected:,} more"
         if self.left_out:
             counts += f"; {sum(self.left_out.values()):,} left out"
         if self.untested and self.cases:
             counts += f"; {len(self.untested)} of the chips and dtypes untested"
-        found = _count(len(self.failures), "fault") if self.failures else "no fault found"
+        found = counted(len(self.failures), "fault") if self.failures else "no fault found"
         if self.warnings:
-            found += f", {_count(len(self.warnings), 'warning')}"
+            found += f", {counted(len(self.warnings), 'warning')}"
         if self.interrupted:
             return f"{self.name}: interrupted; so far {found} in {counts}"
         if not self.cases:
@@ -205,12 +199,27 @@ class CheckResult:
             (sum(c.not_finite for c in rows), "had a result with no finite element, which tests no value"),
             (sum(c.spoiled for c in rows), "had an error that may hide others: search again after the fix"),
         )
-        yield from ((_wrapped(f"{_count(count, 'case')} {text}"), "dim") for count, text in partial if count)
+        yield from ((_wrapped(f"{counted(count, 'case')} {text}"), "dim") for count, text in partial if count)
 
     def _wasted(self) -> Iterator[tuple[str, str]]:
         if rows := [_waste_row(waste) for waste in self.waste if waste.ub_used]:
             yield from _heading("Wasted, on large shapes")
             yield from _table(("chip", "dtype", "unused UB", "idle cores", "busiest core / mean"), rows)
+
+
+def described(inputs: dict[str, Any], attrs: dict[str, Any], dtype: str, soc: str) -> str:
+    texts = {name: ", ".join(map(str, each(spec))) or "none" for name, spec in inputs.items()}
+    alike = len(set(texts.values())) == 1
+    tensors = set(texts.values()) if alike else [f"{name}: {text}" for name, text in texts.items()]
+    settings = [f"{name}={literal(value)}" for name, value in attrs.items()]
+    return f"{', '.join([*tensors, *settings]) or dtype} on {soc}"
+
+
+def inputs_to_dict(inputs: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: mapped(lambda spec: {"shape": list(spec.shape), "dtype": spec.dtype.name}, value)
+        for name, value in inputs.items()
+    }
 
 
 def _in_brief(finding: Finding) -> str:
@@ -255,5 +264,5 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(text, 108, initial_indent="  ", subsequent_indent="    ")
 
 
-def _count(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -128,9 +128,9 @@ class Search:
             share_budget(b.routes, effort.scouting, i, len(targets)) for i, b in enumerate(self.batches)
         ]
         self._round(workers, [route for share in shares for route in share], _crashed)
-        cases = [case for i in targets for case in promoted(subject, self._outcomes(i), effort.full_runs)]
+        cases = [case for i in targets for case in promoted(subject, self.outcomes(i), effort.full_runs)]
         self._round(workers, cases, _crashed)
-        faults = faults_in(self._outcomes())
+        faults = faults_in(self.outcomes())
         sharing = min(max(2, sum(fault.finding.severity != "note" for fault in faults)), 16)
         jobs = [self._to_shrink(fault, effort.shrinking / sharing) for fault in faults]
         for fault, smaller in self._map(workers, partial(shrink, subject), jobs, lambda fault: fault):
@@ -156,9 +156,16 @@ class Search:
                     self.stopped = True
                     return
 
-    def _outcomes(self, target: int | None = None) -> list[Outcome]:
+    def outcomes(self, target: int | None = None) -> list[Outcome]:
         outcomes = (outcome for batch in self.batches for outcome in batch.outcomes)
         return [outcome for outcome in outcomes if target in (None, outcome.case.family.target)]
+
+    def faults(self) -> list[Fault]:
+        """The errors first, and of each severity the smallest."""
+        faults = [self.shrunk.get(fault.key, fault) for fault in faults_in(self.outcomes())]
+        return sorted(
+            filter(None, faults), key=lambda fault: (fault.key[0] != "error", plainness(fault.outcome))
+        )
 
     def _to_shrink(self, fault: Fault, allowance: float) -> Fault:
         own = fault.outcome.case.family
@@ -173,12 +180,12 @@ class Search:
         result = CheckResult(self.subject.op.name, remarks=self._remarks(), interrupted=interrupted)
         result.untested = list(self.subject.untested)
         for kind in (Kind.TOO_LARGE, Kind.TOO_SLOW, Kind.NO_MEMORY, Kind.NOT_MEANT):
-            if cases := [outcome for outcome in self._outcomes() if outcome.kind is kind]:
+            if cases := [outcome for outcome in self.outcomes() if outcome.kind is kind]:
                 example = f" (as in: {cases[0].reason})" if cases[0].reason else ""
                 result.left_out[kind.value + example] = len(cases)
         for index, target in enumerate(self.subject.targets):
-            ran = [outcome for outcome in self._outcomes(index) if outcome.ran]
-            reasons = [outcome.reason for outcome in self._outcomes(index) if outcome.kind is Kind.REJECTED]
+            ran = [outcome for outcome in self.outcomes(index) if outcome.ran]
+            reasons = [outcome.reason for outcome in self.outcomes(index) if outcome.kind is Kind.REJECTED]
             result.cases += len(ran)
             result.rejected += len(reasons)
             result.coverage.append(coverage_of(target, ran))
@@ -186,8 +193,7 @@ class Search:
             if not ran and index < len(self.batches):
                 reason = f", as in: {reasons[0]}" if reasons else " or too large"
                 result.untested.append(f"{target.soc_name} {target.dtype}: every case was rejected{reason}")
-        faults = [self.shrunk.get(fault.key, fault) for fault in faults_in(self._outcomes())]
-        for fault in sorted(filter(None, faults), key=lambda f: (f.key[0] != "error", plainness(f.outcome))):
+        for fault in self.faults():
             finding = fault.finding
             unconfirmed = finding.kind == "budget" and fault.key not in self.shrunk
             unconfirmed &= fault.outcome.case.budget != self.subject.budget
@@ -201,7 +207,7 @@ class Search:
         return result
 
     def _remarks(self) -> list[str]:
-        op, outcomes = self.subject.op, self._outcomes()
+        op, outcomes = self.subject.op, self.outcomes()
         refusals = [item.reason for item in outcomes if item.golden_fault and not item.ran]
         plain = [item for item in outcomes if item.passed and item.case.mode is Mode.RANDOM and op.golden]
         uncompared = sum(not (item.compared or item.seen.stopped_early) for item in plain)

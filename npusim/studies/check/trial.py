@@ -98,7 +98,7 @@ def attempt(subject: Subject, case: Case, planned: Planned | None = None) -> Out
     """`planned` is the plan of this shape, if that is at hand."""
     if planned is None or planned.kind is Kind.TOO_SLOW or planned.fault:
         planned = plan(subject, case, ENDLESS_LINES)
-    outcome = Outcome(case, planned, kind=planned.kind, reason=planned.reason)
+    outcome = Outcome(case, planned, kind=planned.kind, reason=str(planned.refusal or ""))
     outcome.ranges = subject.ranges | case.family.ranges
     outcome.work += PER_LINE * planned.lines
     if not outcome.ran:
@@ -137,13 +137,17 @@ def _run(subject: Subject, outcome: Outcome, data: Data | None) -> None:
     outcome.findings = [finding for finding in run.findings if finding.kind != "unchecked"]
     if case.mode in (Mode.EXTREMES, Mode.LARGE_FLOATS, Mode.LARGE_INTEGERS):
         # No operator promises anything for these, unless its range says so
-        outcome.findings = [replace(finding, severity="note") for finding in outcome.findings]
+        outcome.findings = [
+            f if f.kind == "mismatch" else replace(f, severity="note") for f in outcome.findings
+        ]
     known = len(outcome.findings)
     if keeps_going := subject.looks_behind and bool(outcome.errors) and leaves_visible(outcome.errors):
         run = _guarded(subject, outcome, call, "report")
         outcome.findings += behind(outcome.findings, [f for f in run.findings if f.kind != "unchecked"])
     errors = [finding for finding in run.findings if finding.severity == "error"]
-    if data and data.golden and run.complete and leaves_visible(errors, "mismatch"):
+    if subject.compares_bits:
+        outcome.compared = bool(data) and run.complete and not run.faulted
+    elif data and data.golden and run.complete and leaves_visible(errors, "mismatch"):
         _compare(subject, outcome, data, run)
     outcome.hidden = outcome.findings[known:] if keeps_going else []
 
