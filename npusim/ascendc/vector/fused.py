@@ -20,6 +20,7 @@ from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.numerics.arithmetic import value_function
 from npusim.numerics.casts import cast_function
+from npusim.numerics.compound import compound_function
 from npusim.numerics.dtypes import F32, F64, is_float
 from npusim.numerics.rules import Rules
 
@@ -70,10 +71,7 @@ class Chain(Lanewise):
 
 class _Prelu(Chain):
     def _function(self, inner: np.dtype, dst: np.dtype, rules: Rules) -> Function:
-        multiply = value_function("Mul", inner, rules)
-        return lambda source, slope, out: multiply(
-            source, np.where(np.signbit(source), slope, inner.type(1)), out
-        )
+        return compound_function("Prelu", inner, rules)
 
 
 class _Truncate(Chain):

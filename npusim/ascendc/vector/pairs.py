@@ -15,6 +15,7 @@ from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
 from npusim.machine.memory.undefined import mark
 from npusim.machine.ordering.pipes import V
+from npusim.numerics.compound import long_product
 
 
 def _interleave(first: np.ndarray, second: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
@@ -24,11 +25,6 @@ def _interleave(first: np.ndarray, second: np.ndarray, low: np.ndarray, high: np
 def _deinterleave(*operands: np.ndarray) -> None:
     *sources, even, odd = operands
     even[...], odd[...] = np.concatenate(sources).reshape(-1, 2).T
-
-
-def _long_product(first: np.ndarray, second: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
-    product = first.astype(f"{first.dtype.kind}8") * second
-    low[...], high[...] = product.astype(low.dtype), (product >> 32).astype(high.dtype)
 
 
 def _to_both(taints: Arrays, values: Values, results: Arrays) -> None:
@@ -59,7 +55,7 @@ def _decode(core: Core, name: str, lanes: Lanes, *tensors: LocalTensor) -> Instr
             else:
                 check_apart(core, name, out, source)
     if name == "Mull":
-        return Instruction(name, V, reads, writes, _long_product, cost, flow=_to_both)
+        return Instruction(name, V, reads, writes, long_product, cost, flow=_to_both)
     return Instruction(
         name, V, reads, writes, _interleave if name == "Interleave" else _deinterleave, cost, moves=True
     )
