@@ -35,6 +35,7 @@ BASIC_GAPS = (
     ),
     ("`CheckLocalMemoryIA`", "Every access is checked against its own buffer anyway."),
     ("`SetStoreAtomicConfig`, `GetStoreAtomicConfig`", "Atomic write-back of the scalar data cache."),
+    ("`ClearSpr` outside a vector function", "`Reg.ClearSpr` is modelled."),
     ("`BilinearInterpolation`, `GetReduceRepeatMaxMinSpr`", "Not written."),
     (
         "`InitBufHandle`, `InitStartBufHandle`, and the rest of `EXTERN_IMPL_BUFPOOL`",
