@@ -17,6 +17,8 @@ class Spelling(NamedTuple):
     fields: str | None = None
     types: bool = False
     copy: str | None = None
+    out_at: int | None = None
+    constructors: tuple[str, ...] = ()
 
 
 def cpp(
@@ -27,6 +29,8 @@ def cpp(
     fields: str | None = None,
     types: bool = False,
     copy: str | None = None,
+    out_at: int | None = None,
+    constructors: tuple[str, ...] = (),
 ) -> Callable[[T], T]:
     """Declare the C++ side of a function, method or class. The object itself comes back, so calls cost no more.
 
@@ -39,10 +43,15 @@ def cpp(
     fields: a struct's C++ members, as "uint32_t m = 0; T value = 0", in the order of its constructor.
     types: the members of this enum are types in C++.
     copy: the function `copy(dst, src)` that C++ calls to copy an object of this class.
+    out_at: the arguments that receive the result start here, and are not the last.
+        With them, `returns="bool"` gives true: a failure is an error.
+    constructors: a struct has one constructor for each of these fields, which takes that field and the later ones.
     """
 
+    spelling = Spelling(template, returns, out, updates, fields, types, copy, out_at, constructors)
+
     def declare(target: T) -> T:
-        target.__cpp__ = Spelling(template, returns, out, updates, fields, types, copy)  # type: ignore[attr-defined]
+        target.__cpp__ = spelling  # type: ignore[attr-defined]
         return target
 
     return declare

@@ -225,6 +225,7 @@ if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
     )
     from npusim.ascendc.library.softmax import LogSoftMax, SimpleSoftMax, SoftMax, SoftmaxFlashV2
     from npusim.ascendc.library.softmax_tiling import (
+        SOFTMAX_DEFAULT_CFG,
         GetLogSoftMaxMaxTmpSize,
         GetLogSoftMaxMinTmpSize,
         GetSoftMaxFlashV2MaxTmpSize,

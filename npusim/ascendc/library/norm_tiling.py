@@ -8,6 +8,7 @@ import numpy as np
 from npusim.ascendc.library.overloads import Record
 from npusim.ascendc.library.patterns import ReducePattern
 from npusim.ascendc.library.sizes import Shape, Sizes, for_chip, library_of, shape_of, type_size
+from npusim.ascendc.spelling import cpp
 from npusim.ascendc.types.integers import int32_t
 from npusim.chips.soc import Soc
 from npusim.errors import InputError
@@ -187,6 +188,7 @@ def _check_basic(rows: int, h: int, basic: bool) -> None:
         )
 
 
+@cpp(returns="bool", out=2, out_at=2)
 def GetRmsNormMaxMinTmpSize(srcShape: Shape, typeSize: int, isBasicBlock: bool = False) -> Sizes:
     """The (most useful, least) bytes of scratch for RmsNorm on the shape (b, s, h)."""
     (b, s, h), size = shape_of(srcShape, "b, s, h"), type_size(typeSize, (2, 4))
@@ -195,6 +197,7 @@ def GetRmsNormMaxMinTmpSize(srcShape: Shape, typeSize: int, isBasicBlock: bool =
     return 4 * (b * s * row + padded(b * s, size)), 4 * (row + 8)
 
 
+@cpp(returns="bool", out_at=4)
 def GetRmsNormTilingInfo(
     srcShape: Shape,
     originSrcShape: Shape,
@@ -286,6 +289,7 @@ def _passes(rows: int, row: int, floats: int, reserved: int, arrays: int) -> dic
     }
 
 
+@cpp(out=1)
 def GetLayerNormNDTilingInfo(
     srcShape: Shape,
     stackBufferSize: int,

@@ -35,10 +35,7 @@ class AscendDeQuantPolicy(Enum):
     PER_TOKEN, PER_GROUP, PER_CHANNEL_PER_GROUP, PER_TOKEN_PER_GROUP = range(4)
 
 
-@cpp(
-    fields="uint32_t calcCount; uint32_t offsetCount; uint32_t scaleCount; uint32_t workLocalSize; bool hasOffset; "
-    "int32_t kDim = 1; RoundMode roundMode = RoundMode::CAST_RINT"
-)
+@cpp(constructors=("calcCount", "hasOffset"))
 @dataclass(unsafe_hash=True, init=False)
 class AscendQuantConfig(Record):
     """Counts that are known at compile time. With a policy, `(hasOffset[, kDim[, roundMode]])` will do."""

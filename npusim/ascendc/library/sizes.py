@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from npusim.ascendc.decode.arguments import as_int
 from npusim.ascendc.library.configs import algorithm_of
+from npusim.ascendc.spelling import cpp
 from npusim.chips.soc import Soc, load_soc
 from npusim.errors import InputError
 from npusim.machine.context import current_soc
@@ -99,10 +100,10 @@ GetErfcMaxMinTmpSize = _query("Erfc")
 GetFracMaxMinTmpSize = _query("Frac")
 GetFmodMaxMinTmpSize = _query("Fmod")
 GetXorMaxMinTmpSize = _query("Xor")
-GetExpMaxMinTmpSize = _query("Exp")
+GetExpMaxMinTmpSize = cpp(returns="bool", out=2)(_query("Exp"))
 GetAxpyMaxMinTmpSize = _query("Axpy")
 GetGeluMaxMinTmpSize = _query("Gelu")
-GetSwiGLUMaxMinTmpSize = _query("SwiGLU")
+GetSwiGLUMaxMinTmpSize = cpp(out_at=2)(_query("SwiGLU"))
 GetGeGLUMaxMinTmpSize = _query("GeGLU")
 GetReGluMaxMinTmpSize = _query("ReGlu")
 

@@ -8,6 +8,7 @@ from typing import Any
 from npusim.ascendc.library.overloads import Record
 from npusim.ascendc.library.sizes import Shape, for_chip, lengths, type_size
 from npusim.ascendc.missing import not_modelled
+from npusim.ascendc.spelling import cpp
 from npusim.chips.soc import Soc
 from npusim.errors import InputError
 from npusim.numerics.library.rows import LANES
@@ -28,6 +29,9 @@ class SoftmaxConfig(Record):
     oriSrcM: int = 0
     oriSrcK: int = 0
     mode: SoftmaxMode = SoftmaxMode.SOFTMAX_NORMAL
+
+
+SOFTMAX_DEFAULT_CFG = SoftmaxConfig()
 
 
 @dataclass(unsafe_hash=True)
@@ -198,6 +202,7 @@ def GetSoftMaxFlashV2MinTmpSize(
     return 4 * for_chip(soc, rows * flash_row_floats(k, size, block, basic), register)
 
 
+@cpp(out_at=4)
 def SoftMaxFlashV2TilingFunc(
     srcShape: Any,
     dataTypeSize1: int,
@@ -206,6 +211,7 @@ def SoftMaxFlashV2TilingFunc(
     isUpdate: bool = False,
     isBasicBlock: bool = False,
     *flags: bool,
+    isFlashOutputBrc: bool = False,
 ) -> SoftMaxTiling:
     """The tiling of SoftmaxFlashV2 for this many bytes of scratch. The last flag is isFlashOutputBrc.
 
@@ -218,5 +224,5 @@ def SoftMaxFlashV2TilingFunc(
     basic = isBasicBlock and k % LANES == 0 and m % BASIC_ROWS == 0
     per_row = flash_row_floats(k, size, block, basic) - LANES * (in_kernel and basic and k == 1024)
     split = min(int(localWorkSpaceSize) // 4 // per_row, m)
-    unit = BLOCK_BYTES // size if any(flags[in_kernel:]) else BASIC_ROWS
+    unit = BLOCK_BYTES // size if isFlashOutputBrc or any(flags[in_kernel:]) else BASIC_ROWS
     return tiling_for(m, k, block, in_eights(basic_split(split, m, k) if basic else split, m, unit))

@@ -11,6 +11,7 @@ from npusim.ascendc.library.builder import Builder, Plan, issue
 from npusim.ascendc.library.overloads import Record, needed, with_scratch
 from npusim.ascendc.library.sizes import Sizes, type_size
 from npusim.ascendc.missing import not_modelled
+from npusim.ascendc.spelling import cpp
 from npusim.ascendc.types.integers import int32_t, uint16_t
 from npusim.ascendc.types.tensors import LocalTensor
 from npusim.chips.soc import Soc, load_soc
@@ -244,6 +245,7 @@ def _checked(inner: int, outter: int, mode: TopKMode) -> tuple[int, int, bool]:
     return inner, rows, small
 
 
+@cpp(returns="bool", out=2)
 def GetTopKMaxMinTmpSize(
     ascendcPlatform: Soc | str,
     inner: int,
@@ -263,6 +265,7 @@ def GetTopKMaxMinTmpSize(
     return (_scratch_bytes(registers, inner, rows, bool(isInitIndex), small, 0 if isLargest else 4),) * 2
 
 
+@cpp(returns="bool")
 def TopKTilingFunc(
     ascendcPlatform: Soc | str,
     inner: int,

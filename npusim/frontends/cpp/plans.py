@@ -12,6 +12,7 @@ from typing import Any
 
 from npusim.ascendc.types.tensors import GlobalTensor, LocalTensor
 from npusim.frontends.cpp import wire
+from npusim.frontends.cpp.definition import DTYPE_NAMES
 from npusim.frontends.cpp.signatures import reading
 from npusim.frontends.cpp.signatures.records import number_of
 from npusim.frontends.cpp.wire import Message, Value
@@ -68,12 +69,14 @@ class _Source:
         path, arguments = self.message.name, list(self.message.arguments)
         signature, updates = reading.signature(path), reading.spelling(path).updates
         own = [arguments.pop(0)] if reading.is_method(path) else []
-        outputs = [arguments.pop() for _ in range(min(reading.outputs(path), len(arguments)))][::-1]
-        filled = arguments and arguments[-1].kind == "(" and arguments[-1].name not in ("", "*")
-        if filled and reading.resolve(arguments[-1].name) is signature.returns is not reading.resolve(path):
-            outputs = [arguments.pop()]
+        outputs = _take_outputs(path, arguments)
         positional, keywords = bind(signature, self.message.template, arguments)
         texts = [self._read(value) for value in (*own, *positional)]
+        for place, (value, parameter) in enumerate(
+            zip(positional, signature.positional, strict=False), len(own)
+        ):
+            if value.kind == "i" and reading.is_type(parameter):  # a ge::DataType
+                texts[place] = f"{self._constant(DTYPE_NAMES)}.get({texts[place]})"
         lines, updated = [], _updated(signature, updates, positional)
         if updated is not None:
             is_array = positional[updated].kind == "(" and not positional[updated].name
@@ -91,7 +94,8 @@ class _Source:
         lines += self._write(None if updated is None else positional[updated], "changed")
         for place, output in enumerate(outputs):
             lines += self._write(output, f"result[{place}]" if len(outputs) > 1 else "result")
-        return lines + self._write(self.message.result, "result")
+        succeeded = outputs and reading.spelling(path).returns == "bool"
+        return lines + self._write(self.message.result, "True" if succeeded else "result")
 
     def _constant(self, value: Any) -> str:
         name = f"c{len(self.constants)}"
@@ -184,6 +188,18 @@ class _Members(dict[int, Any]):
         raise ValueError(f"{number} is not a {self._name}")
 
 
+def _take_outputs(path: str, arguments: list[Value]) -> list[Value]:
+    """Remove the arguments that receive the result. A struct of the result's type is one without saying so."""
+    count, at = min(reading.outputs(path), len(arguments)), reading.spelling(path).out_at
+    start = max(len(arguments) - (count or 1), 0) if at is None else at
+    if not count and start < len(arguments) and (last := arguments[start]).kind == "(":
+        returns = reading.signature(path).returns
+        count = last.name not in ("", "*") and reading.resolve(last.name) is returns is not reading.resolve(
+            path
+        )
+    return [arguments.pop(start) for _ in range(count)]
+
+
 def bind(
     signature: reading.Signature, template: list[Value], arguments: list[Value]
 ) -> tuple[list[Value], dict[str, Value]]:
@@ -198,7 +214,9 @@ def bind(
             wanted = any(map(reading.is_type, following)) or (signature.takes_types and not following)
             leading += [value] * (wanted and bool(value.name))
             continue
-        free = (item for item in signature.keywords if item.name not in keywords and item.name != "mask")
+        after = max((i for i, item in enumerate(signature.keywords) if item.name in keywords), default=0)
+        in_turn = signature.keywords[after:] + signature.keywords[:after]
+        free = (item for item in in_turn if item.name not in keywords and item.name != "mask")
         name = next((item.name for item in free if _fits(value, item.annotation)), None)
         leads = any(_fits(value, item.annotation) and item.default is item.empty for item in following)
         if name and not leads:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from npusim.frontends.cpp.signatures import functions, reading, records
 from npusim.frontends.cpp.signatures.catalog import Catalog, Entry, methods
 
-_FOR_THE_HOST = re.compile(r"Tmp|Tiling")
+_FOR_THE_HOST = re.compile(r"Tmp|Till?ing|IsBasicBlock")
 
 
 def kernel_header() -> str:
@@ -28,6 +28,7 @@ def kernel_header() -> str:
         records.alias_text(catalog, entry) for entry in catalog.of_kind("alias") if not _is_plain(entry)
     )
     parts += _functions(catalog, catalog.of_kind("function"))
+    parts += ["using namespace AscendC::tiling;"]
     return "\n".join([*parts, "NPUSIM_UNCHECKED_END", ""])
 
 
@@ -36,6 +37,7 @@ def host_header() -> str:
     plain = [entry for entry in catalog.of_kind("record") if not reading.spelling(entry.path).template]
     helpers = [entry for entry in catalog.of_kind("function") if _FOR_THE_HOST.search(entry.name)]
     parts = [*_plain_types(catalog, plain), "NPUSIM_UNCHECKED_BEGIN", *_functions(catalog, helpers)]
+    parts += ["namespace optiling { using namespace ::AscendC::tiling; }"]
     return "\n".join([*parts, "NPUSIM_UNCHECKED_END", ""])
 
 

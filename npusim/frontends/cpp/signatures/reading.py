@@ -134,9 +134,18 @@ def field_names(path: str) -> list[str]:
     """The members of a struct, in the order of its constructor."""
     if fields := spelling(path).fields:
         return [split_declaration(text).name for text in fields.split(";") if text.strip()]
-    if signature(path).variadic:
-        return [field.name for field in dataclasses.fields(resolve(path))]
-    return [parameter.name for parameter in signature(path).positional]
+    return [parameter.name for parameter in members(path)]
+
+
+def members(path: str) -> tuple[Parameter, ...]:
+    """A struct's constructor's parameters; or its fields, if the constructor has overloads."""
+    target = resolve(path)
+    if not signature(path).variadic:
+        return signature(path).positional
+    return tuple(
+        Parameter(field.name, _POSITIONAL[1], default=field.default, annotation=evaluated(field.type, target))
+        for field in dataclasses.fields(target)
+    )
 
 
 class Declaration(NamedTuple):

@@ -128,11 +128,25 @@ def record_text(catalog: Catalog, entry: Entry) -> str:
         member = f"{field.type} {field.name}{field.extent} = {field.default};"
         aliases = "".join(f" {field.type} {name};" for name in _aliases(entry.value, field.name))
         lines.append(f"union {{ {member}{aliases} }};" if aliases else member)
+    starts = [place for place, field in enumerate(fields) if field.name in declared.constructors]
     if fields and not entry.name.endswith(_AGGREGATES):
-        lines.append(_constructor(entry.name, fields))
+        starts = [0]
+    lines += [_constructor(entry.name, fields[start:]) for start in starts]
+    if is_tiling := entry.name.endswith("Tiling"):
+        lines += [*map(_accessors, fields), "size_t GetDataSize() const { return sizeof(*this); }"]
     names = "".join(f", {field.name}" for field in fields)
     lines.append(f'void ToPython(npusim::Writer&) const {{ npusim::Writer::Struct("{entry.path}"{names}); }}')
-    return scoped(entry, "\n".join([*lines, "};"]))
+    return scoped(
+        entry, "\n".join([*lines, "};", f"namespace tiling {{ using AscendC::{entry.name}; }}" * is_tiling])
+    )
+
+
+def _accessors(field: Declaration) -> str:
+    """What host code has on a field of a tiling."""
+    kind, name = field.type, field.name
+    return (
+        f"{kind} get_{name}() const {{ return {name}; }} void set_{name}({kind} value) {{ {name} = value; }}"
+    )
 
 
 def _constructor(name: str, fields: list[Declaration]) -> str:
@@ -168,7 +182,7 @@ def _fields(catalog: Catalog, entry: Entry) -> list[Declaration]:
         if callable(field.default_factory)
     }
     fields = []
-    for parameter in reading.signature(entry.path).positional:
+    for parameter in reading.members(entry.path):
         default = factories[parameter.name]() if parameter.name in factories else parameter.default
         annotation, extent = next(iter(reading.alternatives(parameter.annotation))), ""
         if reading.is_sequence(annotation) and isinstance(default, list | tuple):
