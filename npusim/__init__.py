@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from npusim.formats.tensors import load_tensor, save_tensor
     from npusim.frontends.cpp.kernel import load_kernel
     from npusim.frontends.cpp.operator import cpp_operator
+    from npusim.frontends.cpp.programs.program import run_program
     from npusim.host.catalog import catalog, list_operators
     from npusim.host.chain.chain import Chain, ChainContext
     from npusim.host.launch import launch

@@ -9,7 +9,7 @@ from npusim.acl.arguments import Arguments
 from npusim.acl.memory import DeviceRange, is_null
 from npusim.acl.state import STATE
 from npusim.acl.status import Refusal, byte_count, rejecting, returns_status, warn
-from npusim.acl.task import Task
+from npusim.acl.task import Task, Work
 from npusim.acl.tensors import Handle, aclTensor, check_alive
 from npusim.errors import InputError
 from npusim.host.interface import OperatorBase
@@ -108,7 +108,7 @@ def _warn_of_shared_memory(task: Task) -> None:
                 warn(f"the output '{output}' of {task.name} overlaps part of the input '{name}': {danger}")
 
 
-def _warn_of_other_streams(task: Task, others: list[Task]) -> None:
+def _warn_of_other_streams(task: Task, others: list[Work]) -> None:
     for other in others:
         for region, writing in task.accesses():
             if clash := other.clash(region, writing):

@@ -88,6 +88,9 @@ class DeviceMemory:
             self._in_use -= block.size
             block.free()
 
+    def live_blocks(self) -> list[DeviceBlock]:
+        return [block for block in self._blocks if not block.freed]
+
     def free_all(self) -> None:
         for block in self._blocks:
             self.free(block)

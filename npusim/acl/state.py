@@ -6,14 +6,14 @@ from typing import Any
 from npusim.acl.constants import ACL_ERROR_RT_CONTEXT_NULL, ACL_ERROR_RT_PARAM_INVALID
 from npusim.acl.memory import DeviceMemory
 from npusim.acl.status import Refusal
-from npusim.acl.task import Task
+from npusim.acl.task import Work
 from npusim.host.run import Run
 from npusim.machine.options import Options
 
 
 @dataclass(eq=False, repr=False)
 class aclrtStream:
-    queued: list[Task] = field(default_factory=list)
+    queued: list[Work] = field(default_factory=list)
     #: The Run of each call that the last synchronisation carried out: tiling, findings and time.
     runs: list[Run] = field(default_factory=list)
 
@@ -58,7 +58,7 @@ class State:
             raise Refusal(status, "the stream has been destroyed")
         return handle
 
-    def queued(self) -> list[Task]:
+    def queued(self) -> list[Work]:
         return [task for stream in self.streams for task in stream.queued]
 
 

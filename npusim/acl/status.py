@@ -37,8 +37,16 @@ def aclGetRecentErrMsg() -> str:
     return getattr(_RECENT, "message", "")
 
 
-def remember(message: str) -> None:
-    _RECENT.message = message
+def recent_cause() -> BaseException | None:
+    """The finding or other error behind that message, if there was one."""
+    cause = getattr(_RECENT, "cause", None)
+    while isinstance(cause, Refusal):
+        cause = cause.__context__
+    return cause
+
+
+def remember(message: str, cause: BaseException | None = None) -> None:
+    _RECENT.message, _RECENT.cause = message, cause
 
 
 def returns_status(*nulls: Any, name: str = "") -> Callable[[Callable[P, Any]], Callable[P, Any]]:
@@ -54,7 +62,7 @@ def returns_status(*nulls: Any, name: str = "") -> Callable[[Callable[P, Any]], 
                 with _LOCK:
                     result = function(*args, **keywords)
             except Refusal as refusal:
-                remember(f"{call.__name__} failed with {refusal.status}: {refusal}")
+                remember(f"{call.__name__} failed with {refusal.status}: {refusal}", refusal)
                 return (*nulls, refusal.status) if nulls else refusal.status
             if not nulls:
                 return ACL_SUCCESS

@@ -1,5 +1,6 @@
 """One call on a stream, from phase 2 to the synchronisation."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +25,27 @@ _STATUSES = {
 }
 
 
+class Work(ABC):
+    """What a stream queues."""
+
+    name: str
+
+    @abstractmethod
+    def accesses(self) -> list[tuple[DeviceRange, bool]]:
+        """Each region that it uses, and whether it writes there."""
+
+    @abstractmethod
+    def carry_out(self, runs: list[Run]) -> None: ...
+
+    def clash(self, region: DeviceRange, writing: bool) -> DeviceRange | None:
+        """Its own region, if any, that must not be accessed like this before it has run."""
+        return next(
+            (own for own, written in self.accesses() if (written or writing) and own.overlaps(region)), None
+        )
+
+
 @dataclass(eq=False)
-class Task:
+class Task(Work):
     name: str
     operator: OperatorBase
     arguments: Arguments
@@ -34,15 +54,8 @@ class Task:
     workspace: DeviceRange | None
 
     def accesses(self) -> list[tuple[DeviceRange, bool]]:
-        """Each region that it uses, and whether it writes there."""
         tensors = [(region, name in self.arguments.outputs) for name, region in self.regions.items()]
         return tensors + ([(self.workspace, True)] if self.workspace else [])
-
-    def clash(self, region: DeviceRange, writing: bool) -> DeviceRange | None:
-        """Its own region, if any, that must not be accessed like this before it has run."""
-        return next(
-            (own for own, written in self.accesses() if (written or writing) and own.overlaps(region)), None
-        )
 
     def carry_out(self, runs: list[Run]) -> None:
         """Run it, and add its Run to `runs`. After a fault the outputs are left as they were."""

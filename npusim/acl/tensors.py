@@ -35,6 +35,16 @@ _DTYPES = {
 }
 
 
+def dtype_of(code: int) -> np.dtype:
+    if code not in _DTYPES:
+        raise InputError(f"no operator here takes the dtype with aclDataType {code}")
+    return as_dtype(_DTYPES[code])
+
+
+def data_type_of(dtype: np.dtype) -> int:
+    return next(code for code, name in _DTYPES.items() if name == dtype.name)
+
+
 class Handle:
     destroyed = False
 
@@ -62,9 +72,7 @@ class aclTensor(Handle):
 
     @property
     def dtype(self) -> np.dtype:
-        if self.dataType not in _DTYPES:
-            raise InputError(f"no operator here takes the dtype with aclDataType {self.dataType}")
-        return as_dtype(_DTYPES[self.dataType])
+        return dtype_of(self.dataType)
 
     @property
     def spec(self) -> Spec:

@@ -29,6 +29,7 @@ COMMANDS = {
     "cases": "run an ATK, TTK or msOpST case file",
     "precision": "compare the accuracy of variants",
     "tune": "rank tilings by estimated time",
+    "exec": "build and run a whole C++ program, with its launches and aclnn calls",
     "pyasc": "run a program written for pyasc",
 }
 _WITH_OPERATOR = ("run", "check", "cases", "precision", "tune")
@@ -92,7 +93,9 @@ def _run(arguments: list[str]) -> int:
                 if name in _WITH_OPERATOR:
                     subject.add_arguments(command)
                 command.set_defaults(main=module.main)
-        args = parser.parse_args(arguments if arguments[:1] == ["pyasc"] else flags.joined(arguments))
+        args = parser.parse_args(
+            arguments if arguments[:1] in (["exec"], ["pyasc"]) else flags.joined(arguments)
+        )
         if args.command is None:
             parser.print_help()
             return BAD_INPUT

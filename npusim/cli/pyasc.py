@@ -2,20 +2,13 @@
 
 import argparse
 import sys
-from collections import Counter
-from dataclasses import replace
-from typing import Any
 
-from npusim.cli import flags, output
+from npusim.cli import flags, launches, output
 from npusim.errors import InputError
-from npusim.findings.log import Finding, KernelFault
+from npusim.findings.log import KernelFault
 from npusim.findings.tracebacks import user_traceback
 from npusim.formats.atomic import check_targets
 from npusim.pyasc import Session, install, run_script
-from npusim.report.files import save_report, save_trace
-from npusim.report.words import counted
-
-_MOST_KERNELS = 12
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,24 +28,12 @@ def _add_flags(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     script, arguments = _split(args)
-    files = {
-        kind: path for kind, path in (("report", args.report), ("trace", args.trace)) if path is not None
-    }
+    files = launches.files_of(args)
     check_targets(files.values(), reading=[script])
     options = flags.settings(args, soc=None, timing=bool(files), record="steps" if args.report else "none")
     with install(soc=args.soc, options=options, warn=False) as session, output.quiet_for_json(args.json):
         script_status, failure = _run(session, script, arguments)
-    findings = _folded(session.findings)
-    status = script_status or output.exit_status(findings, args.strict)
-    written = _save(session, files, script)
-    if args.json:
-        launches = [run.to_dict() for run in session.runs]
-        complete = all(run.complete for run in session.runs)
-        summary = {"ok": not status, "complete": complete, "failure": failure, "written": written}
-        output.print_json(summary | {"findings": findings, "launches": launches})
-    else:
-        _show(session, findings, written, status, failure)
-    return status
+    return launches.conclude(args, script, session.runs, session.findings, script_status, failure)
 
 
 def _split(args: argparse.Namespace) -> tuple[str, list[str]]:
@@ -95,45 +76,3 @@ def _run(session: Session, script: str, arguments: list[str]) -> tuple[int, str 
         print(user_traceback(error), end="", file=sys.stderr)
         return 1, f"the script raised {type(error).__name__}"
     return 0, None
-
-
-def _folded(findings: list[Finding]) -> list[Finding]:
-    """As within a launch, repeats from one line are one finding."""
-    folded: dict[Any, Finding] = {}
-    for finding in findings:
-        key = (finding.kind, finding.severity, finding.file, finding.line or finding.message)
-        first = folded.get(key)
-        folded[key] = replace(first, count=first.count + finding.count) if first else finding
-    return list(folded.values())
-
-
-def _save(session: Session, files: dict[str, str], title: str) -> dict[str, str]:
-    if not files:
-        return {}
-    if not session.runs:
-        print(f"npusim: no kernel was launched, so there is no {' or '.join(files)}", file=sys.stderr)
-        return {}
-    if "report" in files:
-        save_report(session.runs, files["report"], title=title)
-    if "trace" in files:
-        save_trace(session.runs, files["trace"])
-    return files
-
-
-def _show(
-    session: Session, findings: list[Finding], written: dict[str, str], status: int, failure: str | None
-) -> None:
-    for finding in findings:
-        print(f"\n{finding}")
-    launches = Counter((run.name, run.tiling and run.tiling.block_dim, run.soc.name) for run in session.runs)
-    lines = [
-        f"{name}[{cores}] on {soc}" + (f", {times} times" if times > 1 else "")
-        for (name, cores, soc), times in list(launches.items())[:_MOST_KERNELS]
-    ]
-    if len(launches) > _MOST_KERNELS:
-        lines.append(f"and {len(launches) - _MOST_KERNELS} more")
-    lines += [f"{kind} -> {path}" for kind, path in written.items()]
-    counts = Counter(finding.severity for finding in findings)
-    found = ", ".join(counted(n, severity) for severity, n in counts.items()) or "no findings"
-    reasons = [failure, found if session.runs or findings else "no kernel was launched"]
-    print("", *lines, f"{'FAILED' if status else 'PASSED'}  {'; '.join(filter(None, reasons))}", sep="\n")

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from npusim.cli import flags
 from npusim.errors import InputError
@@ -11,12 +12,22 @@ from npusim.errors import InputError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what the operator's files do not say")
     group.add_argument("--golden", metavar="FUNCTION", help="as numpy.tanh, torch.sin or file.py:name")
+    add_compiler_flags(group)
+
+
+def add_compiler_flags(group: Any) -> None:
     group.add_argument(
         "-I", dest="include", action="append", default=[], metavar="DIR", help="of C++ headers"
     )
     group.add_argument(
         "-D", dest="define", action="append", default=[], metavar="NAME[=VALUE]", help="a C++ macro"
     )
+
+
+def macros(args: argparse.Namespace) -> dict[str, str | None]:
+    return {
+        name: value if sign else None for name, sign, value in (text.partition("=") for text in args.define)
+    }
 
 
 def settle(args: argparse.Namespace) -> None:
@@ -30,10 +41,7 @@ def settle(args: argparse.Namespace) -> None:
     from npusim.host.additions import with_additions
     from npusim.host.loading import load_operator
 
-    macros = (text.partition("=") for text in args.define)
-    op = load_operator(
-        args.op, include=args.include, define={k: v if sign else None for k, sign, v in macros}
-    )
+    op = load_operator(args.op, include=args.include, define=macros(args))
     shapes = {name: flags.shapes(text) for name, text in _take(args, "shape", op.output_names).items()}
     dtypes = _take(args, "dtype", op.output_names)
     args.op = with_additions(op, args.golden, shapes, dtypes) if args.golden or shapes or dtypes else op

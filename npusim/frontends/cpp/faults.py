@@ -44,6 +44,7 @@ class Faults:
 
     #: The ticks, of about a million basic blocks each, that may pass without progress.
     patience = 64
+    wrap_severity: str | None = None
 
     def __init__(self, reporter: Reporter, channel: Channel, lines: Lines) -> None:
         self.reporter, self.channel, self.lines = reporter, channel, lines
@@ -82,7 +83,9 @@ class Faults:
     def _overflow(self, headline: str, signed_reading: int | None) -> None:
         if signed_reading is None:
             self.reporter.report(
-                "integer-overflow", f"{headline}\nuse a wider type, or a cast if this is meant"
+                "integer-overflow",
+                f"{headline}\nuse a wider type, or a cast if this is meant",
+                severity=self.wrap_severity,
             )
         else:
             advice = (

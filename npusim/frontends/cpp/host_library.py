@@ -62,7 +62,7 @@ class HostLibrary:
         )
         own_first = [*build.user_flags(own, {}), *common, *flags]
         objects = [build.compile_object(source, own_first, header) for source in sources]
-        self._worker = _worker(build.link([*objects, *_runtime(), guard.runtime_library()], name))
+        self._worker = _worker(build.link([*objects, *runtime_objects(), guard.runtime_library()], name))
         described = json.loads(os.fsdecode(self._worker.call("npusim_describe", b"")))
         #: By operator: what its OpDef recorded, and which host functions it has.
         self.definitions = {record["name"]: record for record in described["definitions"]}
@@ -80,10 +80,8 @@ class HostLibrary:
         attrs: Sequence[bytes],
     ) -> Reply:
         """`function` is infer_shape, infer_dtype or tile."""
-        chip = (soc.arch, soc.vector_cores, soc.cube_cores, soc.system_workspace)
         request = [
-            _block(op.encode() + b"\0"),
-            _words(*chip, soc.ub_size, soc.ub_capacity, soc.l2_size),
+            *_opening(op, soc),
             *_tensors(inputs),
             *_tensors(outputs),
             _words(len(attrs)),
@@ -94,6 +92,16 @@ class HostLibrary:
 
     def site(self, token: int) -> Site | None:
         return self._worker.site(token) if token else None
+
+
+def _opening(op: str, soc: Soc) -> tuple[bytes, bytes]:
+    chip = (soc.arch, soc.vector_cores, soc.cube_cores, soc.system_workspace)
+    return _block(op.encode() + b"\0"), _words(*chip, soc.ub_size, soc.ub_capacity, soc.l2_size)
+
+
+def chip_words(soc: Soc) -> bytes:
+    """The request of npusim_set_chip, which tells a whole program's PlatformAscendC of the chip."""
+    return b"".join(_opening("", soc)) + _words(0, 0, 0)
 
 
 def packed_attrs(op: str, types: Mapping[str, str], values: Mapping[str, Any]) -> list[bytes]:
@@ -142,7 +150,7 @@ def _worker(library: Path) -> Worker:
     return Worker(library)
 
 
-def _runtime() -> list[Path]:
+def runtime_objects() -> list[Path]:
     """Our side of the headers. It is built without the checks that the user's code gets."""
     sources = sorted((_HERE / "host_runtime").glob("*.cpp"))
     unit = build.generated("host_runtime.cpp", "".join(f"#include <{source.name}>\n" for source in sources))

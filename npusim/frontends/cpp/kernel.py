@@ -28,11 +28,14 @@ _HEADERS = guard.INCLUDE / "kernel"
 _KERNEL_FLAGS = (
     *("-Xclang", "-fsanitize=thread", "-mllvm", "-tsan-instrument-read-before-write"),
     *("-mllvm", "-tsan-instrument-func-entry-exit=0", "-mllvm", "-tsan-instrument-atomics=0"),
-    *("-ftrivial-auto-var-init=pattern", "-fno-use-init-array", "-fno-c++-static-destructors"),
+    *(
+        "-ftrivial-auto-var-init=pattern",
+        "-fno-use-init-array",
+    ),
     *("-ffunction-sections", "-fvisibility=hidden"),
 )
 _OLD_TILING = "#ifdef NPUSIM_TILING_STRUCT\nusing NpusimTilingData = NPUSIM_TILING_STRUCT;\n#endif\n"
-_WRAPPED = ("abort", "exit", "_exit", "_Exit", "quick_exit", "__assert_fail")
+_WRAPPED = ("abort", "exit", "_exit", "_Exit", "quick_exit", "__assert_fail", "__cxa_atexit")
 #: The vendor's older macro for each architecture, and its own name for the vector core.
 _CHIP_MACROS = {
     2201: ("__CCE_AICORE__=220", "__DAV_C220_VEC__"),
@@ -64,7 +67,7 @@ def kernel_library(objects: Sequence[Path], name: str, flags: Sequence[str] = ()
     return build.link([*objects, guard.runtime_library()], name, [*wraps, *flags])
 
 
-def run_core(function: int, site: Site, launch: LaunchState) -> None:
+def run_core(function: int, site: Site | None, launch: LaunchState) -> None:
     """Run the native `function` as the current core's kernel."""
     core = current_core()
     try:

@@ -49,10 +49,11 @@ class LaunchState:
         names: Sequence[str],
         arguments: Sequence[Any],
         run_core: Callable[[LaunchState], None],
+        pointers: Callable[[Sequence[Allocation]], GmPointers] = GmPointers,
     ) -> None:
         self.device, self.image, self._names, self._arguments = device, image, names, arguments
-        self._run_core = run_core
-        self.pointers = GmPointers(device.allocations)
+        self._run_core, self._make_pointers = run_core, pointers
+        self.pointers = pointers(device.allocations)
         self.is_rerun = False
         self._parameters: dict[int, bytes] = {}
         self._reads: dict[Site, _Reads] = {}
@@ -128,13 +129,8 @@ class LaunchState:
             first.soc, options, Log(raising=False), list(twins.values()), first.block_dim,
             auto_sync=first.auto_sync, tiling_key=first.tiling_key,
         )  # fmt: skip
-        state = LaunchState(
-            device,
-            self.image,
-            self._names,
-            [_moved(given, twins) for given in self._arguments],
-            self._run_core,
-        )
+        arguments = [_moved(given, twins) for given in self._arguments]
+        state = LaunchState(device, self.image, self._names, arguments, self._run_core, self._make_pointers)
         state.is_rerun = True
         for site in replayed:
             values = {core: deque(read) for core, read in self._reads[site].values.items()}

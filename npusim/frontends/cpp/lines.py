@@ -89,7 +89,7 @@ class Lines:
         self.known: dict[int, Site | None] = {}
 
     @functools.cached_property
-    def _base(self) -> int:
+    def base(self) -> int:
         return self._find_base()
 
     def refresh(self) -> None:
@@ -105,7 +105,7 @@ class Lines:
             if is_users and file not in self._quotable:
                 self._quotable.add(file)
                 make_quotable(file)
-            self.known[address] = Site.at(file, line, call=address - self._base) if is_users else None
+            self.known[address] = Site.at(file, line, call=address - self.base) if is_users else None
         return self.known[address]
 
     def sites(self, addresses: Iterable[int]) -> list[Site]:
@@ -116,5 +116,5 @@ class Lines:
         return bool(line) and file.startswith(self._compilers)
 
     def _place(self, address: int) -> tuple[str, int]:
-        row = bisect_right(self._addresses, address - self._base - 1) - 1
+        row = bisect_right(self._addresses, address - self.base - 1) - 1
         return ("", 0) if row < 0 else (self._files[self._rows[row][2]], self._rows[row][1])

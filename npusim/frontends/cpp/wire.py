@@ -30,7 +30,7 @@ SIZE = 65536
 #: The index of the first slot, in words.
 FIRST = SLOTS // 8
 
-GM_START, UB_START, UB_END = 2 << 44, 4 << 44, 5 << 44
+GM_START, UB_START, UB_END = 15 << 40, 4 << 44, 5 << 44
 
 _SLOTS_OF = {"i": 1, "u": 1, "b": 1, "f": 1, "e": 1, "p": 1, "o": 1, "R": 1, "P": 2, "G": 2, "L": 3}
 

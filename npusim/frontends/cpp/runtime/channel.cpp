@@ -1,4 +1,5 @@
 // Writes a call to the channel, and reads its results back.
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -17,6 +18,8 @@ constexpr size_t kMostArguments = 64;
 constexpr size_t kMaskWords = 2;
 constexpr size_t kMostDimensions = 9;
 constexpr uint64_t kFirstRealAddress = 1 << 20;
+
+pthread_mutex_t host_calls = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void Append(const char* text) {
   Context& context = *current;
@@ -57,6 +60,20 @@ void Begin(const char* name, std::initializer_list<Arg> template_arguments) {
 }
 
 }  // namespace
+
+bool IsKernel() { return current != nullptr && current->is_kernel; }
+
+Exclusive::Exclusive() : held_(!IsKernel()) {
+  if (held_) {
+    pthread_mutex_lock(&host_calls);
+  }
+}
+
+Exclusive::~Exclusive() {
+  if (held_) {
+    pthread_mutex_unlock(&host_calls);
+  }
+}
 
 void Arg::Braces(const void* /*unused*/) {}
 
@@ -157,6 +174,7 @@ void Compose(const char* name, std::initializer_list<Arg> arguments) {
 
 void Call(const char* name, const void* caller, std::initializer_list<Arg> template_arguments,
           std::initializer_list<Arg> arguments, Arg::Transfer result_transfer, void* result) {
+  const Exclusive exclusive;
   FlushStore();
   Context& context = *current;
   context.until_tick -= kWorkOfACall;

@@ -1,5 +1,8 @@
 // The hooks that clang's sanitizers call: wraps, narrowings, bad indices, and the count of basic blocks.
 // They only pass the facts on. faults.py judges them.
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "runtime.h"
 
 namespace npusim {
@@ -90,13 +93,27 @@ void __sanitizer_cov_trace_pc() {
   }
 }
 
-// A kernel is linked so that it calls these in place of the C library's.
+// A kernel is linked so that it calls these in place of the C library's. So is a whole program, whose host
+// code does reach the real ones.
+#define NPUSIM_EXIT_HOOK(name)                        \
+  void __wrap_##name(int status) {                    \
+    if (!current->is_kernel) {                        \
+      name(status);                                   \
+    }                                                 \
+    Call("!exit", NPUSIM_CALLER, {}, {#name "()"});   \
+  }
+
+NPUSIM_EXIT_HOOK(exit)
+NPUSIM_EXIT_HOOK(_exit)
+NPUSIM_EXIT_HOOK(_Exit)
+NPUSIM_EXIT_HOOK(quick_exit)
 void __wrap_abort() { Call("!exit", NPUSIM_CALLER, {}, {"abort()"}); }
-void __wrap_exit(int /*status*/) { Call("!exit", NPUSIM_CALLER, {}, {"exit()"}); }
-void __wrap__exit(int /*status*/) { Call("!exit", NPUSIM_CALLER, {}, {"_exit()"}); }
-void __wrap__Exit(int /*status*/) { Call("!exit", NPUSIM_CALLER, {}, {"_Exit()"}); }
-void __wrap_quick_exit(int /*status*/) { Call("!exit", NPUSIM_CALLER, {}, {"quick_exit()"}); }
 void __wrap___assert_fail(const char* condition) { Call("!assert", NPUSIM_CALLER, {}, {condition}); }
+
+int __cxa_atexit(void (*destructor)(void*), void* object, void* library);
+int __wrap___cxa_atexit(void (*destructor)(void*), void* object, void* library) {
+  return IsKernel() ? 0 : __cxa_atexit(destructor, object, library);
+}
 
 }  // extern "C"
 }  // namespace npusim

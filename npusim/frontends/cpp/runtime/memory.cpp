@@ -67,7 +67,7 @@ void Deposit(const void* caller, uint64_t address, void* from, size_t size) {
 }
 
 void CheckStore(const void* caller, uint64_t address, size_t size) {
-  if (!current->stack.Holds(address, size) && !current->globals.Holds(address, size)) {
+  if (IsKernel() && !current->stack.Holds(address, size) && !current->globals.Holds(address, size)) {
     Call("!stray", caller, {}, {address, size});
   }
 }

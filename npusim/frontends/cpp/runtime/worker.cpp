@@ -16,6 +16,7 @@ namespace npusim {
 namespace {
 
 constexpr size_t kHandlerStack = 1 << 18;
+constexpr size_t kPageBytes = 4096;
 constexpr uint64_t kAbandon = ~0ULL;
 
 int peer = -1;
@@ -146,11 +147,17 @@ void Reply(const void* data, size_t size) { memcpy(outgoing.Extend(size), data, 
 uint64_t Here() { return Ask<uint64_t>("!here", NPUSIM_CALLER, {}, {}); }
 
 void SendBytes(const void* data, size_t size) {
+  const Exclusive exclusive;
+  for (size_t place = 0; place < size; place += kPageBytes) {  // a bad pointer crashes here, not in write()
+    static_cast<void>(static_cast<const volatile char*>(data)[place]);
+  }
   Call("!bytes", nullptr, {}, {size});
   Write(data, size);
 }
 
 void ReceiveBytes(void* data, size_t size) {
+  const Exclusive exclusive;
+  memset(data, 0, size);
   Call("!want", nullptr, {}, {size});
   Read(data, size);
 }

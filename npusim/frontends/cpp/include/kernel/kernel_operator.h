@@ -2,8 +2,11 @@
 // precompiled from npusim_kernel.h.
 #pragma once
 
-#include "npusim_codes.h"
 #include "npusim_kernel.h"
+
+#ifndef NPUSIM_PROGRAM  // its host code has these names as ge::DT_FLOAT
+#include "npusim_codes.h"
+#endif
 
 #if __NPU_ARCH__ >= 3000
 using complex32 = AscendC::Complex<half>;

@@ -9,7 +9,10 @@
 #define __host_aicore__
 #define __vector__
 #define __aiv__
-#define __mix__(cube, vector)
+#define __cube__ __attribute__((unavailable("npusim does not model cube kernels: the gap is ours")))
+#define __mix__(cube, vector) NPUSIM_WITH_CUBES_##cube
+#define NPUSIM_WITH_CUBES_0
+#define NPUSIM_WITH_CUBES_1 __cube__
 #define __schedmode__(mode)
 #define __kfc_workspace__
 #define __gm__

@@ -54,13 +54,31 @@ inline AscendC::TPipe *GetTPipePtr() {
   return AscendC::TPipe::latest;
 }
 
+namespace npusim {
+
+template <class T>
+auto Promoted(T value) {
+  if constexpr (kIsElement<T> && !std::is_integral_v<T> && !std::is_class_v<T>) {
+    return static_cast<double>(value);
+  } else {
+    return value;
+  }
+}
+
+}  // namespace npusim
+
 template <class... Values>
-void npusim_printf(const char *format, const Values &...values) {
+int npusim_printf(const char* format, Values... values) {
+  if (!npusim::IsKernel()) {
+    return printf(format, npusim::Promoted(values)...);
+  }
   npusim::Call("printf", NPUSIM_CALLER, {}, {format, values...});
+  return 0;
 }
 
 namespace AscendC {
 using ::GetTPipePtr;
+using ::printf;
 using ::npusim_printf;
 } // namespace AscendC
 
@@ -138,7 +156,7 @@ NPUSIM_UNCHECKED_END
 
 #define __VEC_SCOPE__ if (const npusim::Scope npusim_scope("VEC_SCOPE"); true)
 
-#define printf npusim_printf
+#define printf(...) npusim_printf(__VA_ARGS__)
 #define PRINTF npusim_printf
 
 #define ascendc_assert(condition, ...)                                         \

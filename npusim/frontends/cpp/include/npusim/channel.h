@@ -59,7 +59,7 @@ void Writer::Value(const T& value) {
   if constexpr (kHasToPython<T>) {
     Writer writer;
     value.ToPython(writer);
-  } else if constexpr (std::is_same_v<std::decay_t<const T>, const char*>) {
+  } else if constexpr (std::is_same_v<std::decay_t<const T>, const char*> || std::is_same_v<T, char*>) {
     Text(value);
   } else if constexpr (std::is_array_v<T>) {
     Ints(&value[0], std::extent_v<T>);
@@ -226,6 +226,20 @@ uint64_t Here();
 void SendBytes(const void* data, size_t size);
 void ReceiveBytes(void* data, size_t size);
 void AllowExit();
+// Whether the running code is a kernel, and not host code.
+bool IsKernel();
+
+// Keeps the other threads of host code from making calls.
+class Exclusive {
+ public:
+  Exclusive();
+  Exclusive(const Exclusive&) = delete;
+  Exclusive& operator=(const Exclusive&) = delete;
+  ~Exclusive();
+
+ private:
+  bool held_;
+};
 
 }  // namespace npusim
 NPUSIM_UNCHECKED_END

@@ -17,7 +17,7 @@ namespace npusim {
 
 // A pointer in one of these ranges is never real memory: it stands for a place in a tensor of GM, or in a
 // buffer of UB. The low 32 bits of a pointer into UB are its address there.
-constexpr uint64_t kGmStart = 2ULL << 44;
+constexpr uint64_t kGmStart = 15ULL << 40;
 constexpr uint64_t kUbStart = 4ULL << 44;
 constexpr uint64_t kUbEnd = 5ULL << 44;
 

@@ -1,0 +1,1 @@
+"""Whole C++ programs: a host `main`, the ACL runtime, `<<<>>>` launches and aclnn pairs."""

@@ -1,0 +1,121 @@
+"""Builds a program's sources into one library, which holds its host code and its kernels."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from npusim.acl import constants
+from npusim.chips.soc import Soc
+from npusim.errors import InputError
+from npusim.frontends.cpp import build, guard, host_library, kernel
+from npusim.frontends.cpp.aliases import alias_flags
+from npusim.frontends.cpp.sources import included_files, only_code, rewriting_launches
+
+_HEADERS = guard.INCLUDE / "program"
+_HOST_HEADERS = guard.INCLUDE / "host"
+_ACLNN_HEADER = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]((?:[\w./]*/)?aclnn_\w+\.h)[">]', re.MULTILINE)
+_ACLNN_CALL = re.compile(r"\b(aclnn\w+)GetWorkspaceSize\b")
+_KERNEL_CODE = re.compile(r"\b__(global|aicore)__\b|<<<")
+#: The C enum of each family of constants. The rest are plain integers.
+_ENUMS = {
+    "aclFormat": r"ACL_(FORMAT_|FRACTAL_)",
+    "aclrtMemMallocPolicy": r"ACL_MEM_MALLOC_",
+    "aclrtMemcpyKind": r"ACL_MEMCPY_",
+    "aclDataType": r"ACL_(?!SUCCESS|ERROR_)",
+}
+
+
+class Sources:
+    """A program's files, with the headers of its own that they include."""
+
+    def __init__(self, files: Sequence[str], folders: Sequence[str]) -> None:
+        self.files, self.folders = [os.path.abspath(file) for file in files], tuple(folders)
+        try:
+            self._texts = {file: dict(included_files(file, self.folders)) for file in self.files}
+        except OSError as error:
+            raise InputError(f"cannot read {os.path.relpath(error.filename)}: {error.strerror}") from None
+        self.texts = {path: text for texts in self._texts.values() for path, text in texts.items()}
+        self._code = {path: only_code(text) for path, text in self.texts.items()}
+
+    def has_kernels(self, file: str) -> bool:
+        return file.endswith(".asc") or any(
+            _KERNEL_CODE.search(self._code[path]) for path in self._texts[file]
+        )
+
+    def aclnn_names(self) -> list[str]:
+        return sorted({name for code in self._code.values() for name in _ACLNN_CALL.findall(code)})
+
+    def aclnn_headers(self) -> list[str]:
+        found = {name for text in self.texts.values() for name in _ACLNN_HEADER.findall(text)}
+        return sorted(found - {"aclnn/aclnn_base.h"})
+
+
+def build_program(sources: Sources, soc: Soc, user_flags: Sequence[str]) -> Path:
+    flags = [
+        f"-I{_HEADERS}",
+        f'-DNPUSIM_ACL_CONSTANTS="{_constants()}"',
+        "-DNPUSIM_PROGRAM",
+        "-Wno-non-pod-varargs",
+        *_aclnn_flags(sources),
+        *user_flags,
+        f"-I{_HOST_HEADERS}",
+        *alias_flags(_HEADERS / "aliases.txt", _HEADERS),
+        *alias_flags(_HOST_HEADERS / "aliases.txt", _HOST_HEADERS / "npusim_host"),
+    ]
+    objects = [_object(sources, file, soc, flags) for file in sources.files]
+    start = build.compile_object(Path(__file__).with_name("start.cpp"), [f"-I{guard.INCLUDE}"])
+    try:
+        return kernel.kernel_library(
+            [*objects, start, *host_library.runtime_objects()], os.path.basename(sources.files[0])
+        )
+    except InputError as error:
+        if str(error).endswith("symbol: main"):
+            raise InputError(
+                "the program has no main function; a kernel by itself runs with npusim.load_kernel"
+            ) from None
+        raise
+
+
+def _object(sources: Sources, file: str, soc: Soc, flags: list[str]) -> Path:
+    if not sources.has_kernels(file):
+        host = [*guard.host_flags(), f"-I{host_library.SHARED_HEADERS}", "-fno-use-init-array"]
+        return build.compile_object(Path(file), [*host, *flags])
+    source = build.generated(os.path.basename(file), f'#include "npusim_program.h"\n#include "{file}"\n')
+    no_host_calls = (
+        f'-DNPUSIM_HOST_CALLS="{build.generated("empty.h", "")}"'  # the kernel's header has them all
+    )
+    return kernel.kernel_object(
+        source, soc, [*flags, no_host_calls, *rewriting_launches(file, sources.folders)]
+    )
+
+
+def _constants() -> Path:
+    values = {name: value for name, value in vars(constants).items() if name.startswith("ACL")}
+    lines = ["#pragma once"]
+    for enum, pattern in _ENUMS.items():
+        members = [name for name in values if re.match(pattern, name)]
+        lines.append(
+            f"enum {enum} : int {{ {', '.join(f'{name} = {values.pop(name)}' for name in members)} }};"
+        )
+    lines += (f"constexpr int {name} = {value};" for name, value in values.items())
+    return build.generated("acl_constants.h", "\n".join([*lines, ""]))
+
+
+def _aclnn_flags(sources: Sources) -> Iterable[str]:
+    """Each aclnn header that the program includes declares every pair that it calls."""
+    pairs = "".join(f"NPUSIM_ACLNN_PAIR({name})\n" for name in sources.aclnn_names())
+    header = build.generated(
+        "aclnn_pairs.h", f'#ifndef NPUSIM_PAIRS\n#define NPUSIM_PAIRS\n#include "acl/acl.h"\n{pairs}#endif\n'
+    )
+    root = "/npusim-headers/aclnn/a/b/c"  # deep enough for a name that starts with ../
+    own = [path for path in sources.texts if re.fullmatch(r"aclnn_\w+\.h", os.path.basename(path))]
+    names = [*(os.path.normpath(f"{root}/{name}") for name in sources.aclnn_headers()), *own]
+    if not names:
+        return []
+    roots = [{"type": "file", "name": name, "external-contents": str(header)} for name in names]
+    overlay = build.generated("aclnn.yaml", json.dumps({"version": 0, "roots": roots}, ensure_ascii=False))
+    return ["-ivfsoverlay", str(overlay), f"-I{root}"]

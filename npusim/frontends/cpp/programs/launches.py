@@ -1,0 +1,130 @@
+"""A `<<<>>>` launch as work on an ACL stream, on the memory of aclrtMalloc."""
+
+from __future__ import annotations
+
+import dataclasses
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from npusim.acl.memory import DeviceBlock, DeviceRange
+from npusim.acl.state import STATE
+from npusim.acl.task import Work
+from npusim.findings.sites import Site
+from npusim.frontends.cpp.fibers import Image
+from npusim.frontends.cpp.kernel import run_core
+from npusim.frontends.cpp.launch_state import LaunchState
+from npusim.frontends.cpp.pointers import GmPointers
+from npusim.frontends.cpp.wire import GM_START, UB_START
+from npusim.host.run import Run
+from npusim.host.simulate import logging_to, simulate
+from npusim.host.spec import Spec
+from npusim.host.tiling import Tiling
+from npusim.machine.context import current_core
+from npusim.machine.memory.allocations import NEVER_WRITTEN, Allocation
+from npusim.machine.options import Options
+from npusim.numerics.dtypes import U8
+
+
+class DevicePointers(GmPointers):
+    """Tensors at the addresses that aclrtMalloc gave. A pointer belongs to the nearest."""
+
+    def __init__(self, starts: Sequence[int], allocations: Sequence[Allocation]) -> None:
+        super().__init__(allocations)
+        self._starts = starts
+        ends = (start + allocation.size for start, allocation in zip(starts, allocations, strict=True))
+        self._borders = [(end + start) // 2 for end, start in zip(ends, starts[1:], strict=False)]
+
+    def start_of(self, allocation: Allocation) -> int:
+        return self._starts[self.allocations.index(allocation)]
+
+    def find(self, address: int) -> tuple[Allocation, int] | None:
+        if not (self._starts and GM_START <= address < UB_START):
+            return None
+        place = bisect_right(self._borders, address)
+        return self.allocations[place], self._starts[place]
+
+
+class Unwritten:
+    """The bytes of each allocation that neither a copy nor a kernel has written."""
+
+    def __init__(self) -> None:
+        self._ranges: dict[DeviceBlock, list[tuple[int, int]]] = {}
+
+    def of(self, block: DeviceBlock) -> list[tuple[int, int]]:
+        return self._ranges.get(block, [(0, block.size)])
+
+    def within(self, region: DeviceRange) -> list[tuple[int, int]]:
+        cut = ((max(start, region.start), min(end, region.end)) for start, end in self.of(region.block))
+        return [(start, end) for start, end in cut if start < end]
+
+    def write(self, region: DeviceRange) -> None:
+        parts = [
+            part
+            for start, end in self.of(region.block)
+            for part in ((start, min(end, region.start)), (max(start, region.end), end))
+        ]
+        self._ranges[region.block] = [(start, end) for start, end in parts if start < end]
+
+    def keep(self, block: DeviceBlock, allocation: Allocation) -> None:
+        self._ranges[block] = [(start, end) for start, end, _ in allocation.undefined.within((0, block.size))]
+
+
+@dataclasses.dataclass(eq=False)
+class KernelLaunch(Work):
+    name: str
+    site: Site | None
+    cores: int
+    image: Image
+    #: The address of the native function that calls the kernel, and the bytes of its arguments.
+    function: int
+    closure: bytes
+    #: The allocations that the arguments point into, each with its parameter's name and element type.
+    pointed: dict[DeviceBlock, tuple[str, np.dtype]]
+    unwritten: Unwritten
+    options: Options
+    #: Is told of the Run before it starts.
+    on_start: Callable[[Run], None]
+
+    def accesses(self) -> list[tuple[DeviceRange, bool]]:
+        return [
+            (DeviceRange(f"'{name}'", block, 0, block.size), True)
+            for block, (name, _) in self.pointed.items()
+        ]
+
+    def carry_out(self, runs: list[Run]) -> None:
+        for region, _ in self.accesses():
+            region.check()
+        blocks = STATE.memory.live_blocks()  # a pointer may also come inside a struct, or through memory
+        allocations = [self._allocation(block) for block in blocks]
+        run = Run(self.name, self.options.soc, self.options)
+        named = [item for block, item in zip(blocks, allocations, strict=True) if block in self.pointed]
+        run.inputs = {item.name: Spec(item.shape, item.dtype) for item in named}
+        run.outputs = {item.name: item.read(0, item.size).view(item.dtype) for item in named}
+        run.tiling = Tiling(self.cores, site=self.site)
+        self.on_start(run)
+        pointers = partial(DevicePointers, [block.address for block in blocks])
+        with logging_to(run) as log:
+            simulate(run, log, partial(self._run_core, pointers), self.site, allocations, auto_sync=True)
+        for block, allocation in zip(blocks, allocations, strict=True):
+            self.unwritten.keep(block, allocation)
+
+    def _allocation(self, block: DeviceBlock) -> Allocation:
+        name, dtype = self.pointed.get(block, (f"the memory at {block.address:#x}", U8))
+        dtype = U8 if block.size % dtype.itemsize else dtype
+        role = "workspace" if "workspace" in name.lower() else "argument"
+        allocation = Allocation(
+            name, role, dtype, (block.size // dtype.itemsize,), block.bytes()[: block.size]
+        )
+        for start, end in self.unwritten.of(block):
+            allocation.undefined.assign(start, end, NEVER_WRITTEN)
+        return allocation
+
+    def _run_core(self, pointers: Callable[[Sequence[Allocation]], GmPointers]) -> None:
+        device, run = current_core().device, partial(run_core, self.function, self.site)
+        if self not in device.shared:
+            device.shared[self] = LaunchState(device, self.image, (), [self.closure], run, pointers)
+            device.shared[self].watch_undefined_scalars()
+        run(device.shared[self])
