@@ -80,10 +80,11 @@ class Face(HostCaller):
     def on_phase_1(self, name: str, arguments: tuple[Any, ...]) -> tuple[int, ...]:
         pair = self._pairs[name]
         if pair.left_out:
-            message = f"the hand-written {name} also calls {', '.join(pair.left_out)}, which npusim leaves out: the gap is ours"
-            self.reporter.report(
-                "not-modelled", f"{message}\nthe kernel runs on the tensors as they are", severity="note"
+            message = (
+                f"the hand-written {name} also calls {', '.join(pair.left_out)}, which npusim leaves out: "
+                "the gap is ours\nthe kernel runs on the tensors as they are"
             )
+            self.reporter.report("not-modelled", message, severity="note")
         size, executor, status = self._checked(pair.phase_1, *arguments)
         if status == acl.ACLNN_ERR_PARAM_INVALID and pair.left_out:
             raise InputError(
