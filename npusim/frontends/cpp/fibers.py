@@ -27,9 +27,12 @@ def _runtime() -> ctypes.PyDLL:
 
 
 class Image:
-    """A loaded kernel library. Its static constructors run at the start of each core, not when it is loaded."""
+    """A loaded kernel library. Its static constructors run at the start of each core, not when it is loaded.
 
-    def __init__(self, path: Path) -> None:
+    Those of a whole program belong to its host code, and do not run here.
+    """
+
+    def __init__(self, path: Path, is_program: bool) -> None:
         facts, runtime = facts_of(path), _runtime()
         self._library = ctypes.PyDLL(os.fspath(path))
         self.base = _POINTER.from_address(self._library._handle).value or 0  # the link map starts with it
@@ -38,7 +41,7 @@ class Image:
         start = min((address for address, _ in writable), default=0)
         end = max((address + size for address, size in writable), default=0)
         constructors, size = facts["sections"].get(".ctors", (0, 0))
-        sections = (self.base + start, end - start, self.base + constructors, size // 8)
+        sections = (self.base + start, end - start, self.base + constructors, 0 if is_program else size // 8)
         self.handle = _POINTER(runtime.npusim_new_image(*map(_POINTER, sections)))
 
     def function(self, name: str) -> int:
@@ -48,10 +51,10 @@ class Image:
 _IMAGES: dict[Path, Image] = {}
 
 
-def load(path: Path) -> Image:
+def load(path: Path, is_program: bool = False) -> Image:
     with _LOADING:
         if path not in _IMAGES:
-            _IMAGES[path] = Image(path)
+            _IMAGES[path] = Image(path, is_program)
         _IMAGES[path].lines.refresh()
         return _IMAGES[path]
 

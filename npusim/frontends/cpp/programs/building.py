@@ -19,6 +19,7 @@ _HEADERS = guard.INCLUDE / "program"
 _HOST_HEADERS = guard.INCLUDE / "host"
 _ACLNN_HEADER = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]((?:[\w./]*/)?aclnn_\w+\.h)[">]', re.MULTILINE)
 _ACLNN_CALL = re.compile(r"\b(aclnn\w+)GetWorkspaceSize\b")
+_UNDEFINED_MACRO = re.compile(r"(.*undeclared identifier '([A-Z][A-Z\d_]+)')(.*)")
 _KERNEL_CODE = re.compile(r"\b__(global|aicore)__\b|<<<")
 #: The C enum of each family of constants. The rest are plain integers.
 _ENUMS = {
@@ -66,7 +67,12 @@ def build_program(sources: Sources, soc: Soc, user_flags: Sequence[str]) -> Path
         *alias_flags(_HEADERS / "aliases.txt", _HEADERS),
         *alias_flags(_HOST_HEADERS / "aliases.txt", _HOST_HEADERS / "npusim_host"),
     ]
-    objects = [_object(sources, file, soc, flags) for file in sources.files]
+    try:
+        objects = [_object(sources, file, soc, flags) for file in sources.files]
+    except InputError as error:
+        if macro := _UNDEFINED_MACRO.match(str(error)):
+            error.args = (f"{macro[1]}; if the build file defines it, add -D {macro[2]}=...{macro[3]}",)
+        raise
     start = build.compile_object(Path(__file__).with_name("start.cpp"), [f"-I{guard.INCLUDE}"])
     try:
         return kernel.kernel_library(

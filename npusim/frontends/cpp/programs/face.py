@@ -111,7 +111,7 @@ class Face(HostCaller):
             except InputError as error:
                 self.reporter.fail("out-of-bounds", f"{error}\na kernel works only on device memory")
             pointed.setdefault(block, (parameter, as_dtype(dtype) if dtype else U8))
-        image = fibers.load(self.process.library)
+        image = fibers.load(self.process.library, is_program=True)
         native = function - self.lines.base + image.base
         work = KernelLaunch(
             name,

@@ -5,8 +5,17 @@
 
 #include "npusim/channel.h"
 
+// Variables that the vendor's compiler provides.
+inline int64_t block_idx = 0;
+inline int64_t block_num = 0;
+
 NPUSIM_UNCHECKED_BEGIN
 namespace npusim {
+
+inline void StartCore() {
+  block_idx = Ask<int64_t>("GetBlockIdx", nullptr, {}, {});
+  block_num = Ask<int64_t>("GetBlockNum", nullptr, {}, {});
+}
 
 template <class T>
 union Parameter {
@@ -35,6 +44,7 @@ void StartWith(Kernel kernel, std::index_sequence<places...> /*unused*/) {
 
 template <class... Types>
 void Start(void (*kernel)(Types...)) {
+  StartCore();
   StartWith<Types...>(kernel, std::index_sequence_for<Types...>());
 }
 

@@ -12,6 +12,9 @@ public:
   // The vendor's destructor calls Destroy, which matters only when another
   // TPipe follows.
   TPipe() {
+    if (!npusim::IsKernel()) {  // a global, in the host's copy of a whole program
+      return;
+    }
     if (ended != 0) {
       TPipeCalls previous;
       previous.handle = ended;

@@ -37,6 +37,7 @@ struct Closure {
   std::tuple<std::conditional_t<std::is_same_v<Arguments, void*>, AnyPointer, Arguments>...> arguments;
 
   static void Run() {
+    StartCore();
     Parameter<Closure> copy;
     Closure& closure = copy.Fetch(0, 1).value;
     std::apply(closure.kernel, closure.arguments);
