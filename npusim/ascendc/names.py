@@ -9,6 +9,9 @@ from npusim.findings.sites import Site, locate, user_frames
 from npusim.machine.core import Core
 
 _DEPTH = 2
+_PYTHON_NAME = r"\s*(?:self\.)?([\w.\[\]]+)\s*(?::[^=]+)?=[^=]"
+#: `Type name = ...`, or `LocalTensor<T> name(...)`.
+_CPP_NAME = r"([\w\[\]]+)(?:\s*=[^=]|(?<=\w)\((?=[\w:]*Position::))"
 
 
 def name_of(core: Core, holder: object, site: Site) -> str:
@@ -22,7 +25,12 @@ def name_of(core: Core, holder: object, site: Site) -> str:
 
 def assigned_name(site: Site, fallback: str) -> str:
     """The name on the left of the line at `site`, for a tensor that no variable holds yet."""
-    match = re.match(r"\s*(?:self\.)?([\w.\[\]]+)\s*(?::[^=]+)?=[^=]", linecache.getline(*locate(site)))
+    line = linecache.getline(*locate(site))
+    match = (
+        re.search(_CPP_NAME, line)
+        if line.rstrip().endswith(";") or "::" in line
+        else re.match(_PYTHON_NAME, line)
+    )
     return match[1] if match else fallback
 
 

@@ -68,7 +68,7 @@ def judge_outputs(device: Device, site: Site | None) -> None:
         if allocation.role != "workspace":
             _judge_undefined(device, allocation)
             holes = [(start, end) for start, end, state in allocation.undefined if state is NEVER_WRITTEN]
-            if holes and not device.partial:
+            if holes and allocation.role == "output" and not device.partial:
                 device.log.report(
                     "unwritten-output",
                     f"no core writes {_elements(allocation, holes)}\n"

@@ -22,7 +22,6 @@ from npusim.machine.memory.unknown import Unknown
 from npusim.numerics.dtypes import U8, UNSIGNED, is_float
 
 _HOLDER = re.compile(r"InitBuf(?:fer|Pool)\s*\(\s*(?:this\s*->\s*|\*)?((?:[^,()]|\([^()]*\))+?)\s*,")
-_PLACED = re.compile(r"(\w+)\s*(?:=[^=]|\()")
 _AFTER_A_GUESS = tuple(
     (kind, "it follows from an integer that the dry run had to guess")
     for kind in SEVERITY
@@ -166,10 +165,6 @@ class CoreCaller(Caller):
         if not getattr(holder, "name", True) and (match := _HOLDER.search(self._statement())):
             holder.name = " ".join(match[1].split())
         return function(pool, holder, *rest)
-
-    def placed(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        match = _PLACED.search(self._statement())
-        return function(*arguments, name=match[1] if match else "")
 
     def _statement(self) -> str:
         site = self.core.site()

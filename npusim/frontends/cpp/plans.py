@@ -25,7 +25,6 @@ Plan = Callable[[Any], None]
 _THROUGH_THE_CALLER = {
     "InitBuffer": "named",
     "InitBufPool": "named",
-    "LocalTensor": "placed",
     "printf": "loud",
     "DumpTensor": "loud",
 }

@@ -142,8 +142,13 @@ __global__ __aicore__ void parameters(GM_ADDR y, GM_ADDR list, GM_ADDR tiling, S
   __gm__ float* second = (__gm__ float*)words[words[0] / 8 + 1];
   TensorDesc<float> description;
   tensors.GetDesc(description, 1);
-  const float results[] = {settings.offset * settings.scale, byValue.scale + byValue.flag, scalar, small,
-                           tensors.GetDataPtr<float>(0)[1], second[2], description.GetShape(0)};
+  const float results[] = {settings.offset * settings.scale,
+                           byValue.scale + byValue.flag,
+                           scalar,
+                           small,
+                           tensors.GetDataPtr<float>(0)[1],
+                           second[2],
+                           description.GetShape(0)};
   for (int i = 0; i < 7; ++i) {
     ((__gm__ float*)y)[i] = results[i];
   }

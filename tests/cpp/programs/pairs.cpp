@@ -15,8 +15,8 @@ struct Tensor {
   Tensor(std::vector<int64_t> extents, std::vector<float> values) : shape(extents), data(values) {
     aclrtMalloc(&memory, Bytes(), ACL_MEM_MALLOC_HUGE_FIRST);
     aclrtMemcpy(memory, Bytes(), data.data(), Bytes(), ACL_MEMCPY_HOST_TO_DEVICE);
-    tensor = aclCreateTensor(shape.data(), shape.size(), aclDataType::ACL_FLOAT, nullptr, 0, aclFormat::ACL_FORMAT_ND,
-                             shape.data(), shape.size(), memory);
+    tensor = aclCreateTensor(shape.data(), shape.size(), aclDataType::ACL_FLOAT, nullptr, 0,
+                             aclFormat::ACL_FORMAT_ND, shape.data(), shape.size(), memory);
   }
 
   size_t Bytes() const { return data.size() * sizeof(float); }
@@ -44,7 +44,8 @@ int main(int /*argc*/, char** argv) {
   const char which = argv[1][0];
   const int status = which == 't'   ? aclnnTanGetWorkspaceSize(x.tensor, y.tensor, &size, &executor)
                      : which == 'w' ? aclnnTanGetWorkspaceSize(x.tensor, mean.tensor, &size, &executor)
-                                    : aclnnBatchNormStatsGetWorkspaceSize(x.tensor, 1e-5, mean.tensor, invstd.tensor, &size, &executor);
+                                    : aclnnBatchNormStatsGetWorkspaceSize(x.tensor, 1e-5, mean.tensor,
+                                                                          invstd.tensor, &size, &executor);
   if (status != ACL_SUCCESS) {
     printf("%d %s\n", status, aclGetRecentErrMsg());
     return 3;

@@ -88,7 +88,7 @@ def build_program(sources: Sources, soc: Soc, user_flags: Sequence[str]) -> Path
 
 def _object(sources: Sources, file: str, soc: Soc, flags: list[str]) -> Path:
     if not sources.has_kernels(file):
-        host = [*guard.host_flags(), f"-I{host_library.SHARED_HEADERS}", "-fno-use-init-array"]
+        host = [*guard.host_flags(), f"-I{guard.INCLUDE / 'shared'}", "-fno-use-init-array"]
         return build.compile_object(Path(file), [*host, *flags])
     source = build.generated(os.path.basename(file), f'#include "npusim_program.h"\n#include "{file}"\n')
     no_host_calls = (

@@ -95,12 +95,12 @@ void __sanitizer_cov_trace_pc() {
 
 // A kernel is linked so that it calls these in place of the C library's. So is a whole program, whose host
 // code does reach the real ones.
-#define NPUSIM_EXIT_HOOK(name)                        \
-  void __wrap_##name(int status) {                    \
-    if (!current->is_kernel) {                        \
-      name(status);                                   \
-    }                                                 \
-    Call("!exit", NPUSIM_CALLER, {}, {#name "()"});   \
+#define NPUSIM_EXIT_HOOK(name)                      \
+  void __wrap_##name(int status) {                  \
+    if (!current->is_kernel) {                      \
+      name(status);                                 \
+    }                                               \
+    Call("!exit", NPUSIM_CALLER, {}, {#name "()"}); \
   }
 
 NPUSIM_EXIT_HOOK(exit)

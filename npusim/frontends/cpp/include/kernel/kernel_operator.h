@@ -26,4 +26,4 @@ constexpr uint32_t GetUBSizeInBytes() { return TOTAL_UB_SIZE; }
 constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
 #endif
 
-} // namespace AscendC
+}  // namespace AscendC

@@ -11,8 +11,9 @@ using MutexID = uint8_t;
 
 template <Hardware hard = Hardware::UB>
 class LocalMemAllocator : public LocalMemAllocatorCalls<hard> {
-public:
-  template <class T, uint32_t tileSize> LocalTensor<T> Alloc() const {
+ public:
+  template <class T, uint32_t tileSize>
+  LocalTensor<T> Alloc() const {
     return Next<T>(NPUSIM_CALLER, TPosition::VECCALC, tileSize);
   }
 
@@ -21,7 +22,8 @@ public:
     return Next<T>(NPUSIM_CALLER, pos, tileSize);
   }
 
-  template <class T> LocalTensor<T> Alloc(npusim::Arg tileSize) const {
+  template <class T>
+  LocalTensor<T> Alloc(npusim::Arg tileSize) const {
     return Next<T>(NPUSIM_CALLER, TPosition::VECCALC, tileSize);
   }
 
@@ -30,22 +32,17 @@ public:
     return Next<T>(NPUSIM_CALLER, pos, tileSize);
   }
 
-private:
+ private:
   template <class T>
-  LocalTensor<T> Next(const void *caller, TPosition pos,
-                      const npusim::Arg &tileSize) const {
-    return npusim::Ask<LocalTensor<T>>(
-        "LocalMemAllocator.Alloc", caller, {},
-        {*this, pos, npusim::Type<T>(), tileSize});
+  LocalTensor<T> Next(const void* caller, TPosition pos, const npusim::Arg& tileSize) const {
+    return npusim::Ask<LocalTensor<T>>("LocalMemAllocator.Alloc", caller, {},
+                                       {*this, pos, npusim::Type<T>(), tileSize});
   }
 };
 
-inline bfloat16_t Cast(float fVal) {
-  return npusim::Ask<bfloat16_t>("Cast", NPUSIM_CALLER, {}, {fVal});
-}
+inline bfloat16_t Cast(float fVal) { return npusim::Ask<bfloat16_t>("Cast", NPUSIM_CALLER, {}, {fVal}); }
 
-template <class T, class U = float,
-          std::enable_if_t<npusim::kIsElement<T> && sizeof(T) <= 2, int> = 0>
+template <class T, class U = float, std::enable_if_t<npusim::kIsElement<T> && sizeof(T) <= 2, int> = 0>
 U Cast(T bVal) {
   return npusim::Ask<float>("Cast", NPUSIM_CALLER, {}, {bVal});
 }
@@ -53,8 +50,7 @@ U Cast(T bVal) {
 template <class T, class U, RoundMode roundMode, class Value>
 U Cast(Value valueIn) {
   return npusim::Ask<U>("ScalarCast", NPUSIM_CALLER, {},
-                        {npusim::Type<T>(), npusim::Type<U>(), roundMode,
-                         static_cast<T>(valueIn)});
+                        {npusim::Type<T>(), npusim::Type<U>(), roundMode, static_cast<T>(valueIn)});
 }
 
 template <EngineType engine, auto funPtr, class... Args>
@@ -66,5 +62,5 @@ void Async(Args... args) {
   }
 }
 
-} // namespace AscendC
+}  // namespace AscendC
 NPUSIM_UNCHECKED_END

@@ -27,7 +27,9 @@ struct Array {
   const T* items;
   uint64_t count;
 
-  void ToPython(Writer& /*unused*/) const { items == nullptr ? Writer::Token('n') : Writer::Ints(items, count); }
+  void ToPython(Writer& /*unused*/) const {
+    items == nullptr ? Writer::Token('n') : Writer::Ints(items, count);
+  }
 };
 
 template <class... Arguments>
@@ -69,11 +71,11 @@ int PhaseOne(const char* name, const Arguments&... arguments) {
 }  // namespace npusim
 NPUSIM_UNCHECKED_END
 
-#define NPUSIM_ACLNN_PAIR(Name)                                                                       \
-  template <class... Arguments>                                                                       \
-  aclnnStatus Name##GetWorkspaceSize(Arguments... arguments) {                                        \
-    return npusim::PhaseOne(#Name, arguments...);                                                     \
-  }                                                                                                   \
+#define NPUSIM_ACLNN_PAIR(Name)                                                                          \
+  template <class... Arguments>                                                                          \
+  aclnnStatus Name##GetWorkspaceSize(Arguments... arguments) {                                           \
+    return npusim::PhaseOne(#Name, arguments...);                                                        \
+  }                                                                                                      \
   inline aclnnStatus Name(void* workspace, uint64_t size, aclOpExecutor* executor, aclrtStream stream) { \
-    return npusim::Acl("phase_2", #Name, npusim::Address{workspace}, size, executor, stream).status;  \
+    return npusim::Acl("phase_2", #Name, npusim::Address{workspace}, size, executor, stream).status;     \
   }

@@ -1,7 +1,8 @@
-// `kernel<<<cores, _, stream>>>(arguments)` in a whole program, which sources.py has rewritten as NPUSIM_LAUNCH.
+// `kernel<<<cores, _, stream>>>(arguments)` in a whole program, which sources.py has rewritten as
+// NPUSIM_LAUNCH.
 //
-// The program runs in the worker process, and its kernels in Python's. Both load the same library, so a launch
-// sends its arguments as bytes, with the place of a function that calls the kernel on them.
+// The program runs in the worker process, and its kernels in Python's. Both load the same library, so a
+// launch sends its arguments as bytes, with the place of a function that calls the kernel on them.
 #pragma once
 
 #include <tuple>
@@ -71,7 +72,8 @@ struct Launcher {
     using Launch = Closure<Kernel, Arguments...>;
     const Launch closure = {kernel, {arguments...}};
     Call("!launch", NPUSIM_CALLER, {},
-         {name, reinterpret_cast<int64_t>(&Launch::Run), config.cores, config.stream, closure, Described<Arguments>{arguments}...});
+         {name, reinterpret_cast<int64_t>(&Launch::Run), config.cores, config.stream, closure,
+          Described<Arguments>{arguments}...});
   }
 };
 
@@ -84,5 +86,6 @@ Launcher<Kernel> LauncherOf(const char* name, LaunchConfig config, Kernel kernel
 NPUSIM_UNCHECKED_END
 
 #undef NPUSIM_LAUNCH
-#define NPUSIM_LAUNCH(config, ...) \
-  npusim::LauncherOf(#__VA_ARGS__, npusim::LaunchConfig config, [](auto&... npusim_arguments) { __VA_ARGS__(npusim_arguments...); })
+#define NPUSIM_LAUNCH(config, ...)                              \
+  npusim::LauncherOf(#__VA_ARGS__, npusim::LaunchConfig config, \
+                     [](auto&... npusim_arguments) { __VA_ARGS__(npusim_arguments...); })

@@ -24,7 +24,11 @@ struct aclTensorList;
 struct aclOpExecutor;
 
 enum aclrtRunMode { ACL_DEVICE, ACL_HOST };
-enum aclrtDevAttr { ACL_DEV_ATTR_AICORE_CORE_NUM = 101, ACL_DEV_ATTR_CUBE_CORE_NUM = 102, ACL_DEV_ATTR_VECTOR_CORE_NUM = 201 };
+enum aclrtDevAttr {
+  ACL_DEV_ATTR_AICORE_CORE_NUM = 101,
+  ACL_DEV_ATTR_CUBE_CORE_NUM = 102,
+  ACL_DEV_ATTR_VECTOR_CORE_NUM = 201
+};
 constexpr int ACL_ERROR_NONE = ACL_SUCCESS;
 
 NPUSIM_UNCHECKED_BEGIN
@@ -36,22 +40,36 @@ inline aclnnStatus aclnnFinalize() { return ACLNN_SUCCESS; }
 inline aclError aclrtSetDevice(int32_t id) { return npusim::Acl("aclrtSetDevice", id).status; }
 inline aclError aclrtResetDevice(int32_t id) { return npusim::Acl("aclrtResetDevice", id).status; }
 inline aclError aclrtGetDevice(int32_t* id) { return npusim::Giving(id, {}); }
-inline aclError aclrtGetDeviceCount(uint32_t* count) { return npusim::Giving(count, npusim::Acl("aclrtGetDeviceCount")); }
+inline aclError aclrtGetDeviceCount(uint32_t* count) {
+  return npusim::Giving(count, npusim::Acl("aclrtGetDeviceCount"));
+}
 inline aclError aclrtGetRunMode(aclrtRunMode* mode) { return npusim::Giving(mode, {ACL_SUCCESS, ACL_HOST}); }
 inline aclError aclrtGetDeviceInfo(uint32_t /*id*/, aclrtDevAttr attr, int64_t* value) {
   return npusim::Giving(value, npusim::Acl("cores", attr == ACL_DEV_ATTR_VECTOR_CORE_NUM));
 }
 
 // There is one context: that of the device.
-inline aclError aclrtCreateContext(aclrtContext* context, int32_t id) { return npusim::Giving(context, {aclrtSetDevice(id), 1}); }
-inline aclError aclrtGetCurrentContext(aclrtContext* context) { return npusim::Giving(context, {ACL_SUCCESS, 1}); }
+inline aclError aclrtCreateContext(aclrtContext* context, int32_t id) {
+  return npusim::Giving(context, {aclrtSetDevice(id), 1});
+}
+inline aclError aclrtGetCurrentContext(aclrtContext* context) {
+  return npusim::Giving(context, {ACL_SUCCESS, 1});
+}
 inline aclError aclrtSetCurrentContext(aclrtContext /*context*/) { return ACL_SUCCESS; }
 inline aclError aclrtDestroyContext(aclrtContext /*context*/) { return ACL_SUCCESS; }
 
-inline aclError aclrtCreateStream(aclrtStream* stream) { return npusim::Giving(stream, npusim::Acl("aclrtCreateStream")); }
-inline aclError aclrtDestroyStream(aclrtStream stream) { return npusim::Acl("aclrtDestroyStream", stream).status; }
-inline aclError aclrtSynchronizeStream(aclrtStream stream) { return npusim::Acl("aclrtSynchronizeStream", stream).status; }
-inline aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t /*timeout*/) { return aclrtSynchronizeStream(stream); }
+inline aclError aclrtCreateStream(aclrtStream* stream) {
+  return npusim::Giving(stream, npusim::Acl("aclrtCreateStream"));
+}
+inline aclError aclrtDestroyStream(aclrtStream stream) {
+  return npusim::Acl("aclrtDestroyStream", stream).status;
+}
+inline aclError aclrtSynchronizeStream(aclrtStream stream) {
+  return npusim::Acl("aclrtSynchronizeStream", stream).status;
+}
+inline aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t /*timeout*/) {
+  return aclrtSynchronizeStream(stream);
+}
 inline aclError aclrtSynchronizeDevice() { return npusim::Acl("aclrtSynchronizeDevice").status; }
 
 inline const char* npusim_text_of(const char* name, char* text, size_t room) {
@@ -92,7 +110,8 @@ inline aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t c
   if (npusim::IsOnHost(src) && count <= destMax) {
     npusim::SendBytes(src, count);
   }
-  const auto answer = npusim::Acl("aclrtMemcpy", npusim::Address{dst}, destMax, npusim::Address{src}, count, kind);
+  const auto answer =
+      npusim::Acl("aclrtMemcpy", npusim::Address{dst}, destMax, npusim::Address{src}, count, kind);
   if (npusim::IsOnHost(dst) && answer.status == ACL_SUCCESS) {
     npusim::ReceiveBytes(dst, count);
   }
@@ -108,27 +127,33 @@ inline aclError aclrtMemset(void* pointer, size_t maxCount, int32_t value, size_
 }
 
 // A copy on a stream is made at once, after the stream's earlier work.
-inline aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind, aclrtStream stream) {
+inline aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
+                                 aclrtMemcpyKind kind, aclrtStream stream) {
   const aclError status = aclrtSynchronizeStream(stream);
   return status == ACL_SUCCESS ? aclrtMemcpy(dst, destMax, src, count, kind) : status;
 }
 
-inline aclError aclrtMemsetAsync(void* pointer, size_t maxCount, int32_t value, size_t count, aclrtStream stream) {
+inline aclError aclrtMemsetAsync(void* pointer, size_t maxCount, int32_t value, size_t count,
+                                 aclrtStream stream) {
   const aclError status = aclrtSynchronizeStream(stream);
   return status == ACL_SUCCESS ? aclrtMemset(pointer, maxCount, value, count) : status;
 }
 
 inline float aclFloat16ToFloat(aclFloat16 value) { return __builtin_bit_cast(_Float16, value); }
-inline aclFloat16 aclFloatToFloat16(float value) { return __builtin_bit_cast(aclFloat16, static_cast<_Float16>(value)); }
+inline aclFloat16 aclFloatToFloat16(float value) {
+  return __builtin_bit_cast(aclFloat16, static_cast<_Float16>(value));
+}
 inline size_t aclDataTypeSize(aclDataType type) { return npusim::Acl("size_of", type).first; }
 
-inline aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType, const int64_t* stride,
-                                  int64_t offset, aclFormat format, const int64_t* storageDims, uint64_t storageDimsNum,
-                                  void* data) {
+inline aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDataType dataType,
+                                  const int64_t* stride, int64_t offset, aclFormat format,
+                                  const int64_t* storageDims, uint64_t storageDimsNum, void* data) {
   using Dims = npusim::Array<int64_t>;
   const Dims view = {viewDimsNum == 0 ? &offset : viewDims, viewDimsNum};
-  return reinterpret_cast<aclTensor*>(npusim::Acl("aclCreateTensor", view, dataType, Dims{stride, viewDimsNum}, offset, format,
-                                                  Dims{storageDims, storageDimsNum}, npusim::Address{data}).first);
+  return reinterpret_cast<aclTensor*>(npusim::Acl("aclCreateTensor", view, dataType,
+                                                  Dims{stride, viewDimsNum}, offset, format,
+                                                  Dims{storageDims, storageDimsNum}, npusim::Address{data})
+                                          .first);
 }
 
 inline aclScalar* aclCreateScalar(void* value, aclDataType dataType) {
@@ -138,7 +163,8 @@ inline aclScalar* aclCreateScalar(void* value, aclDataType dataType) {
 
 inline aclIntArray* aclCreateIntArray(const int64_t* value, uint64_t size) {
   static const int64_t kNone = 0;
-  return reinterpret_cast<aclIntArray*>(npusim::Acl("aclCreateIntArray", npusim::Array<int64_t>{size == 0 ? &kNone : value, size}).first);
+  return reinterpret_cast<aclIntArray*>(
+      npusim::Acl("aclCreateIntArray", npusim::Array<int64_t>{size == 0 ? &kNone : value, size}).first);
 }
 
 inline aclFloatArray* aclCreateFloatArray(const float* value, uint64_t size) {
@@ -150,16 +176,27 @@ inline aclBoolArray* aclCreateBoolArray(const bool* value, uint64_t size) {
 }
 
 inline aclTensorList* aclCreateTensorList(const aclTensor* const* value, uint64_t size) {
-  return reinterpret_cast<aclTensorList*>(npusim::Acl("aclCreateTensorList", npusim::Array<const aclTensor*>{value, size}).first);
+  return reinterpret_cast<aclTensorList*>(
+      npusim::Acl("aclCreateTensorList", npusim::Array<const aclTensor*>{value, size}).first);
 }
 
-inline aclnnStatus aclDestroyTensor(const aclTensor* tensor) { return npusim::Acl("aclDestroyTensor", tensor).status; }
-inline aclnnStatus aclDestroyIntArray(const aclIntArray* array) { return npusim::Acl("aclDestroyIntArray", array).status; }
-inline aclnnStatus aclDestroyTensorList(const aclTensorList* list) { return npusim::Acl("aclDestroyTensorList", list).status; }
+inline aclnnStatus aclDestroyTensor(const aclTensor* tensor) {
+  return npusim::Acl("aclDestroyTensor", tensor).status;
+}
+inline aclnnStatus aclDestroyIntArray(const aclIntArray* array) {
+  return npusim::Acl("aclDestroyIntArray", array).status;
+}
+inline aclnnStatus aclDestroyTensorList(const aclTensorList* list) {
+  return npusim::Acl("aclDestroyTensorList", list).status;
+}
 inline aclnnStatus aclDestroyScalar(const aclScalar* /*scalar*/) { return ACLNN_SUCCESS; }
 inline aclnnStatus aclDestroyFloatArray(const aclFloatArray* /*array*/) { return ACLNN_SUCCESS; }
 inline aclnnStatus aclDestroyBoolArray(const aclBoolArray* /*array*/) { return ACLNN_SUCCESS; }
-inline aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) { return npusim::Acl("aclSetAclOpExecutorRepeatable", executor).status; }
-inline aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor) { return npusim::Acl("aclDestroyAclOpExecutor", executor).status; }
+inline aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) {
+  return npusim::Acl("aclSetAclOpExecutorRepeatable", executor).status;
+}
+inline aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor) {
+  return npusim::Acl("aclDestroyAclOpExecutor", executor).status;
+}
 
 NPUSIM_UNCHECKED_END
