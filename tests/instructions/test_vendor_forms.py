@@ -69,6 +69,22 @@ def test_the_keywords_of_the_calls_around_copies(soc):
     assert y[0] == 7
 
 
+def test_the_keywords_of_a_queue_in_place_and_of_a_scalar_cast(soc):
+    def kernel(y):
+        pipe, que, tile = ac.TPipe(), ac.TQue(ac.TPosition.VECOUT, 0), ac.LocalTensor(F32)
+        pipe.InitBuffer(que, 1, 32)
+        que.AllocTensor(tensor=tile)
+        ac.Duplicate(tile, ac.Cast(F32, np.int32, ac.RoundMode.CAST_FLOOR, valueIn=np.float32(2.5)), 8)
+        que.EnQue(tile)
+        que.DeQue(tensor=tile)
+        ac.DataCopy(y, tile, 8)
+        que.FreeTensor(tile)
+
+    y = np.zeros(8, F32)
+    assert not npusim.launch(kernel, y, soc=soc).findings
+    same_bits(y, [2] * 8)
+
+
 def test_a_field_that_no_instruction_reads_keeps_its_value():
     params = ac.BinaryRepeatParams()
     assert params.blockNumber == 8

@@ -95,10 +95,10 @@ class TQueBind(_Holder):
         self._in_turn: Iterator[Buffer] = iter(())
         self._enqueued: deque[tuple[Buffer, np.dtype]] = deque()
 
-    def AllocTensor(self, dtype: Any) -> LocalTensor:
+    def AllocTensor(self, dtype: Any = None, *, tensor: LocalTensor | None = None) -> LocalTensor:
         """The next free buffer, once the pipe that last used it is done with it."""
         if not self.depth:
-            return self._alloc_in_place(dtype)
+            return self._alloc_in_place(dtype if tensor is None else tensor)
         buffer = next(self._in_turn, None)
         if buffer is None or buffer.state is not FREE:
             buffer = self._later_free_buffer()
@@ -127,11 +127,11 @@ class TQueBind(_Holder):
         self.core.release(channel, buffer, ENQUEUED, "EnQue")
         return True
 
-    def DeQue(self, *dtype: Any) -> LocalTensor:
+    def DeQue(self, *dtype: Any, tensor: LocalTensor | None = None) -> LocalTensor:
         """The oldest enqueued tensor, once it is filled. `DeQue(dtype)` and `DeQue(src, dst, dtype)` work too."""
         if not self._enqueued:
             if not self.depth:
-                return self._deque_in_place(dtype[-1] if dtype else None)
+                return self._deque_in_place(dtype[-1] if dtype else tensor)
             self.core.fail("queue-misuse", f"DeQue on '{self.name}', which is empty\nEnQue a tensor first")
         buffer, enqueued_as = self._enqueued.popleft()
         self.core.acquire(buffer.channel, buffer, DEQUEUED, "DeQue")

@@ -95,7 +95,7 @@ _DUPLICATE = _Fill("Duplicate", moves=True)
 
 @cpp(returns="void")
 def Cast(
-    dst: LocalTensor,
+    dst: Any = None,
     src: Any = None,
     roundMode: Any = None,
     count: Extent = None,
@@ -104,11 +104,17 @@ def Cast(
     *,
     mask: Extent = None,
     isSetMask: bool = True,
+    valueIn: Any = None,
+    bVal: Any = None,
+    fVal: Any = None,
 ) -> Any:
     """Convert src to dst's type. A repeat holds 256 B of the wider type. Each pair of types has its legal modes.
-    `Cast(value)` and `Cast(from, to, roundMode, value)` convert one scalar."""
+    `Cast(value)` and `Cast(from, to, roundMode, value)` convert one scalar, which the overloads call
+    `valueIn`, `bVal` or `fVal`."""
     if src is None or isinstance(src, _TYPES):
-        return cast_scalar(*(given for given in (dst, src, roundMode, count) if given is not None))
+        return cast_scalar(
+            *(given for given in (dst, src, roundMode, count, valueIn, bVal, fVal) if given is not None)
+        )
     if not isinstance(roundMode, RoundMode):
         raise TypeError(f"Cast's third argument is a RoundMode, not {roundMode!r}")
     op, widths = _CASTS[roundMode], (getattr(dst, "bits", 0), getattr(src, "bits", 0))
