@@ -340,7 +340,7 @@ class Core(Reporter):
         )
         if origin.allocation and self.device.block_dim > 1:
             self.device.undefined_uses.append((origin, report))
-            if self.log.raising and "uninitialized" not in [*dict(self.waivers), *self.options.allow]:
+            if self.log.raising and "uninitialized" not in dict(self.waivers).keys() | self.options.allow:
                 self.stop()
         else:
             report()
