@@ -6,6 +6,7 @@ from pathlib import Path
 
 from npusim.chips.soc import load_soc
 from npusim.frontends.cpp import build, guard, host_library, kernel
+from npusim.frontends.cpp.programs import building
 from npusim.frontends.cpp.toolchain import toolchain
 
 ROOT = Path(__file__).parents[1]
@@ -22,15 +23,21 @@ def _units() -> list[tuple[Path, list[str]]]:
     host = [headers / "toolkit.h", *headers.glob("*.h"), *CPP.glob("host_runtime/*.cpp")]
     runtime = [*CPP.glob("runtime/*.cpp"), CPP / "support" / "builtins.cpp"]
     example = ROOT / "examples" / "cpp" / "atan_grad" / "op_kernel" / "atan_grad.cpp"
+    program = [CPP / "include" / "program" / name for name in ("npusim_program.h", "acl/acl.h")]
+    program += [CPP / "programs" / "start.cpp"]
+    program_flags = [*kernel.header_flags(), *building.acl_flags()]
     return [
         (_including("host.cpp", host), [*host_library.header_flags(), *guard.host_flags()]),
         (_including("runtime.cpp", runtime), [f"-I{guard.INCLUDE}"]),
+        (_including("program.cpp", program), program_flags),
         (example, [*kernel.header_flags(), *kernel.chip_flags(load_soc("ascend950"))]),
     ]
 
 
 def main() -> int:
-    listed = subprocess.check_output(["git", "ls-files", "*.h", "*.cpp"], cwd=ROOT, text=True).splitlines()
+    listed = subprocess.check_output(
+        ["git", "ls-files", "*.h", "*.cpp", "*.asc"], cwd=ROOT, text=True
+    ).splitlines()
     mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
     commands = [["clang-format", *mode, *listed]]
     for source, flags in [] if "--fix" in sys.argv else _units():

@@ -1,6 +1,6 @@
 """How a name is spelt in C++, for the few whose Python signature does not say enough.
 
-The C++ headers are generated from `npusim.ascendc`; docs/internals.md has the rules that need no declaration.
+The C++ headers are generated from `npusim.ascendc`; docs/cpp-internals.md has the rules that need no declaration.
 """
 
 from collections.abc import Callable

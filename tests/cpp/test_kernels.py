@@ -15,7 +15,7 @@ from npusim import ascendc as ac
 SOURCE = Path(__file__).parent / "kernels" / "features.cpp"
 X = np.arange(64, dtype=np.float32)
 GLOBALS, RAW, HALVES, PRINTING, MASKS, REFERENCE, SHAPE, CONFIG, VALUES, PIPES, INDEX, ENDLESS = range(12)
-COUNTER_IN_UB = 12
+COUNTER_IN_UB, WAIVED = 12, 13
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +90,11 @@ def test_an_endless_loop_of_instructions_meets_a_budget_without_being_given_one(
 
 def test_a_long_loop_whose_only_counter_is_in_ub_is_not_endless(features):
     assert result(features, COUNTER_IN_UB)[0] == 12000
+
+
+def test_a_comment_waives_a_finding_on_its_line(features):
+    (finding,) = npusim.launch(features, X, X.copy(), WAIVED).findings
+    assert (finding.kind, finding.severity, finding.waived) == ("gm-overrun", "note", "it is padded")
 
 
 def test_a_kernel_can_be_sent_to_another_process(features):

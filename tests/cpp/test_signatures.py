@@ -26,7 +26,8 @@ def test_every_public_name_is_declared_in_cpp():
     spaces = {entry.value for entry in catalog.of_kind("namespace")}
     spaces |= {entry.value for entry in catalog.of_kind("enum") if reading.spelling(entry.path).types}
     lines = ['#include "kernel_operator.h"']
-    for name in set(ac.__all__) - PYTHON_ONLY:
+    lines.append("void scoped() { __VEC_SCOPE__ {} }")
+    for name in set(ac.__all__) - PYTHON_ONLY - {"VEC_SCOPE"}:
         is_space = any(getattr(ac, name) is space for space in spaces)
         lines.append(f"namespace is_{name} = AscendC::{name};" if is_space else mention(name))
     source = build.generated("names.cpp", "\n".join([lines[0], *sorted(lines[1:]), ""]))

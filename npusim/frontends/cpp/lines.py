@@ -6,15 +6,18 @@ import functools
 import json
 import linecache
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from npusim.findings.sites import Site
+from npusim.findings.log import checked_kind
+from npusim.findings.sites import Site, Waivers
 from npusim.frontends.cpp import cache
 from npusim.frontends.cpp.toolchain import toolchain
 
+_WAIVER = re.compile(r"//\s*npusim:\s*allow\s+([\w-]+):?(.*)")
 _OUR_HEADERS = (str(Path(__file__).parent / "include"), str(Path(__file__).parent / "runtime"))
 
 
@@ -38,6 +41,12 @@ def make_quotable(file: str) -> None:
     except OSError:
         return
     linecache.cache[file] = (len(lines), None, lines, file)
+
+
+def _waivers(file: str, line: int) -> Waivers:
+    """From a comment `// npusim: allow KIND: reason`."""
+    found = _WAIVER.findall(linecache.getline(file, line))
+    return tuple((checked_kind(kind), reason.strip() or "no reason was given") for kind, reason in found)
 
 
 def facts_of(library: Path) -> dict[str, Any]:
@@ -96,6 +105,7 @@ class Lines:
         """Read the files again: an edit to a comment leaves the library as it was."""
         for file in list(self._quotable):
             make_quotable(file)
+        self.known.clear()
 
     def site(self, address: int) -> Site | None:
         """The line of the call that returns to `address`, if it is the user's."""
@@ -105,7 +115,9 @@ class Lines:
             if is_users and file not in self._quotable:
                 self._quotable.add(file)
                 make_quotable(file)
-            self.known[address] = Site.at(file, line, call=address - self.base) if is_users else None
+            self.known[address] = (
+                Site.at(file, line, _waivers(file, line), address - self.base) if is_users else None
+            )
         return self.known[address]
 
     def sites(self, addresses: Iterable[int]) -> list[Site]:

@@ -116,6 +116,10 @@ extern "C" __global__ __aicore__ void features(__gm__ float* rawX, __gm__ float*
     case 10:
       y.SetValue(static_cast<int32_t>(x.GetValue(0)), 1.0F);
       break;
+    case 13:
+      y.SetValue(0, rawX[64]);  // npusim: allow gm-overrun: it is padded
+      y.SetValue(0, 0);
+      break;
     case 12: {
       const Floats count(TPosition::VECCALC, 0, 8);
       count.SetValue(0, 0);

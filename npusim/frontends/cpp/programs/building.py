@@ -55,11 +55,13 @@ class Sources:
         return sorted(found - {"aclnn/aclnn_base.h"})
 
 
+def acl_flags() -> list[str]:
+    return [f"-I{_HEADERS}", f'-DNPUSIM_ACL_CONSTANTS="{_constants()}"', "-DNPUSIM_PROGRAM"]
+
+
 def build_program(sources: Sources, soc: Soc, user_flags: Sequence[str]) -> Path:
     flags = [
-        f"-I{_HEADERS}",
-        f'-DNPUSIM_ACL_CONSTANTS="{_constants()}"',
-        "-DNPUSIM_PROGRAM",
+        *acl_flags(),
         "-Wno-non-pod-varargs",
         *_aclnn_flags(sources),
         *user_flags,
