@@ -322,6 +322,11 @@ def _channels(
 ) -> tuple[int, int, int]:
     """(rows, their length, the groups of a channel that have a factor each)."""
     if call.registers:
+        if transposed and 0 < shape.offsetWidth < channels:
+            call.notes.append(
+                f"AscendAntiQuant takes offsetWidth = {shape.offsetWidth} for its number of rows on "
+                f"{call.core.soc.name}, but src has {channels}\nleave offsetWidth 0, and give offset a ShapeInfo"
+            )
         channels = shape.offsetWidth or (shape.scaleHeight if transposed else shape.scaleWidth)
         if not transposed and 0 < channels < BLOCK_BYTES:
             not_modelled("AscendAntiQuant of fewer than 32 channels")
