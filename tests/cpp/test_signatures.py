@@ -18,7 +18,9 @@ def mention(path):
 
 
 def is_global(name):
-    return bool(re.match(r"PIPE_|EVENT_ID|KERNEL_TYPE|pipe_t|event_t|KernelMetaType|g_coreType", name))
+    return bool(
+        re.match(r"PIPE_|EVENT_ID|KERNEL_TYPE|pipe_t|event_t|KernelMetaType|g_coreType|complex", name)
+    )
 
 
 def test_every_public_name_is_declared_in_cpp():

@@ -75,8 +75,6 @@ class CoreCaller(Caller):
         if UB_START <= address < UB_END:
             tensor = self._in_ub(dtype or U8, address)
             return ascendc.ubuf.into(tensor.buffer, tensor.dtype, tensor.address)
-        if address in self.pointers.lists:
-            return self.pointers.lists[address]
         return self.global_tensor(dtype or U8, address, 0) if address else None
 
     def put_pointer(self, word: int, value: Any) -> None:
@@ -131,6 +129,11 @@ class CoreCaller(Caller):
             )
         self.crash(
             f"a store of {size} B goes to memory that is not the kernel's\nits pointer is stray, or was never set"
+        )
+
+    def on_outside(self, what: str, index: int, count: int) -> NoReturn:
+        self.core.fail(
+            "out-of-bounds", f"{what} {index} of a tensor list is asked for, but there are {count}"
         )
 
     def on_unmapped(self) -> NoReturn:

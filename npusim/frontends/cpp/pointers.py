@@ -28,7 +28,6 @@ class GmPointers:
         self._places = {allocation: place for place, allocation in enumerate(allocations)}
         #: What the kernel reads directly, such as tiling data: real memory, by its address.
         self._blocks: dict[int, tuple[ctypes.Array[ctypes.c_char], Allocation]] = {}
-        self.lists: dict[int, ListTensorDesc] = {}
 
     def start_of(self, allocation: Allocation) -> int:
         if allocation not in self._places:
@@ -56,16 +55,9 @@ class GmPointers:
         return ctypes.addressof(memory)
 
     def place_list(self, name: str, tensors: ListTensorDesc) -> int:
-        """A tensor list as the device has it, for kernels that read it themselves: the offset of the pointers,
-        then each tensor's rank, the list's length and its shape, then the pointers."""
-        rank = max((len(tensor.allocation.shape) for tensor in tensors), default=0)
+        """A tensor list as the device has it, which include/kernel/npusim_lists.h reads."""
         words = [0]
-        for tensor in tensors:
-            shape = tensor.allocation.shape
-            words += [len(shape) | len(tensors) << 32, *shape, *[1] * (max(rank, 1) - len(shape))]
+        for shape in (tensor.allocation.shape for tensor in tensors):
+            words += [len(shape) | len(tensors) << 32, *(shape or [1])]
         words[0] = 8 * len(words)
-        address = self.place_bytes(
-            name, np.array([*words, *map(self.address_of, tensors)], np.uint64).tobytes()
-        )
-        self.lists[address] = tensors
-        return address
+        return self.place_bytes(name, np.array([*words, *map(self.address_of, tensors)], np.uint64).tobytes())

@@ -1,4 +1,4 @@
-// One small fault for each case, and its fixed twin. A comment `// fault: NAME` marks the line to be reported.
+// One small fault for each case, and its fixed twin. A comment at its end marks the line to be reported.
 #include <cstdlib>
 #include <cstring>
 

@@ -19,6 +19,7 @@ BY_HAND = frozenset(
     {"printf", "PRINTF", "ascendc_assert", "ASSERT", "KERNEL_TASK_TYPE_DEFAULT", "TILING_KEY_IS"}
     | {"event_t", "TEventID", *(f"EVENT_ID{number}" for number in range(8))}
     | {"CeilDivision", "AlignUp", "GetDataBlockSizeInBytes", "GetVecLen", "GetTPipePtr", "PopStackBuffer"}
+    | {"TensorDesc", "ListTensorDesc"}
     | {"VEC_SCOPE", "asc_vf_call", "VF_CALL", "AIC", "AIV", "MIX", "g_coreType"}
     | {"complex32", "hifloat8_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t", "int4x2_t"}
     | {f"Reg.{name}" for name in Reg.__all__ if _is_instruction_or_register(getattr(Reg, name))}
@@ -49,13 +50,6 @@ SPELLINGS = {
     "TQue": Spelling(("TPosition pos, int32_t depth, auto mask = 0",)),
     "TQueBind": Spelling(("TPosition src, TPosition dst, int32_t depth, auto mask = 0",)),
     "TBuf": Spelling(("TPosition pos = TPosition::VECCALC",)),
-    "TensorDesc": Spelling(("typename dtype",)),
-    "TensorDesc.GetDataPtr": Spelling(returns="dtype*"),
-    "TensorDesc.GetDataObj": Spelling(returns="GlobalTensor<dtype>"),
-    "TensorDesc.GetShape": Spelling(returns="uint64_t"),
-    "TensorDesc.GetDim": Spelling(returns="uint64_t"),
-    "ListTensorDesc.GetDataPtr": Spelling(returns="T*"),
-    "ListTensorDesc.GetSize": _UINT32,
     "TPipe.FetchEventID": _EVENT_ID,
     "TPipe.AllocEventID": _EVENT_ID,
     "GetUserWorkspace": _POINTER,

@@ -135,6 +135,9 @@ def _templates(path: str, result: str) -> Iterator[tuple[str, str, tuple[str, st
                 only_structs,
             ]
             yield ", ".join(template), ", ".join([*passed, *values, "C", "V..."]), None
+    if any(reading.is_enum(item.annotation) for item in signature.positional[:1]):
+        yield "auto V0, class T, auto... V", "V0, npusim::Type<T>(), V...", None
+        yield "auto V0, class T, class U, auto... V", "V0, npusim::Type<T>(), npusim::Type<U>(), V...", None
     if path.endswith(("EnQue", "DeQue")):
         yield "TPosition S, TPosition D, class T", "S, D, npusim::Type<T>()", None
 

@@ -10,6 +10,7 @@
 #include "npusim/channel.h"
 #include "npusim_keywords.h"
 #include NPUSIM_KERNEL_CALLS
+#include "npusim_lists.h"
 #include "npusim_std.h"
 #include "npusim_scalars.h"
 #include "npusim_runtime.h"

@@ -155,6 +155,7 @@ NPUSIM_UNCHECKED_END
 #define ASCENDC_ASSERT(condition, ...) ASSERT(condition)
 #define ASCENDC_DEBUG_ASSERT(condition, ...) ASSERT(condition)
 #define KERNEL_LOG(...)
+#define EXTERN_IMPL_BUFPOOL(...) static_assert(false, "npusim lacks pools of the user's own: the gap is ours")
 
 #define KERNEL_TASK_TYPE_DEFAULT(type) npusim::Call("KERNEL_TASK_TYPE_DEFAULT", nullptr, {}, {type})
 #define KERNEL_TASK_TYPE(key, type) (TILING_KEY_IS(key) ? KERNEL_TASK_TYPE_DEFAULT(type) : void())
