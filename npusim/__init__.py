@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from npusim.numerics.measures import Accuracy, Tolerance
     from npusim.report.files import save_report, save_trace
     from npusim.studies.cases.runner import run_cases
-    from npusim.studies.check import assert_correct, check
+    from npusim.studies.check import assert_correct, check, check_all
     from npusim.studies.diff import diff
     from npusim.studies.precision import precision
     from npusim.studies.run import run_operator

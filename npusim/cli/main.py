@@ -32,7 +32,7 @@ COMMANDS = {
     "exec": "build and run a whole C++ program, with its launches and aclnn calls",
     "pyasc": "run a program written for pyasc",
 }
-_WITH_OPERATOR = ("run", "check", "cases", "precision", "tune")
+_WITH_OPERATOR = ("run", "cases", "precision", "tune")
 
 PASSED, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 

@@ -5,7 +5,8 @@ each axis to the `edges` of the tiling, `promote` picks the cases worth every co
 failure small. `trial` runs one case. Effort is counted in work and never by the clock, so results repeat.
 """
 
+from npusim.studies.check.many import CheckResults, check_all
 from npusim.studies.check.result import CheckResult, Failure
 from npusim.studies.check.search import assert_correct, check
 
-__all__ = ["CheckResult", "Failure", "assert_correct", "check"]
+__all__ = ["CheckResult", "CheckResults", "Failure", "assert_correct", "check", "check_all"]

@@ -55,6 +55,12 @@ def _features(outcome: Outcome) -> set[Any]:
     return {(variant, feature) for feature in outcome.seen.features | outcome.seen.steps} | {repr(family)}
 
 
+def _flat(outcome: Outcome) -> bool:
+    """Whether all tensors are vectors of one length that the cores share out, as an elementwise operator's are."""
+    shapes = {*outcome.case.all_shapes, *outcome.plan.outputs.values()}
+    return len(shapes) == 1 and len(outcome.case.first_shape) == 1 and outcome.plan.cores > 1
+
+
 def _room(elements: int, outcome: Outcome) -> tuple[Any, ...]:
     """How well a case can hold a structure: it has rows and columns, and the rows are not too short."""
     shape = max(outcome.case.all_shapes, key=len, default=())
@@ -159,7 +165,7 @@ class _Choice:
             for items in by_kind.values()
             for name in subject.structures
         ]
-        jobs += [(item, "outlier") for item in self.passed if item.seen.tiles > 1][:1]
+        jobs += [(item, "outlier") for item in self.passed if item.seen.tiles > 1 and not _flat(item)][:1]
         for outcome, structure in jobs:
             wide = structure == "outlier" and wide_ranges(subject, outcome.case.but(mode=Mode.LARGE_FLOATS))
             for mode in (Mode.RANDOM, Mode.LARGE_FLOATS) if wide else (Mode.RANDOM,):

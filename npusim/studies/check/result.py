@@ -110,6 +110,8 @@ class CheckResult:
     interrupted: bool = False
     #: The cases that neither ran nor were rejected, by the reason.
     left_out: dict[str, int] = field(default_factory=dict)
+    #: The cases whose values were compared with the golden result.
+    compared: int = 0
     #: What interrupted the search, if it was not Ctrl-C.
     error: str = ""
 

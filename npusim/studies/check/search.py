@@ -187,6 +187,7 @@ class Search:
             ran = [outcome for outcome in self.outcomes(index) if outcome.ran]
             reasons = [outcome.reason for outcome in self.outcomes(index) if outcome.kind is Kind.REJECTED]
             result.cases += len(ran)
+            result.compared += sum(outcome.compared for outcome in ran)
             result.rejected += len(reasons)
             result.coverage.append(coverage_of(target, ran))
             result.waste.append(waste_of(target, ran))

@@ -10,6 +10,7 @@ from typing import Any
 from npusim.chips.soc import Soc, list_socs, load_soc
 from npusim.errors import InputError, require_known
 from npusim.host.inputs.data import check_range, range_misfit
+from npusim.host.inputs.shapes import EVERY
 from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
 from npusim.host.simulate import options_from
@@ -18,6 +19,24 @@ from npusim.numerics.dtypes import as_dtype, is_float
 from npusim.studies.check.case import Ranges, Subject, Target
 from npusim.studies.check.effort import Effort
 from npusim.studies.spelling import soc_spelling, spelling
+
+
+class NoTarget(InputError):
+    """The operator has none of the chips or dtypes asked for."""
+
+
+def check_arguments(given: Mapping[str, Any]) -> None:
+    """Raise InputError for those of `check`'s arguments that would be wrong for any operator."""
+    for name, least in (("seed", 0), ("max_elements", 0), ("budget", 1)):
+        if not isinstance(value := given.get(name, least), Integral) or value < least:
+            raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
+    if not isinstance(effort := given.get("effort", 1), Real) or not 0 < float(effort) < math.inf:
+        raise InputError(f"effort must be a number above 0, not {effort!r}")
+    for name, load in (("soc", load_soc), ("dtype", as_dtype)):
+        values = given.get(name) or ()
+        for value in values.values() if isinstance(values, Mapping) else _several(values):
+            load(value)
+    options_from(given.get("options"), {key: given[key] for key in KEYWORDS if key in given and key != "soc"})
 
 
 def subject_of(
@@ -34,26 +53,22 @@ def subject_of(
     if unknown := [key for key in keywords if key not in KEYWORDS]:
         hint = f"; write attrs={{{unknown[0]!r}: ...}}" if unknown[0] in operator.attrs else ""
         raise InputError(f"check has no option {unknown[0]!r}{hint}")
-    for name, least in (("seed", 0), ("max_elements", 0), ("budget", 1)):
-        if not isinstance(numbers[name], Integral) or numbers[name] < least:
-            raise InputError(f"{name} must be a whole number, {least} or more, not {numbers[name]!r}")
-    if not isinstance(numbers["effort"], Real) or not 0 < float(numbers["effort"]) < math.inf:
-        raise InputError(f"effort must be a number above 0, not {numbers['effort']!r}")
+    check_arguments(numbers)
+    if EVERY in (ranges := dict(ranges or {})):
+        ranges = dict.fromkeys(operator.input_names, ranges.pop(EVERY)) | ranges
     require_known("attribute", attrs or {}, operator.attrs, operator.name)
-    require_known("input", ranges or {}, operator.input_names, operator.name)
+    require_known("input", ranges, operator.input_names, operator.name)
     for name, value in (attrs or {}).items():
         operator.attrs[name].checked(name, value)
-    for low, high in (ranges or {}).values():
+    for low, high in ranges.values():
         check_range(low, high)
     settled = replace(options_from(options, keywords), record="none", timing=False)
     if soc is None and options is not None and options.soc != Options.soc:
         soc = options.soc
-    targets, untested, remarks = _within_range(
-        operator, _targets(operator, soc, dtype, settled), ranges or {}
-    )
+    targets, untested, remarks = _within_range(operator, _targets(operator, soc, dtype, settled), ranges)
     numbers = numbers | {"effort": Effort.of(float(numbers["effort"]), len(targets))}
     numbers |= {"untested": untested, "remarks": remarks}
-    return Subject(operator, spelling(op), targets, settled, dict(attrs or {}), dict(ranges or {}), **numbers)
+    return Subject(operator, spelling(op), targets, settled, dict(attrs or {}), ranges, **numbers)
 
 
 def _within_range(op: OperatorBase, targets: tuple[Target, ...], ranges: Ranges) -> tuple[Any, ...]:
@@ -79,7 +94,7 @@ def _targets(op: OperatorBase, socs: Any, dtypes: Any, options: Options) -> tupl
     for chip in chips:
         soc = load_soc(chip)
         if socs is not None and not op.rows(soc):
-            raise InputError(f"{op.name} does not run on {soc.name}")
+            raise NoTarget(f"{op.name} does not run on {soc.name}")
         # A call picks the first row that fits its inputs, so a second one with the same inputs is never used.
         rows = {tuple(row[item.name] for item in op.inputs): row for row in reversed(op.rows(soc))}
         for row in reversed(rows.values()):
@@ -89,7 +104,7 @@ def _targets(op: OperatorBase, socs: Any, dtypes: Any, options: Options) -> tupl
             targets += [target] if _wanted(op, target, dtypes) else []
     if not targets:
         takes = ", ".join(dict.fromkeys(offered)) or "none"
-        raise InputError(f"{op.name} does not take the dtype asked for on these chips; it takes {takes}")
+        raise NoTarget(f"{op.name} does not take the dtype asked for on these chips; it takes {takes}")
     return tuple(targets)
 
 

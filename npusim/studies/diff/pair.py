@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from npusim.chips.soc import Soc
+from npusim.chips.soc import Soc, list_socs, load_soc
 from npusim.errors import InputError
 from npusim.findings.causes import Cause, Reason
 from npusim.findings.log import KernelFault, Log
@@ -14,6 +14,7 @@ from npusim.findings.sites import Site
 from npusim.host.interface import Call, OperatorBase
 from npusim.host.parameters import Attr, Example, Input
 from npusim.host.run import Run
+from npusim.studies.spelling import literal
 
 
 class OneSided(InputError):
@@ -31,6 +32,11 @@ class Side:
     attrs: Mapping[str, Any] = field(default_factory=dict)
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def title(self) -> str:
+        own = (f" {name}={literal(value)}" for name, value in {**self.attrs, **self.overrides}.items())
+        return self.op.name + "".join(own) + (f" on {self.soc.name}" if self.soc else "")
+
     def attrs_from(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
         """All its attributes, given those of the pair."""
         return {name: attrs.get(name, attr.default) for name, attr in self.op.attrs.items()} | dict(
@@ -44,29 +50,29 @@ class Side:
         own = self.op.bind(list(call.tensors.values()), self.attrs_from(call.attrs) | {"options": options})
         return replace(own, dry=call.dry)
 
-    def input_dtypes(self, soc: Soc) -> list[tuple[str, ...]]:
-        return [
-            tuple(row[name] for name in self.op.input_names) for row in self.op.row_names(self.soc or soc)
-        ]
-
 
 class Pair(OperatorBase):
-    """It has A's names. `given` are the attributes that the user sets for both."""
+    """It has A's names. `soc` is its only chip, if any. `given` are the attributes that the user sets for both."""
 
-    def __init__(self, a: Side, b: Side, given: tuple[str, ...]) -> None:
-        self.sides, self._given = (a, b), given
+    def __init__(self, a: Side, b: Side, soc: Soc | None, given: tuple[str, ...]) -> None:
+        self.sides, self._arguments = (a, b), (a, b, soc, given)
         for what in ("inputs", "outputs"):
             ours, theirs = ([item.name + "[]" * item.many for item in getattr(s.op, what)] for s in (a, b))
             if [name.endswith("[]") for name in ours] != [name.endswith("[]") for name in theirs]:
                 raise InputError(
                     f"A and B must have like {what}, but A has {', '.join(ours)} and B has {', '.join(theirs)}"
                 )
+        rows = {
+            chip.family: _common_rows(a, b, chip) for chip in ([soc] if soc else map(load_soc, list_socs()))
+        }
+        if not any(rows.values()):
+            raise InputError(f"{a.op.name} and {b.op.name} have no chip and dtype in common")
         self._oracle = a if a.op.golden else b
         super().__init__(
             a.op.name if a.op.name == b.op.name else f"{a.op.name} and {b.op.name}",
             inputs=[_common_input(*items) for items in zip(a.op.inputs, b.op.inputs, strict=True)],
             outputs=a.op.outputs,
-            dtypes=np.float32,  # see `row_names`
+            dtypes=rows if soc is None else rows[soc.family],
             golden=self._oracle.op.golden,
             # It is never called: a search only asks whether the inputs may differ in shape.
             infer=a.op.infer or getattr(a.op, "steps", None),
@@ -90,17 +96,11 @@ class Pair(OperatorBase):
         }
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return Pair, (*self.sides, self._given)
+        return Pair, self._arguments
 
     @property
     def site(self) -> Site | None:
         return self.sides[0].op.site
-
-    def row_names(self, soc: Soc) -> list[dict[str, str]]:
-        """Those of A's rows whose inputs B takes too."""
-        a, b = self.sides
-        rows = zip(a.op.row_names(a.soc or soc), a.input_dtypes(soc), strict=True)
-        return [row for row, dtypes in rows if dtypes in b.input_dtypes(soc)]
 
     def golden_outputs(self, tensors: Mapping[str, Any], attrs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         return self._oracle.op.golden_outputs(tensors, self._oracle.attrs_from(attrs))
@@ -160,6 +160,12 @@ def _execute(side: Side, call: Call, run: Run, launching: bool) -> Run:
     kept = (finding for finding in own.findings if finding.severity == "error" or finding.kind == "unchecked")
     run.findings += [replace(finding, message=f"in {side.label}: {finding.message}") for finding in kept]
     return own
+
+
+def _common_rows(a: Side, b: Side, soc: Soc) -> list[dict[str, str]]:
+    """Those of A's rows of dtypes whose inputs B takes too."""
+    taken = [[row[name] for name in b.op.input_names] for row in b.op.row_names(b.soc or soc)]
+    return [row for row in a.op.row_names(soc) if [row[name] for name in a.op.input_names] in taken]
 
 
 def _common_input(a: Input, b: Input) -> Input:

@@ -101,7 +101,7 @@ class DiffResult:
         for fault in self.faults:
             yield from fault.lines()
             yield "", ""
-        if rows := [item for item in self.coverage if item.with_data]:
+        if rows := [item for item in self.coverage if item.with_data and not self.differences]:
             largest = max(item.largest_with_data for item in rows)
             dtypes, socs = (
                 ", ".join(dict.fromkeys(getattr(c, key) for c in rows)) for key in ("dtype", "soc")

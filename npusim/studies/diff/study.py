@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from npusim.chips.soc import list_socs, load_soc
+from npusim.chips.soc import load_soc
 from npusim.errors import InputError, require_known
 from npusim.host.inputs.request import InputRequest, make_inputs
 from npusim.host.loading import load_operator
@@ -105,10 +105,7 @@ def _paired(a: Side, b: Side, attrs: Mapping[str, Any], socs: list[Any]) -> Pair
         for soc in [side.soc] if side.soc else map(load_soc, socs):
             if not side.op.row_names(soc):
                 raise InputError(f"{side.op.name} does not run on {soc.name}")
-    pair = Pair(a, b, tuple(attrs))
-    if not any(pair.row_names(load_soc(soc)) for soc in socs[:1] or list_socs()):
-        raise InputError(f"{a.op.name} and {b.op.name} have no chip and dtype in common")
-    return pair
+    return Pair(a, b, load_soc(socs[0]) if socs else None, tuple(attrs))
 
 
 class _Study:
@@ -116,9 +113,7 @@ class _Study:
         self.subject, self.pair, self.spellings, self.second_soc = subject, pair, spellings, second_soc
 
     def result(self, **found: Any) -> DiffResult:
-        a, b = (
-            f"{side.op.name} on {side.soc.name}" if side.soc else side.op.name for side in self.pair.sides
-        )
+        a, b = (side.title for side in self.pair.sides)
         result = DiffResult((a, b), **found)
         result.remarks = [*self.subject.untested, *self.subject.remarks, *result.remarks]
         return result
