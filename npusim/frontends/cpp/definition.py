@@ -38,8 +38,11 @@ ELEMENT_TYPES = {
     "bool": ElementType(12, "bool"),
     "complex64": ElementType(16, "complex64"),
     "bfloat16": ElementType(27, "bfloat16_t"),
+    "complex32": ElementType(33, "complex32"),
+    "hifloat8": ElementType(34, "hifloat8_t"),
     "float8_e5m2": ElementType(35, "fp8_e5m2_t"),
     "float8_e4m3fn": ElementType(36, "fp8_e4m3fn_t"),
+    "fp8_e8m0": ElementType(37, "fp8_e8m0_t"),
 }
 DTYPE_NAMES = {element.code: name for name, element in ELEMENT_TYPES.items()}
 
@@ -65,8 +68,14 @@ class Definition:
         self.name: str = record["name"]
         self.launches_empty = bool(record.get("launch_empty"))
         self._record = record
-        self._inputs: list[dict[str, Any]] = record.get("inputs", [])
-        self._outputs: list[dict[str, Any]] = record.get("outputs", [])
+        # A definition may declare its tensors only for each chip.
+        places = [record, *(record[f"soc {chip}"] for chip in self.chips)]
+        self._inputs: list[dict[str, Any]] = next(filter(None, (place.get("inputs") for place in places)), [])
+        self._outputs: list[dict[str, Any]] = next(
+            filter(None, (place.get("outputs") for place in places)), []
+        )
+        if not self._outputs:
+            raise InputError(f"{self.name}'s definition has no output")
         read = functions.get("read_inputs", 0)
         self.inputs = [
             Input(

@@ -20,7 +20,7 @@ _RANGES, _LIST = 0, 1
 #: The values of C_DT_ and C_FORMAT_ names, and of the truth values.
 _NAMES = {
     **{f"DT_{name.upper()}": element.code for name, element in ELEMENT_TYPES.items()},
-    **{"DT_FLOAT": 0, "DT_DOUBLE": 11, "DT_BF16": 27, "DT_INT4": 29, "DT_COMPLEX32": 33, "DT_HIFLOAT8": 34},
+    **{"DT_FLOAT": 0, "DT_DOUBLE": 11, "DT_BF16": 27, "DT_INT4": 29},
     **{"DT_FLOAT4_E2M1": 40, "DT_FLOAT4_E1M2": 41, "FORMAT_NCHW": 0, "FORMAT_NHWC": 1, "FORMAT_ND": 2},
     **{
         "FORMAT_NC1HWC0": 3,
