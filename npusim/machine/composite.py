@@ -19,6 +19,7 @@ class RegisterValue(NamedTuple):
     values: np.ndarray | None
     undefined: np.ndarray | None
     lanes: int
+    is_mask: bool
 
 
 class InnerStep(NamedTuple):

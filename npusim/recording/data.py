@@ -137,10 +137,12 @@ class Access(NamedTuple):
     elements: int
     before: Sample | None
     after: Sample | None
+    #: The holder is the role of a register or a mask, such as "dst".
+    is_register: bool = False
 
 
 class Step(NamedTuple):
-    """One call of a kernel. `kind` is "instruction", "queue", "sync", "place" or "finding"."""
+    """One call of a kernel. `kind` is "instruction", "register", "queue", "sync", "place" or "finding"."""
 
     kind: str
     name: str

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from npusim.findings.sites import locate
+from npusim.machine.composite import Composite
 from npusim.machine.events import Sync
 from npusim.machine.memory.buffers import FREE, PLAIN, Buffer
 from npusim.machine.memory.unknown import Unknown
@@ -18,6 +19,7 @@ from npusim.machine.observer import Observer
 from npusim.machine.ordering import pipes
 from npusim.numerics.dtypes import U8
 from npusim.recording.data import SAMPLED_FIRST, SAMPLED_LAST, Access, Recording, Sample, Step, Walk
+from npusim.recording.registers import register_step
 from npusim.recording.summary import MOST_REGIONS, region_of
 
 if TYPE_CHECKING:
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 
 FIRST_STEPS = 400
 LAST_STEPS = 120
+#: Steps kept from the start of a vector function, and before its first fault.
+INNER_STEPS = 24
 #: Steps kept after the first error, in a run that keeps going.
 STEPS_AFTER_FAULT = 40
 #: How many finished cores are remembered, in case a check at the launch's end names one.
@@ -87,6 +91,9 @@ class Walker(Observer):
     def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         trail = self._trail(core)
         operands = (*instruction.reads, *instruction.writes)
+        if isinstance(instruction, Composite) and (trail.count < trail.keep_until or instruction.faulty):
+            for inner in instruction.inner_steps(INNER_STEPS):
+                trail.add("register", inner.name, inner.site, instruction.pipe, (core.issued, inner))
         self._values = None
         if trail.count < trail.keep_until and not core.dry:
             pairs = zip(operands, _dtypes(instruction), strict=True)
@@ -189,6 +196,9 @@ class Walker(Observer):
         common = (kind, name, locate(site), position, states, "" if pipe is None else pipes.NAMES[pipe])
         if kind == "sync":
             return Step(*common, 0, rest)
+        if kind == "register":
+            number, inner = rest
+            return Step(*common, number, *register_step(inner), numbers.get(inner.buffer))
         if kind != "instruction":
             buffer, event = rest
             return Step(*common, 0, event, (), numbers.get(buffer))

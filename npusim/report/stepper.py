@@ -95,6 +95,8 @@ def _operand(access: Access) -> dict[str, Any]:
         "count": access.elements,
         "dtype": access.dtype.name,
     }
+    if access.is_register:
+        operand |= {"register": True, "span": ""}
     if access.before:
         operand["before"] = _values(access.before, access)
     if access.before and access.after:

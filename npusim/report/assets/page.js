@@ -90,7 +90,7 @@ class Stepper {
   }
 
   subject(step) {
-    const holder = step.region ?? step.operands?.at(-1).holder;
+    const holder = step.region ?? (step.kind === "register" ? undefined : step.operands?.at(-1).holder);
     return holder === undefined ? "" : (step.operands?.at(-1).writes ? "→ " : "") + this.holderName(holder);
   }
 
@@ -158,7 +158,7 @@ class Stepper {
   }
 
   operandRows(operand) {
-    const name = make("code", "", make("b", "", this.holderName(operand.holder)), operand.span);
+    const name = make("code", "", make("b", "", operand.register ? operand.holder : this.holderName(operand.holder)), operand.span);
     const size = make("span", "soft", ` ${counted(operand.count)} × ${operand.dtype}`);
     const heading = make("td", "operand", operand.writes ? "writes " : "reads ", name, size);
     heading.colSpan = 10;

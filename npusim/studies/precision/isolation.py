@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npusim.findings.sites import locate, site_of_frame, user_frames
+from npusim.ascendc.regbase.engine.accesses import SCALAR_LOAD
+from npusim.ascendc.regbase.engine.program import VectorFunction
+from npusim.findings.sites import Site, locate, site_of_frame, user_frames
 from npusim.machine.core import Core
 from npusim.machine.device import Device
 from npusim.machine.instruction import Instruction
@@ -18,6 +20,7 @@ from npusim.machine.ordering.pipes import MTE3
 from npusim.numerics.arithmetic import value_function
 from npusim.numerics.casts import cast_function
 from npusim.numerics.dtypes import F64, is_float
+from npusim.studies.precision.registers import run_shadowed
 from npusim.studies.precision.shadow import Shadow, real_values
 
 _MOST_CALLERS = 3
@@ -75,6 +78,8 @@ class Isolation(Interceptor):
         self._finish = []
         if not instruction.writes:
             self.used_scalars |= instruction.name == "GetValue"
+        elif isinstance(instruction, VectorFunction):
+            self._finish = [self._vector_function(core, instruction)]
         elif not instruction.parts:
             self._finish = self._prepare(core, instruction, scalars)
         else:  # each part reads what the last one wrote, so run them all here and put the outcome back later
@@ -107,6 +112,18 @@ class Isolation(Interceptor):
         for operand in instruction.writes:
             self.shadow.forget(operand)
         return [partial(self._settle, self._line_of(core), name, result) for result in results]
+
+    def _vector_function(self, core: Core, instruction: VectorFunction) -> Callable:
+        """Runs it on a copy of UB, which later replaces what the chip has computed."""
+
+        def decide(site: Site, name: str, *arrays: np.ndarray) -> np.ndarray:
+            return self._decide(Line(locate(site), (), self.step), name, *arrays)
+
+        assert core.ub.data is not None
+        data, trace = core.ub.data.copy(), instruction.program.trace
+        self.used_scalars |= any(getattr(step.operation, "kind", "") == SCALAR_LOAD for step in trace.steps)
+        run_shadowed(trace, data, self.shadow.of_ub(core.ub), core.poison, decide)
+        return partial(np.copyto, core.ub.data, data)
 
     def _line_of(self, core: Core) -> Line:
         callers = islice(user_frames(), 1, 1 + _MOST_CALLERS) if core.given_site is None else ()
@@ -152,8 +169,14 @@ class Isolation(Interceptor):
         return [_Result(instruction.writes[0], dtype, *old)]
 
     def _settle(self, line: Line, name: str, result: _Result) -> None:
-        operand, dtype, from_real, values = result
+        operand, dtype, from_real, from_precise = result
         chip = real_values(operand, dtype).astype(F64)
+        self.shadow.store(operand, dtype, self._decide(line, name, chip, from_real, from_precise))
+
+    def _decide(
+        self, line: Line, name: str, chip: np.ndarray, from_real: np.ndarray, values: np.ndarray
+    ) -> np.ndarray:
+        """The precise `values`, with the chip's rounding added if this is the line under study."""
         inexact = ~same(chip, from_real)
         if inexact.any():
             self.rounding.setdefault(line, {})[name] = None
@@ -161,7 +184,7 @@ class Isolation(Interceptor):
                 # The chip saw rounded sources. Only what it added to those is this line's doing.
                 shifted = np.where(inexact & np.isfinite(from_real), values + (chip - from_real), values)
                 values = np.where(same(values, from_real), chip, shifted)
-        self.shadow.store(operand, dtype, values)
+        return values
 
 
 def same(a: np.ndarray, b: np.ndarray) -> np.ndarray:

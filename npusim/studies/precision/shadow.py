@@ -34,10 +34,13 @@ class Shadow:
         self._ubs.clear()
         self._allocations.clear()
 
+    def of_ub(self, ub: LocalMemory) -> np.ndarray:
+        return self._ubs[ub]
+
     def load(self, operand: Operand, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
         """The operand's elements of a float `dtype`, as float64: as they really are, and precisely."""
         real = real_values(operand, dtype)
-        return real.astype(F64), _settled(real, self._read(operand, _starts(operand, dtype)))
+        return real.astype(F64), settled(real, self._read(operand, _starts(operand, dtype)))
 
     def store(self, operand: Operand, dtype: np.dtype, values: np.ndarray) -> None:
         """Write precise values, and their rounded forms to the real memory."""
@@ -64,7 +67,7 @@ class Shadow:
         return (
             array.astype(F64)
             if beside is None or not is_float(array.dtype)
-            else _settled(array, beside[..., 0])
+            else settled(array, beside[..., 0])
         )
 
     def copy(self, array: np.ndarray) -> np.ndarray:
@@ -126,6 +129,7 @@ def _blank(size: int) -> np.ndarray:
     return np.full(size, np.nan)
 
 
-def _settled(real: np.ndarray, noted: np.ndarray) -> np.ndarray:
+def settled(real: np.ndarray, noted: np.ndarray) -> np.ndarray:
+    """The precise values: those noted, where they round to the real ones."""
     valid = (bits_of(round_to(noted, real.dtype)) == bits_of(real)) & ~np.isnan(noted)
     return np.where(valid, noted, real.astype(F64))

@@ -6,19 +6,20 @@ from npusim.ascendc.regbase.engine.lanes import WIDTH
 from npusim.ascendc.regbase.engine.schedule import in_order
 from npusim.ascendc.regbase.engine.state import TAINT, State
 from npusim.ascendc.regbase.engine.taint import seed_constants, ub_taint
-from npusim.ascendc.regbase.engine.trace import Batch, Trace
+from npusim.ascendc.regbase.engine.trace import Trace
 from npusim.machine.memory.local import LocalMemory
 from npusim.numerics.dtypes import U8
 
 
 class Interpreter:
-    """The trace may still grow between two calls of `run`."""
+    """Unless it is `finished`, the trace may still grow between two calls of `run`."""
 
-    def __init__(self, trace: Trace, ub: LocalMemory, poison: int) -> None:
+    def __init__(self, trace: Trace, ub: LocalMemory, poison: int, finished: bool = False) -> None:
         self.trace = trace
         data = np.zeros(ub.size, U8) if ub.data is None else ub.data.copy()
         self.state = State(np.zeros((0, WIDTH), U8), data, poison, dry=ub.data is None, fast=False)
-        self.state.taint, self.state.ub_taint = np.zeros((0, WIDTH), TAINT), ub_taint(ub, [(0, ub.size)])
+        ranges = [(buffer.address, buffer.end) for buffer in trace.buffers] if finished else [(0, ub.size)]
+        self.state.taint, self.state.ub_taint = np.zeros((0, WIDTH), TAINT), ub_taint(ub, ranges)
         self._done = self._constants = 0
 
     def run(self, stop: int | None = None) -> State:
@@ -32,14 +33,11 @@ class Interpreter:
         seed_constants(new, state.taint)
         stop = len(trace.steps) if stop is None else stop
         for batch in in_order(trace, self._done, stop):
-            self.step(batch)
+            if batch.is_fixed or not state.dry:
+                batch.operation.compute(batch, state)
+            batch.operation.spread(batch, state)
         self._done, self._constants = max(self._done, stop), len(trace.constants)
         return state
-
-    def step(self, batch: Batch) -> None:
-        if batch.is_fixed or not self.state.dry:
-            batch.operation.compute(batch, self.state)
-        batch.operation.spread(batch, self.state)
 
 
 def _grown(plane: np.ndarray, rows: int) -> np.ndarray:

@@ -121,7 +121,9 @@ class VectorFunction(Composite):
             track(program.trace, program.batches, program.state, ub, self.audit.escaped)
 
     def inner_steps(self, most: int) -> list[InnerStep]:
-        return inner_steps(Interpreter(self.program.trace, self._ub, self._poison), most, self.fault)
+        return inner_steps(
+            Interpreter(self.program.trace, self._ub, self._poison, finished=True), most, self.fault
+        )
 
 
 def _operands(core: Core, program: Program, touched: dict[Buffer, np.ndarray]) -> Iterator[UbOperand]:

@@ -9,7 +9,7 @@ from npusim.ascendc.regbase.engine.operations import Mark
 from npusim.ascendc.regbase.engine.state import State
 from npusim.ascendc.regbase.engine.trace import Batch
 from npusim.machine.composite import InnerStep, RegisterValue
-from npusim.numerics.dtypes import RAW, U8, UNSIGNED
+from npusim.numerics.dtypes import U8, UNSIGNED
 
 
 def inner_steps(interpreter: Interpreter, most: int, fault: int | None) -> list[InnerStep]:
@@ -49,16 +49,9 @@ def _shown(batch: Batch, state: State, position: int, total: int) -> InnerStep:
 
 
 def _register(role: str, writes: bool, lanes: Lanes, rows: list, state: State) -> RegisterValue:
-    dtype = (
-        U8
-        if lanes.dtype == BOOL
-        else UNSIGNED[lanes.dtype.itemsize]
-        if lanes.dtype in RAW.values()
-        else lanes.dtype
-    )
-    if state.dry:
-        return RegisterValue(role, writes, dtype, None, None, lanes.count)
-    values = lanes.read(state.values, rows).ravel().view(dtype).copy()
-    return RegisterValue(
-        role, writes, dtype, values, lanes.read(state.taint, rows).astype(U8).ravel(), lanes.count
-    )
+    is_mask, values, undefined = lanes.dtype == BOOL, None, None
+    dtype = UNSIGNED[lanes.dtype.itemsize] if is_mask or lanes.dtype.names else lanes.dtype
+    if not state.dry:
+        values = lanes.read(state.values, rows).flatten().view(dtype)
+        undefined = lanes.read(state.taint, rows).astype(U8).ravel()
+    return RegisterValue(role, writes, dtype, values, undefined, lanes.count, is_mask)
