@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from registers.harness import F16, F32, Reg, first, launch, load, store
 
 import npusim
 from npusim import ascendc as ac
 from npusim.report.stepper import stepper_data
-from registers.harness import F16, F32, Reg, first, launch, load, store
 
 EXAMPLE = npusim.load_operator(Path(__file__).parents[2] / "examples/atan_grad_registers.py")
 CHIP = npusim.load_soc("ascend950").replace(vector_cores=2)
@@ -57,7 +57,7 @@ def test_blame_names_the_lines_of_a_vector_function():
     x = np.random.default_rng(0).uniform(-2, 2, (2, 3000)).astype(F32)
     study = npusim.precision(EXAMPLE, inputs={"x": x[0], "dy": x[1]}, soc=CHIP, blame=True)
     (variant,) = study.variants
-    blame = variant.blame["dx"]
+    blame = variant.outputs["dx"].blame
     lines = {line.instructions: line for line in blame.lines}
     assert set(lines) == {("Mul",), ("Adds",), ("Div",)} and lines["Mul",].source.startswith("Reg.Mul(")
     wide, dy = x.astype(float)
@@ -67,7 +67,7 @@ def test_blame_names_the_lines_of_a_vector_function():
         np.mean(abs(only_the_square - exact) / (abs(exact) + 1e-7))
     )
     assert blame.rest.mare < 1e-15
-    assert [caveat.name for caveat in variant.caveats] == ["Div"]
+    assert [caveat.instruction for caveat in variant.rests_on] == ["Div"]
 
 
 def register_steps(function):

@@ -12,6 +12,7 @@ def _is_instruction_or_register(value: object) -> bool:
 PYTHON_ONLY = frozenset(
     {"allow", "choose", "static_cast", "ubuf", "LocalTensor.numpy", "GlobalTensor.numpy"}
     | {f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+    | {"complex32", "hifloat8_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t", "int4x2_t"}
 )
 
 #: Written by hand in include/kernel, because they are macros or constexpr, or need no call at all.
@@ -21,7 +22,6 @@ BY_HAND = frozenset(
     | {"CeilDivision", "AlignUp", "GetDataBlockSizeInBytes", "GetVecLen", "GetTPipePtr", "PopStackBuffer"}
     | {"TensorDesc", "ListTensorDesc"}
     | {"VEC_SCOPE", "asc_vf_call", "VF_CALL", "AIC", "AIV", "MIX", "g_coreType"}
-    | {"complex32", "hifloat8_t", "fp8_e8m0_t", "fp4x2_e2m1_t", "fp4x2_e1m2_t", "int4x2_t"}
     | {f"Reg.{name}" for name in Reg.__all__ if _is_instruction_or_register(getattr(Reg, name))}
     | {"ShapeInfo", "NdDmaLoopInfo", "NdDmaParams", "MultiCopyLoopInfo", "MultiCopyParams"}
     | {"Async", "GetUBSizeInBytes", "LocalMemAllocator.Alloc"}
