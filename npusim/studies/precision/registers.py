@@ -1,6 +1,7 @@
 """Blame inside a vector function: its steps run again, with a float64 value beside each element."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def run_shadowed(trace: Trace, data: np.ndarray, shadow: np.ndarray, poison: int
 def _isolate(
     operation: Lanewise | Reduction, batch: Batch, state: State, plane: np.ndarray, decide: Decide
 ) -> None:
-    assert operation.exact
+    exact: Any = operation.exact
     (target,), steps = operation.targets, len(batch.steps)
     result = (
         np.ascontiguousarray(target.read(state.values, batch.targets[0])[:, :, 0]).view(target.dtype).copy()
@@ -46,13 +47,13 @@ def _isolate(
     active = batch.active(state)[:, :, 0]
     if isinstance(operation, Reduction):
         lanes = np.s_[:, :: operation.each]  # an index may follow each value
-        sides = [operation.exact(operation.grouped(side), operation.grouped(active)) for side in sources[0]]
+        sides = [exact(operation.grouped(side), operation.grouped(active)) for side in sources[0]]
         from_real, from_precise = (side.reshape(steps, -1) for side in sides)
     else:
-        lanes = np.s_[:, :]
+        lanes = np.s_[:, ::1]
         from_real, from_precise = np.empty((2, *result.shape))
         for side, out in enumerate((from_real, from_precise)):
-            operation.exact(*(pair[side].reshape(-1) for pair in sources), out.reshape(-1))
+            exact(*(pair[side].reshape(-1) for pair in sources), out.reshape(-1))
             out[~active] = 0
     chip, precise = result[lanes].astype(F64), np.full(result.shape, np.nan)
     sites = [step.site for step in batch.steps]
