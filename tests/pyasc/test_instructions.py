@@ -202,7 +202,20 @@ STEPS = {
     ),
     "adv.power": (lambda z, x, y, s: asc.adv.power(z, x, y, N, s), X**Y),
     "adv.log": (lambda z, x, y, s: asc.adv.log(z, x, N), np.log(X)),
+    "adv.cosh": (lambda z, x, y, s: asc.adv.cosh(z, x, N, s), np.cosh(X)),
+    "adv.exp": (lambda z, x, y, s: asc.adv.exp(z, x, N, 10, s), np.exp(X)),
+    "adv.quant": (
+        lambda z, x, y, s: asc.adv.quant(z.reinterpret_cast(asc.int8), x, 0.0, 65.0, 4, s),
+        starting(np.int8([65] * 4).view(np.float32)),
+    ),
+    "adv.rmsnorm": (
+        lambda z, x, y, s: asc.adv.rmsnorm(z, x, y, 0.0, asc.adv.RmsNormTiling(**ONE_ROW), s),
+        X / np.sqrt(np.mean(X * X)) * Y,
+    ),
 }
+ONE_ROW = dict(
+    zip(asc.adv.RmsNormTiling.struct_fields, (1, 1, N, N, 1 / N, N, 1, 8, 1, N, 0, 0), strict=True)
+)
 
 
 @pytest.mark.parametrize("name", STEPS)

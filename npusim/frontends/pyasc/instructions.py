@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from npusim import ascendc as ac
+from npusim.frontends.pyasc import library
 from npusim.frontends.pyasc.dtypes import BIT, INT32, TYPES, UINT16, UINT32, UINT64, DataType
 from npusim.frontends.pyasc.forms import forward
 from npusim.frontends.pyasc.state import core_state, launch_state
@@ -275,11 +276,30 @@ _define("trap", target=lambda: ac.ascendc_assert(False, "the kernel called asc.t
 BASIC["printf"] = _printf
 
 _define(
-    "acos acosh asin asinh atan ceil cos erf floor round sign sin tan tanh trunc",
+    "acos acosh asin asinh atan atanh ceil cos cosh erf erfc floor frac round sign sin sinh tan tanh trunc",
     f"dst src {_SCRATCH}",
     table=ADVANCED,
 )
 _define("log", "dst src count:calCount temp_buffer: is_reuse_source:isReuseSource", table=ADVANCED)
-_define("power", f"dst src0 src1 {_SCRATCH}", table=ADVANCED)
+_define("power xor", f"dst src0 src1 {_SCRATCH}", table=ADVANCED)
+_define(
+    "exp",
+    "dst src count taylor_expand_level temp_buffer:scratch is_reuse_source:reuse",
+    target=library.exp,
+    table=ADVANCED,
+)
+_define(
+    "quant",
+    "dst src scale offset count:count temp_buffer:scratch reuse_source: config:config",
+    target=library.quant,
+    table=ADVANCED,
+)
+_define(
+    "rmsnorm",
+    "dst src gamma epsilon tiling temp_buffer:scratch basic_block:isBasicBlock",
+    target=library.rmsnorm,
+    table=ADVANCED,
+)
+ADVANCED.update(library.TILINGS)
 _define("extract", "dst_value dst_index src repeat_time", table=ADVANCED)
 _define("concat", "dst src tmp repeat_time", table=ADVANCED)
