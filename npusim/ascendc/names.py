@@ -50,6 +50,8 @@ def _members(name: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
         inner = [(f"{name}[{i}]", item) for i, item in enumerate(value[:64])]
     elif isinstance(value, dict):
         inner = [(f"{name}[{key}]", item) for key, item in value.items()]
+    elif type(value).__module__.startswith("npusim.ascendc"):  # no name of the user's lies within
+        return
     else:
         inner = list(getattr(value, "__dict__", {}).items())
     for inner_name, item in inner:

@@ -14,7 +14,7 @@ from npusim.numerics.dtypes import finfo, is_float
 
 DEFAULT_RANGE = (-2.0, 2.0)
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 15  # elements at a time: the float64 temporaries stay in the cache
 
 
 def check_range(low: float, high: float) -> None:

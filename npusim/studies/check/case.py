@@ -131,7 +131,7 @@ class Case:
     def but_family(self, **changes: Any) -> "Case":
         return self.but(family=dataclasses.replace(self.family, **changes))
 
-    @property
+    @cached_property
     def shapes(self) -> dict[str, Any]:
         return self.family.pattern.shapes(self.extents)
 

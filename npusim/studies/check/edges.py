@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from npusim.machine.memory.local import BLOCK
@@ -74,7 +75,7 @@ class Edges:
     def cores(self) -> Iterator[int]:
         """Around the second core, the last core, and the first length at which a core takes more."""
         chip = self.subject.target(self.line.base).soc.vector_cores
-        for name in self._growing():
+        for name in self._growing:
             if name.endswith(".block_dim"):
                 for level in (1, chip - 1, 2, chip):
                     yield from self._around(name, level)
@@ -97,7 +98,7 @@ class Edges:
         """Around each length at which the axis, or anything that grows with it, is so many tiles."""
         for length in lengths:
             level = multiple * length
-            for name in self._growing():
+            for name in self._growing:
                 if not name.endswith(".block_dim"):
                     turns = [*self._around(name, level), *self._around(name, level - 1)]
                     yield from turns
@@ -109,7 +110,7 @@ class Edges:
     def counters(self) -> Iterator[int]:
         """Around where a field, such as a count of loops or of rows in a tile, passes 0, 1, 2 and 3."""
         for level in range(4):
-            for name in self._growing():
+            for name in self._growing:
                 yield from self._around(name, level)
 
     def blocks(self) -> Iterator[int]:
@@ -124,7 +125,7 @@ class Edges:
         levels = [256, 65536, 4096, *(int(top * unit) for top in (256, 65536) for unit in units)]
         for level in dict.fromkeys(levels):
             yield level // self.step
-            for name in self._growing():
+            for name in self._growing:
                 yield from self._around(name, level - 1)
 
     def octaves(self) -> Iterator[int]:
@@ -178,6 +179,7 @@ class Edges:
         row = self.subject.target(self.line.base).row
         return list(dict.fromkeys([*(dtype.itemsize for dtype in row.values()), 4]))
 
+    @cached_property
     def _growing(self) -> list[str]:
         """The numbers of the tiling that change along the line; of those that go alike, one."""
         plans = [self.plan(n) for n in self.rungs if self.plan(n).runs]
@@ -203,9 +205,10 @@ class Edges:
         """Bisect for a length above `low` at which `turned` begins to hold."""
         ahead = [low + (1 << power) for power in range(low.bit_length())] if near else self._plans
         for high in sorted(n for n in ahead if low < n <= self.rungs[-1]):
-            if (every or self.plan(high).runs) and turned(self.plan(high)):
-                break
-            low = high if every or self.plan(high).runs else low
+            if (planned := self.plan(high)).runs or every:
+                if turned(planned):
+                    break
+                low = high
         else:
             return None
         # The end of what is in reach need not be exact.

@@ -74,10 +74,10 @@ class Planned:
         return self.kind, fault, self.variants, self.switches
 
 
-def call_of(subject: Subject, case: Case) -> Call:
+def call_of(subject: Subject, case: Case, specs: dict[str, Any]) -> Call:
     """A dry call. The inputs that the tiling reads have their values."""
     op, target = subject.op, subject.target(case)
-    specs, attrs = case.specs(target.row), subject.attrs_of(case)
+    attrs = subject.attrs_of(case)
     if values := {item.name: specs[item.name] for item in op.inputs if item.value}:
         tensors = specs | random_inputs(op, values, subject.seed, subject.ranges | case.family.ranges)
         call = op.bind((), tensors | attrs | {"options": target.options})
@@ -94,7 +94,7 @@ def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Planned:
         return Planned(Kind.TOO_LARGE)
     limit = LineLimit(lines)
     try:
-        call = call_of(subject, case)
+        call = call_of(subject, case, specs)
         with limit:
             run = subject.op.plan(call)
     except InputError as refusal:

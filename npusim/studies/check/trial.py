@@ -130,9 +130,10 @@ def attempt(subject: Subject, case: Case, planned: Planned | None = None) -> Out
 
 def _run(subject: Subject, outcome: Outcome, data: Data | None) -> None:
     case, op = outcome.case, subject.op
-    call = call_of(subject, case)
     if data:
-        call = op.bind((), data.tensors | call.attrs | {"options": call.options})
+        call = op.bind((), data.tensors | data.attrs | {"options": subject.target(case).options})
+    else:
+        call = call_of(subject, case, subject.specs(case))
     run = _guarded(subject, outcome, call, "raise")
     outcome.findings = [finding for finding in run.findings if finding.kind != "unchecked"]
     if case.mode in (Mode.EXTREMES, Mode.LARGE_FLOATS, Mode.LARGE_INTEGERS):
@@ -153,23 +154,26 @@ def _run(subject: Subject, outcome: Outcome, data: Data | None) -> None:
 
 
 def _guarded(subject: Subject, outcome: Outcome, call: Call, on_fault: str) -> Run:
-    call.options = replace(call.options, on_fault=on_fault)
     try:
-        run = _launch(subject, outcome, call, count_lines=False)
+        run = _launch(subject, outcome, call, on_fault, count_lines=False)
     except Stalled:
-        run = _launch(subject, outcome, call, count_lines=True)
+        run = _launch(subject, outcome, call, on_fault, count_lines=True)
     outcome.work += launch_work(outcome.seen.cores_run, outcome.seen.instructions, not call.dry)
     outcome.blind = any(finding.kind == "unchecked" and finding.core is not None for finding in run.findings)
     return run
 
 
-def _launch(subject: Subject, outcome: Outcome, call: Call, count_lines: bool) -> Run:
+def _launch(subject: Subject, outcome: Outcome, call: Call, on_fault: str, count_lines: bool) -> Run:
     case = outcome.case
     watch = Watch(case.instruction_limit, patient=case.budget is not None)
-    edge_cores, observers = case.mode is Mode.EDGE_CORES, (*subject.options.observers, watch)
-    call.options = replace(call.options, budget=case.budget, edge_cores_only=edge_cores, observers=observers)
-    if case.traced:
-        call.options = replace(call.options, record="summary")
+    call.options = replace(
+        call.options,
+        on_fault=on_fault,
+        budget=case.budget,
+        edge_cores_only=case.mode is Mode.EDGE_CORES,
+        record="summary" if case.traced else "none",
+        observers=(*subject.options.observers, watch),
+    )
     run, outcome.seen = subject.op.new_run(call), watch.seen
     lines = ENDLESS_LINES if case.budget else ENDLESS_LINES // 5
     try:

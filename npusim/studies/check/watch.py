@@ -1,6 +1,6 @@
 """Sees how a kernel behaves on one case, and stops a core that would take too long."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ from npusim.machine.observer import Interceptor
 FULL_TAIL, SHORT_TAIL, RAGGED_TAIL = "full", "whole blocks", "ends within a block"
 
 
-@dataclass
+@dataclass(slots=True)
 class _Copy:
     """One line of the kernel that moves data to or from GM, on one core."""
 
@@ -24,7 +24,7 @@ class _Copy:
     ragged: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class _Trace:
     copies: dict[Any, _Copy] = field(default_factory=dict)
     spans: set[Any] = field(default_factory=set)
@@ -33,7 +33,7 @@ class _Trace:
     moved: int = 0
     stored: int = 0
     #: The bytes loaded from each input.
-    loaded: Counter[str] = field(default_factory=Counter)
+    loaded: dict[str, int] = field(default_factory=lambda: defaultdict(int))
 
 
 @dataclass
@@ -138,24 +138,26 @@ class Watch(Interceptor):
             seen.imbalance = max(moved) * cores / total if total and len(moved) == cores else 0.0
 
     def gm_access(self, core: Core, operand: GmOperand) -> None:
-        trace, site, size = self._traces[core.index], core.site(), operand.bursts * operand.length
-        key = (site.line, site.call, operand.holder.name, operand.holder.dtype.itemsize)
+        trace, holder, size = self._traces[core.index], operand.holder, operand.bursts * operand.length
+        key = (core.site(), holder)
         copy = trace.copies.get(key) or trace.copies.setdefault(key, _Copy())
-        copy.times, copy.longest, copy.last = copy.times + 1, max(copy.longest, size), size
-        copy.ragged = operand.length % BLOCK != 0
+        copy.times += 1
+        copy.last, copy.ragged = size, operand.length % BLOCK != 0
+        if size > copy.longest:
+            copy.longest = size
         trace.moved += size
-        if operand.writing and operand.holder.role == "output":
-            trace.stored += size
         if not operand.writing:
-            trace.loaded[operand.holder.name] += size
-        if (span := (operand.holder.name, operand.address)) not in trace.spans:
+            trace.loaded[holder.name] += size
+        elif holder.role == "output":
+            trace.stored += size
+        if (span := (holder, operand.address)) not in trace.spans:
             trace.spans.add(span)
             trace.advanced_at = core.issued
 
     def _judge_core(self, role: str, trace: _Trace) -> None:
         seen, copies = self.seen, trace.copies.values()
-        seen.tile_lengths |= {copy.longest // key[-1] for key, copy in trace.copies.items()}
-        seen.steps |= {(self._launches, key[:3]) for key in trace.copies}
+        seen.tile_lengths |= {copy.longest // gm.dtype.itemsize for (_, gm), copy in trace.copies.items()}
+        seen.steps |= {(self._launches, site.line, site.call, gm.name) for site, gm in trace.copies}
         if seen.stopped_early or not copies:
             seen.features.add((self._launches, role, "cut" if copies else "idle"))
             return
