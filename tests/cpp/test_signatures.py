@@ -18,9 +18,7 @@ def mention(path):
 
 
 def is_global(name):
-    return bool(
-        re.match(r"PIPE_|EVENT_ID|KERNEL_TYPE|pipe_t|event_t|KernelMetaType|g_coreType|complex", name)
-    )
+    return bool(re.match(r"PIPE_|EVENT_ID|KERNEL_TYPE|KernelMetaType|g_coreType|complex|\w+_t$", name))
 
 
 def test_every_public_name_is_declared_in_cpp():

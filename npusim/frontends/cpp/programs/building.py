@@ -20,6 +20,7 @@ _HOST_HEADERS = guard.INCLUDE / "host"
 _ACLNN_HEADER = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]((?:[\w./]*/)?aclnn_\w+\.h)[">]', re.MULTILINE)
 _ACLNN_CALL = re.compile(r"\b(aclnn\w+)GetWorkspaceSize\b")
 _UNDEFINED_MACRO = re.compile(r"(.*undeclared identifier '([A-Z][A-Z\d_]+)')(.*)")
+_TOOLKIT_HEADER = re.compile(r'#[ \t]*include[ \t]*["<](tiling/(?!platform/)|register/|graph/|exe_graph/)')
 _KERNEL_CODE = re.compile(r"\b__(global|aicore)__\b|<<<")
 #: The C enum of each family of constants. The rest are plain integers.
 _ENUMS = {
@@ -46,6 +47,9 @@ class Sources:
         return file.endswith(".asc") or any(
             _KERNEL_CODE.search(self._code[path]) for path in self._texts[file]
         )
+
+    def uses_the_toolkit(self, file: str) -> bool:
+        return any(map(_TOOLKIT_HEADER.search, self._texts[file].values()))
 
     def aclnn_names(self) -> list[str]:
         return sorted({name for code in self._code.values() for name in _ACLNN_CALL.findall(code)})
@@ -89,6 +93,8 @@ def build_program(sources: Sources, soc: Soc, user_flags: Sequence[str]) -> Path
 
 
 def _object(sources: Sources, file: str, soc: Soc, flags: list[str]) -> Path:
+    if sources.uses_the_toolkit(file):  # on the host side one of its headers brings in all the others
+        flags = [*flags, "-include", str(_HOST_HEADERS / "npusim_host" / "toolkit.h")]
     if not sources.has_kernels(file):
         host = [*guard.host_flags(), f"-I{guard.INCLUDE / 'shared'}", "-fno-use-init-array"]
         return build.compile_object(Path(file), [*host, *flags])

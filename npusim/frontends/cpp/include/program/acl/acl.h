@@ -30,6 +30,11 @@ enum aclrtDevAttr {
   ACL_DEV_ATTR_VECTOR_CORE_NUM = 201
 };
 constexpr int ACL_ERROR_NONE = ACL_SUCCESS;
+// Statuses that programs return, and npusim never does.
+constexpr int ACL_ERROR_INVALID_FILE = 100003;
+constexpr int ACL_ERROR_BAD_ALLOC = 200000;
+constexpr int ACL_ERROR_INTERNAL_ERROR = 500000;
+constexpr int ACL_ERROR_FAILURE = 500001;
 
 NPUSIM_UNCHECKED_BEGIN
 
