@@ -30,7 +30,8 @@ def conclude(
     """Write the files, print the verdict, and return the exit status. `failure` explains `own_status`."""
     findings = _folded(found)
     status = own_status or output.exit_status(findings, args.strict)
-    written = _save(runs, files_of(args), title)
+    reason = _reason(runs, findings, failure)
+    written = _save(args, runs, title, findings, reason if status else None)
     if args.json:
         summary = {
             "ok": not status,
@@ -40,7 +41,7 @@ def conclude(
         }
         output.print_json(summary | {"findings": findings, "launches": [run.to_dict() for run in runs]})
     else:
-        _show(runs, findings, written, status, failure)
+        _show(runs, findings, written, status, reason)
     return status
 
 
@@ -54,21 +55,30 @@ def _folded(findings: list[Finding]) -> list[Finding]:
     return list(folded.values())
 
 
-def _save(runs: list[Run], files: dict[str, str], title: str) -> dict[str, str]:
-    if not files:
+def _reason(runs: list[Run], findings: list[Finding], failure: str | None) -> str:
+    """What the verdict rests on."""
+    counts = Counter(finding.severity for finding in findings)
+    found = ", ".join(counted(n, severity) for severity, n in counts.items()) or "no findings"
+    return "; ".join(filter(None, [failure, found if runs or findings else "no kernel was launched"]))
+
+
+def _save(
+    args: argparse.Namespace, runs: list[Run], title: str, findings: list[Finding], failure: str | None
+) -> dict[str, str]:
+    if not (files := files_of(args)):
         return {}
     if not runs:
         print(f"npusim: no kernel was launched, so there is no {' or '.join(files)}", file=sys.stderr)
         return {}
     if "report" in files:
-        save_report(runs, files["report"], title=title)
+        save_report(runs, files["report"], title, strict=args.strict, failure=failure, findings=findings)
     if "trace" in files:
         save_trace(runs, files["trace"])
     return files
 
 
 def _show(
-    runs: list[Run], findings: list[Finding], written: dict[str, str], status: int, failure: str | None
+    runs: list[Run], findings: list[Finding], written: dict[str, str], status: int, reason: str
 ) -> None:
     for finding in findings:
         print(f"\n{finding}")
@@ -80,7 +90,4 @@ def _show(
     if len(launches) > _MOST_KERNELS:
         lines.append(f"and {len(launches) - _MOST_KERNELS} more")
     lines += [f"{kind} -> {path}" for kind, path in written.items()]
-    counts = Counter(finding.severity for finding in findings)
-    found = ", ".join(counted(n, severity) for severity, n in counts.items()) or "no findings"
-    reasons = [failure, found if runs or findings else "no kernel was launched"]
-    print("", *lines, f"{'FAILED' if status else 'PASSED'}  {'; '.join(filter(None, reasons))}", sep="\n")
+    print("", *lines, f"{'FAILED' if status else 'PASSED'}  {reason}", sep="\n")

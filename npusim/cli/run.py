@@ -60,6 +60,7 @@ def main(args: argparse.Namespace) -> int:
             outputs=wanted,
             report=args.report,
             trace=args.trace,
+            strict=args.strict,
             progress=progress,
             options=options,
         )

@@ -95,11 +95,11 @@ class Run:
             "steps": [step.to_dict() for step in self.steps],
         }
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the HTML report: one file that works offline."""
+    def save_report(self, path: str | os.PathLike[str], *, strict: bool = False) -> None:
+        """Write the HTML report: one file that works offline. With `strict`, a warning fails the run."""
         from npusim.report.files import save_report
 
-        save_report(self, path)
+        save_report(self, path, strict=strict)
 
     def save_trace(self, path: str | os.PathLike[str]) -> None:
         """Write the timeline as Chrome trace JSON, which Perfetto opens. The run needs `timing=True`."""

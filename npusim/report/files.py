@@ -2,18 +2,30 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from npusim.errors import InputError
+from npusim.findings.log import Finding
 from npusim.formats.atomic import whole_file
 from npusim.host.run import Run
 
 
-def save_report(runs: Run | Iterable[Run], path: str | os.PathLike[str], title: str | None = None) -> None:
-    """Write one HTML file that works offline, for a run or several. It opens at the first fault."""
+def save_report(
+    runs: Run | Iterable[Run],
+    path: str | os.PathLike[str],
+    title: str | None = None,
+    *,
+    strict: bool = False,
+    failure: str | None = None,
+    findings: Sequence[Finding] | None = None,
+) -> None:
+    """Write one HTML file that works offline, for a run or several. With `strict`, a warning fails a run.
+
+    A program can fail outside its launches: `failure` says why it did, and `findings` replaces the runs' own.
+    """
     from npusim.report.page import report_html
 
-    page = report_html(_several(runs), title)
+    page = report_html(_several(runs), title, strict=strict, failure=failure, findings=findings)
     with whole_file(path, "w") as file:
         file.write(page)
 

@@ -26,15 +26,26 @@ _MOST_ROWS = 6
 _SEVERITIES = ("error", "warning", "note")
 
 
-def report_html(runs: Sequence[Run], title: str | None = None) -> str:
-    """The page for one run or several. A chain's steps are listed like several runs."""
+def report_html(
+    runs: Sequence[Run],
+    title: str | None = None,
+    *,
+    strict: bool = False,
+    failure: str | None = None,
+    findings: Sequence[Finding] | None = None,
+) -> str:
+    """The page for one run or several, as `save_report` describes it. A chain's steps are listed like runs."""
     alone = runs[0] if len(runs) == 1 else None
     entries = [entry for run in runs for entry in run.sequence or [run]]
-    findings = sorted((f for run in runs for f in run.findings), key=lambda f: _SEVERITIES.index(f.severity))
+    if findings is None:
+        findings = [finding for run in runs for finding in run.findings]
+    findings = sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
     single = alone is not None and not alone.sequence
-    failed = [run for run in runs if not run.ok]
+    failed = [run for run in runs if not words.passes(run, strict)]
     several = f"{len(failed)} of {len(runs)} runs failed" if failed else words.counted(len(runs), "run")
-    passed, reason = words.verdict(alone) if alone else (not failed, several)
+    passed, reason = words.verdict(alone, strict) if alone else (not failed, several)
+    if failure:
+        passed, reason = False, failure
     times = [run.time_us for run in runs if run.time_us is not None and run.complete]
     page = _template("page.html").render(
         title=title or (alone.name if alone else several),

@@ -180,7 +180,7 @@ class _Page:
 
     def accuracy(self, run: Run) -> Lines:
         for name, found in run.accuracy.items():
-            figures = f"  MERE {found.mere:.2e}  MARE {found.mare:.2e}  max {found.max_ulp:,} ULP  "
+            figures = f"  {'  '.join(words.error_figures(found))}  "
             yield Text.assemble(
                 (name, "cyan"), figures, ("ok", "green") if found.ok else ("fails", "bold red")
             )

@@ -170,6 +170,17 @@ def ub_text(regions: Iterable[Region], capacity: int) -> str:
     return f"{taken:,} of {capacity:,} B ({taken / capacity:.1%}), {rest}"
 
 
+def error_figures(accuracy: Accuracy) -> list[str]:
+    """MERE and MARE as the verdict judged them, and the largest distance."""
+    mere, mare = _without_left_out(accuracy) or (accuracy.mere, accuracy.mare)
+    return [f"MERE {mere:.2e}", f"MARE {mare:.2e}", f"max {accuracy.max_ulp:,} ULP"]
+
+
+def _without_left_out(accuracy: Accuracy) -> tuple[float, float] | None:
+    mere, mare = accuracy.judged_mere, accuracy.judged_mare
+    return (mere, mare) if accuracy.left_out and mere is not None and mare is not None else None
+
+
 def accuracy_notes(accuracy: Accuracy) -> list[str]:
     notes = [f"{percent(accuracy.correctly_rounded)} correctly rounded; standard: {accuracy.standard}"]
     if accuracy.non_finite == accuracy.count > 0:
@@ -185,6 +196,8 @@ def accuracy_notes(accuracy: Accuracy) -> list[str]:
             f"the verdict left out {counted(accuracy.left_out, 'element')} outside the dtype's normal range "
             "and within 1 ULP"
         )
+    if _without_left_out(accuracy):
+        notes.append(f"with those counted in, MERE is {accuracy.mere:.2e} and MARE is {accuracy.mare:.2e}")
     return notes
 
 
@@ -193,13 +206,17 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
 
 
+def passes(run: Run, strict: bool) -> bool:
+    return run.ok and not (strict and any(finding.severity == "warning" for finding in run.findings))
+
+
 def verdict(run: Run, strict: bool = False) -> tuple[bool, str]:
     """Whether the run passed, and what that rests on."""
     counts = Counter(finding.severity for finding in run.findings)
     parts = [
         counted(counts[severity], severity) for severity in ("error", "warning", "note") if counts[severity]
     ]
-    passed = run.ok and not (strict and counts["warning"])
+    passed = passes(run, strict)
     parts = [", ".join(parts) or "no findings"]
     if run.ok and not passed:
         parts.append("--strict fails a warning")

@@ -46,6 +46,7 @@ def run_operator(
     outputs: Mapping[str, FilePath] | None = None,
     report: FilePath | None = None,
     trace: FilePath | None = None,
+    strict: bool = False,
     progress: Callable[[int, int], None] | None = None,
     options: Options | None = None,
     **keywords: Any,
@@ -55,6 +56,7 @@ def run_operator(
     So is an exception in the kernel or the golden function, which is also kept as `exception`.
     `inputs`, `expect` and `outputs` map tensor names to files. `shape`, `dtype` and `range` are one value for all
     inputs, or dicts by input name in which "*" stands for the rest. The other keywords are those of Options.
+    With `strict`, the report's verdict fails a warning too.
     `progress` is told how many cores of the launch have ended, and of how many.
     Outputs are written only if the kernel ran to its end: after an error, only with `on_fault="report"`.
     """
@@ -99,7 +101,7 @@ def run_operator(
         message = "a core stopped before its end, so there is no output to write or compare"
         run.findings.append(Finding("unwritten-output", "error", message))
     if report is not None:
-        run.save_report(report)
+        run.save_report(report, strict=strict)
     if trace is not None:
         run.save_trace(trace)
     return run

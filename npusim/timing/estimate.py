@@ -99,7 +99,7 @@ def estimate(launch: Launch) -> Timeline:
         busy=shares,
         bottleneck=bottleneck,
         explanation=explanation,
-        caveat=explain.caveat(figures, left_out, launch.complete),
+        caveat=explain.caveat(figures, launch.soc.family, left_out, launch.complete),
         cut_at_us=cut_at_us,
         hotspots=_hotspots(busiest, stretch, clock),
         cores_us={index: time * scale / clock for index, time in sorted(launch.cycles.items())},
@@ -162,7 +162,7 @@ class _Drawing(Drawing):
 
     def work(self, step: Step, pipe: int, start: float, end: float, done: float) -> None:
         own = pipe == step.pipe
-        self._number += step.advance if own else 0
+        self._number += step.advance if pipe == S else 0  # S issues every instruction, or runs it
         self.spans[pipe].append(
             Span(
                 step.name if own else f"issue {step.name}",
@@ -170,16 +170,15 @@ class _Drawing(Drawing):
                 self._us(end),
                 self._us(done),
                 *self._place(step),
-                self._number if own and step.advance else 0,
+                self._number if step.advance else 0,
                 step.work.detail if own else "",
             )
         )
 
     def idle(self, step: Step, pipe: int, start: float, end: float, on: int | None, reason: str) -> None:
         waited_for = "other cores" if on is None else NAMES[on]
-        self.waits.append(
-            Wait(NAMES[pipe], self._us(start), self._us(end), waited_for, reason, *self._place(step))
-        )
+        times, after = (self._us(start), self._us(end)), len(self.spans[S])
+        self.waits.append(Wait(NAMES[pipe], *times, waited_for, reason, *self._place(step), after))
 
     def _us(self, cycles: float) -> float:
         return self._start_us + cycles / self._clock

@@ -24,12 +24,12 @@ def scaled(value: float, units: Sequence[str]) -> str:
     return f"{value:,.0f} {units[power]}" if value >= 100 else f"{value:.3g} {units[power]}"
 
 
-def caveat(figures: Parameters, left_out: int, complete: bool) -> str:
+def caveat(figures: Parameters, family: str, left_out: int, complete: bool) -> str:
     text = (
         f"An estimate, not a measurement. Its error is {figures.median_error:g}% in the median and "
-        f"{figures.worst_error:g}% at worst on the published timings of simple kernels to which it was fitted; "
-        "expect more on others. It does not see Python's scalar arithmetic, instruction-cache misses, "
-        "or cores that contend for one address."
+        f"{figures.worst_error:g}% at worst on the published {family} timings of simple kernels to which it "
+        "was fitted; expect more on others. It does not see Python's scalar arithmetic, instruction-cache "
+        "misses, or cores that contend for one address."
     )
     if left_out:
         text += f" The {left_out} blocks that did not run are taken to be like the first."

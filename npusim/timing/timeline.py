@@ -1,5 +1,6 @@
 """The result of the time model: plain data, in microseconds from the start of the task."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,7 +17,7 @@ class Span(NamedTuple):
     done: float
     file: str
     line: int
-    #: `Core.issued` at this instruction; 0 for work that is no instruction, such as a queue call.
+    #: `Core.issued` at this instruction, also for its issue on S; 0 for other work, such as a queue call.
     number: int = 0
     #: Such as `16384 B from HBM`, or `128 repeats, bank conflict`.
     detail: str = ""
@@ -34,6 +35,15 @@ class Wait(NamedTuple):
     reason: str
     file: str
     line: int
+    #: How many of the kernel's spans on S come before the waiting call, in program order.
+    after: int = 0
+
+    @property
+    def brief_reason(self) -> str:
+        """The reason, with its buffer or flag named once. A queue's event is left out: the two pipes tell it."""
+        if pair := re.fullmatch(r"(\S+) ((.+?)(?:, \w+_\w+)?), until (\S+) \2", self.reason):
+            return f"{pair[1]} {pair[3]}, until its {pair[4]}"
+        return self.reason
 
 
 class Hotspot(NamedTuple):

@@ -51,5 +51,5 @@ def _events(timeline: Timeline, offset: float) -> Iterator[Event]:
                 args["latency_us"] = f"{span.done - span.end:.3f}"
             yield event(pipe, "instruction", span.name, span.start, span.end, **args)
     for wait in timeline.waits:
-        args = {"reason": wait.reason, "source": f"{wait.file}:{wait.line}"}
+        args = {"reason": wait.brief_reason, "source": f"{wait.file}:{wait.line}"}
         yield event(wait.pipe, "wait", f"waits for {wait.on}", wait.start, wait.end, **args)

@@ -30,13 +30,14 @@ def test_the_targets_and_the_quoted_figures_hold(benchmark):
     assert len(pairs) == 77
     assert [(fast.record["id"], slow.record["id"]) for fast, slow, right in pairs if not right] == []
 
+    page = (ROOT / "docs" / "timing.md").read_text(encoding="utf-8")
     for family in ("ascend910b", "ascend950"):
         own = benchmark.errors([r for r in results if r.record["soc"].lower().startswith(family)])
         quoted = npusim.load_soc(family).timing
         assert quoted["median_error"] == round(100 * median(own), 1)
         assert quoted["worst_error"] == round(100 * max(own), 1)
+        assert f"| {family} | {median(own):.1%} | {max(own):.1%} |" in page
 
-    page = (ROOT / "docs" / "timing.md").read_text(encoding="utf-8")
     assert f"| {len(errors)} | {median(errors):.1%} | {max(errors):.1%} |" in page
     for key in ("vec", "mte2", "mte3", "scalar"):
         busy = benchmark.errors(results, key)
