@@ -79,6 +79,7 @@ if TYPE_CHECKING:  # each is imported on first use
     from npusim.ascendc.runtime.hints import (
         DataCachePreload,
         GetICachePreloadStatus,
+        GetSystemCycle,
         ICachePreLoad,
         MarkStamp,
         MetricsProfStart,

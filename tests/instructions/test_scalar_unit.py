@@ -116,7 +116,6 @@ def test_the_bits_of_atomic_mode():
         (A5, lambda: ac.Async(ac.EngineType.AIC, print), "not-modelled"),
         (A5, lambda: ac.Async(ac.EngineType.AIV, ac.Trap), "assertion"),
         (A5, lambda: ac.LocalMemAllocator(ac.Hardware.L1), "not-modelled"),
-        (A5, lambda: ac.GetSystemCycle(), "not-modelled"),
     ],
 )
 def test_what_each_chip_takes(soc, call, found):
@@ -161,3 +160,9 @@ def test_shape_info(soc, capsys):
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("[[0., 1., 2., 3.],", "desc=56", "[8., 9.]"))
     assert verdict(soc, lambda t: t.GetShapeInfo(), ramp(8)) == "uninitialized"
+
+
+def test_the_cycle_counter_says_that_it_does_not_count():
+    seen = []
+    (finding,) = npusim.launch(lambda: seen.append(ac.GetSystemCycle())).findings
+    assert (seen, finding.kind, finding.severity) == ([0], "not-modelled", "note")

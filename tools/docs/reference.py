@@ -28,7 +28,6 @@ In the lists of types, `f16` is float16, `bf16` is bfloat16, `i8` is int8, `u8` 
 type that only the count form takes. Where source and destination may differ, the type is the source's.
 """
 BASIC_GAPS = (
-    ("`GetSystemCycle`", "Time is estimated beside the run, and a kernel cannot read it."),
     (
         "`GetProgramCounter`, `GetArchVersion`, `GetSsbufBaseAddr`, `TPipe.GetBaseAddr`",
         "Their values come from the device, or from the vendor's CPU build.",

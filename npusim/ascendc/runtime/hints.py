@@ -63,6 +63,15 @@ def MarkStamp(pipe: pipe_t, index: int) -> None:
     within(core, as_int(index, "index"), 0, 255, "MarkStamp's index")
 
 
+def GetSystemCycle() -> int:
+    """Always 0, with a note: time is estimated beside the run, and a kernel cannot read it."""
+    message = (
+        "GetSystemCycle is always 0 here: the gap is ours\nthe report and the trace have the estimated time"
+    )
+    _pass().report("not-modelled", message, severity="note")
+    return 0
+
+
 def PrintTimeStamp(descId: int) -> None:
     """Prints nothing, as in a build without ASCENDC_TIME_STAMP_ON."""
     _pass()

@@ -53,7 +53,9 @@ class Pair:
         values |= {name: _attribute(values[name]) for name in op.attrs}
         values |= {item.name: values[item.alias] for item in op.outputs if item.alias}
         if any(item.many for item in outputs):
-            raise InputError(f"{self.name} has a list of outputs, which npusim's aclnn pairs lack: the gap is ours")
+            raise InputError(
+                f"{self.name} has a list of outputs, which npusim's aclnn pairs lack: the gap is ours"
+            )
         tensors = {
             item.name: values[item.name] for item in outputs if isinstance(values[item.name], acl.aclTensor)
         }

@@ -71,6 +71,7 @@ namespace AscendC {
 using ::int4b_t;
 using TEventID = int8_t;
 using TTagType = int32_t;
+using BinaryDefaultType = void;  // as a template argument: take the type from the operands
 
 template <class T>
 struct Complex {

@@ -40,6 +40,13 @@ class TPipe : public TPipeCalls {
   static inline uint64_t ended = 0;
 };
 
+struct AscendCUtils {
+  // 1 is the mode with infinities and NaNs, and 0 saturates.
+  static void SetOverflow(uint64_t mode) {
+    npusim::Call("SetCtrlSpr", NPUSIM_CALLER, {}, {48, 48, mode == 1 ? 1 : 0});
+  }
+};
+
 template <class T, TPosition pos>
 bool PopStackBuffer(LocalTensor<T>& tensor) {
   tensor = npusim::Ask<LocalTensor<T>>("PopStackBuffer", NPUSIM_CALLER, {}, {npusim::Type<T>(), pos});

@@ -9,6 +9,10 @@ namespace AscendC {
 namespace Std {
 
 using std::add_const, std::add_const_t, std::add_pointer, std::add_pointer_t, std::bool_constant;
+using std::add_cv, std::add_cv_t, std::add_volatile, std::add_volatile_t, std::is_reference,
+    std::is_reference_v;
+using std::add_lvalue_reference, std::add_lvalue_reference_t, std::add_rvalue_reference,
+    std::add_rvalue_reference_t;
 using std::conditional, std::conditional_t, std::conjunction, std::decay, std::decay_t, std::declval;
 using std::disjunction, std::enable_if, std::enable_if_t, std::false_type, std::forward, std::get;
 using std::index_sequence, std::integer_sequence, std::integral_constant, std::is_array, std::is_array_v;
@@ -18,6 +22,7 @@ using std::is_same, std::is_same_v, std::is_signed, std::is_signed_v, std::is_un
 using std::is_void, std::is_void_v, std::make_index_sequence, std::make_tuple, std::move, std::remove_const;
 using std::remove_const_t, std::remove_cv, std::remove_cv_t, std::remove_pointer, std::remove_pointer_t;
 using std::remove_reference, std::remove_reference_t, std::tie, std::true_type, std::tuple;
+using std::remove_volatile, std::remove_volatile_t;
 using std::tuple_element, std::tuple_size, std::tuple_size_v;
 
 template <class T>
