@@ -6,7 +6,7 @@ import os
 import weakref
 from collections.abc import Iterator
 from sys import _getframe
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, Final
 
 import numpy as np
@@ -70,9 +70,9 @@ class _Ownership(dict[str, bool]):
 
 #: File name -> whether it is the simulator's own code. A built-in kernel counts as a user's.
 OURS = _Ownership()
-#: The sites of each live code object, by its id (hashing code is slow) and the offset into its bytecode.
-_CALLS: Final[dict[int, dict[int, Site]]] = {}
-_OUR_CODE: Final[dict[int, Site]] = {}
+#: For each live code object, by its id (hashing code is slow): the site at each instruction, once it has been
+#: seen. Our own code has none.
+_CALLS: Final[dict[int, list[Site | None]]] = {}
 #: How many frames a call to one of the machine's functions makes. A compiled one makes none.
 OWN_FRAMES: Final = 0 if COMPILED else 1
 
@@ -80,18 +80,26 @@ OWN_FRAMES: Final = 0 if COMPILED else 1
 def site_of_frame(frame: Any) -> Site:
     """The innermost call in the user's code, from `frame` outwards."""
     while True:
-        code = frame.f_code
-        calls = _CALLS.get(id(code))
-        if calls is None:
-            calls = _CALLS[id(code)] = _OUR_CODE if OURS[code.co_filename] else {}
-            weakref.finalize(code, _CALLS.pop, id(code), None).atexit = False
-        if calls is not _OUR_CODE:
-            site = calls.get(frame.f_lasti)
-            return calls.setdefault(frame.f_lasti, _new_site(frame)) if site is None else site
+        try:
+            calls = _CALLS[id(frame.f_code)]
+        except KeyError:
+            calls = _first_visit(frame.f_code)
+        if calls:
+            offset: int = frame.f_lasti
+            site = calls[offset >> 1]
+            if site is None:
+                site = calls[offset >> 1] = _new_site(frame)
+            return site
         outer = frame.f_back
         if outer is None:
             return _new_site(frame)
         frame = outer
+
+
+def _first_visit(code: CodeType) -> list[Site | None]:
+    calls = _CALLS[id(code)] = [] if OURS[code.co_filename] else [None] * (len(code.co_code) // 2 + 1)
+    weakref.finalize(code, _CALLS.pop, id(code), None).atexit = False
+    return calls
 
 
 def _new_site(frame: FrameType) -> Site:

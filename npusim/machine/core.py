@@ -27,7 +27,7 @@ from npusim.machine.registers import Registers
 from npusim.numerics.rules import Rules
 
 #: The frames that are sure to be ours: the core's method, and the function of `ascendc` that called it.
-_SKIPPED: Final = 2 * OWN_FRAMES
+_SKIPPED: Final = OWN_FRAMES + 1
 
 #: Without a budget, a core is in an endless loop after this many instructions that reach no new byte of GM.
 STALL_WINDOW = 1_000_000
@@ -132,15 +132,17 @@ class Core(Reporter):
                     track.end = span[-1]
                 if len(track.recent) > RECENT_SPANS:
                     track.settle()
-        hooks = self.hooks
-        if gm_address is not None:
-            for gm_access in hooks.gm_access:
-                gm_access(self, instruction.gm)
-        for before in hooks.before:
-            before(self, instruction, scalars)
-        value = instruction.run(self.ub, scalars, site)
-        for after in hooks.after:
-            after(self, instruction, scalars)
+        if self.hooks.busy:
+            if gm_address is not None:
+                for gm_access in self.hooks.gm_access:
+                    gm_access(self, instruction.gm)
+            for before in self.hooks.before:
+                before(self, instruction, scalars)
+            value = instruction.run(self.ub, scalars, site)
+            for after in self.hooks.after:
+                after(self, instruction, scalars)
+        else:
+            value = instruction.run(self.ub, scalars, site)
         if type(instruction) is ScalarRead:
             return self.polls.read(instruction.reads[0], number, value)
         return value
@@ -267,7 +269,9 @@ class Core(Reporter):
 
     def release(self, channel: Channel, buffer: Buffer, state: str, call: str) -> None:
         """Put a queue's buffer in `state`, and raise its flag with the lowest free event id."""
-        self._count_sync()
+        self._syncs_left -= 1
+        if self._syncs_left < 0:
+            self._count_sync()
         if channel.last_id:
             used = channel.used
             buffer.event_id = taken = ~used & (used + 1)
@@ -280,10 +284,11 @@ class Core(Reporter):
         buffer.state = state
         site = self.given_site or site_of_frame(_getframe(_SKIPPED))
         buffer.changed_at = site.waiving(self.waivers) if self.waivers else site
-        for signal in self.hooks.signal:
-            signal(self, channel.source, token, self._sync(call, channel, buffer))
-        for queue in self.hooks.queue:
-            queue(self, call, buffer)
+        if self.hooks.busy:
+            for signal in self.hooks.signal:
+                signal(self, channel.source, token, self._sync(call, channel, buffer))
+            for queue in self.hooks.queue:
+                queue(self, call, buffer)
 
     def acquire(self, channel: Channel, buffer: Buffer, state: str | None, call: str) -> None:
         """Wait for a buffer's flag if one is up, give its event id back, and put the buffer in `state`."""
@@ -291,14 +296,16 @@ class Core(Reporter):
             catch_up(channel.at_target, token)
             channel.used &= ~buffer.event_id
             buffer.token = None
-            for wait in self.hooks.wait:
-                wait(self, channel.target, token, self._sync(call, channel, buffer))
+            if self.hooks.busy:
+                for wait in self.hooks.wait:
+                    wait(self, channel.target, token, self._sync(call, channel, buffer))
         if state:
             buffer.state = state
             site = self.given_site or site_of_frame(_getframe(_SKIPPED))
             buffer.changed_at = site.waiving(self.waivers) if self.waivers else site
-            for queue in self.hooks.queue:
-                queue(self, call, buffer)
+            if self.hooks.busy:
+                for queue in self.hooks.queue:
+                    queue(self, call, buffer)
 
     def _sync(self, call: str, what: Channel | Flag | str, buffer: Buffer | None = None) -> Sync:
         key = (call, what, buffer)

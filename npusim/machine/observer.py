@@ -7,7 +7,7 @@ from typing import Any
 
 from npusim.machine.core import Core
 from npusim.machine.device import Device
-from npusim.machine.events import Hooks, Signal, Sync
+from npusim.machine.events import HOOKS, Hooks, Signal, Sync
 from npusim.machine.instruction import Instruction
 from npusim.machine.memory.buffers import Buffer
 from npusim.machine.memory.gm import GmOperand
@@ -73,4 +73,4 @@ def hooks_of(observers: Sequence[Observer]) -> Hooks:
         methods = (getattr(observer, hook) for observer in ordered if hasattr(observer, hook))
         return tuple(m for m in methods if getattr(m, "__func__", None) is not getattr(Observer, hook))
 
-    return Hooks(**{hook: overriding(hook) for hook in Hooks.__slots__})
+    return Hooks(**{hook: overriding(hook) for hook in HOOKS})

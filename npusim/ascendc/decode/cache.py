@@ -27,7 +27,12 @@ def decoded(core: Core, decoder: Callable[..., T], *arguments: Any) -> T:
     key = (decoder, *values)
     known = core.cache.calls.get(key, _MISSING)
     if known is _MISSING:  # with handles of its own, since the user may move theirs
-        return core.cache.add(key, decoder, core, *[a[0] if type(a) is LocalTensor else a for a in arguments])
+        return core.cache.add(
+            key,
+            decoder,
+            core,
+            *[LocalTensor.over(*a.key) if type(a) is LocalTensor else a for a in arguments],
+        )
     return known
 
 

@@ -166,17 +166,16 @@ def operand(
     core: Core, what: str, tensor: LocalTensor, lanes: Lanes, blkStride: int = 1, repStride: int | None = None
 ) -> UbOperand:
     """The active lanes of one tensor, as a flat operand. Without `repStride` the repeats follow each other."""
-    size = tensor.dtype.itemsize
+    buffer, dtype, address, _ = tensor.key
+    size = dtype.itemsize
     packed = lanes.per_repeat * size // BLOCK
     strides = (blkStride, packed if repStride is None else repStride)
     offsets: Any = None
     if lanes.bits is not None or strides != (1, packed):
         if lanes.total * size > 8 * core.ub.size:  # far too much to list: judge it by its reach alone
-            UbOperand(core, what, tensor.buffer, tensor.address, tensor.dtype, lanes.total)
+            UbOperand(core, what, buffer, address, dtype, lanes.total)
         offsets = _offsets(lanes, size, *strides)
-    return UbOperand(
-        core, what, tensor.buffer, tensor.address, tensor.dtype, lanes.total, offsets=offsets, strides=strides
-    )
+    return UbOperand(core, what, buffer, address, dtype, lanes.total, offsets=offsets, strides=strides)
 
 
 @lru_cache(maxsize=64)

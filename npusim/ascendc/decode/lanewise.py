@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +30,7 @@ Binary = BinaryRepeatParams | tuple[int, ...] | None
 Unary = UnaryRepeatParams | tuple[int, ...] | None
 
 _PARAMS = (DuplicateStrides, UnaryRepeatParams, BinaryRepeatParams)
+HARMLESS, CHAINED = overlap.Sharing.HARMLESS, overlap.Sharing.CHAINED
 _CHAINING_DTYPES = (F16, F32, np.dtype(np.int32))
 
 
@@ -79,119 +80,128 @@ def issue(
 ) -> Instruction | None:
     """Run one call in any of its forms, and return what ran. `count` is the mask when `repeatTime` is given."""
     core = CORE.get() or current_core()
-    instruction = key = None
+    instruction: Any
+    key: Any
     # A count form under a full mask leaves the mask register as it is, so its arguments alone decide it.
-    plain = type(count) is int and repeatTime is mask is repeatParams is None and isSetMask is True
-    if plain and core.registers.mask is FULL_MASK:
+    if (
+        type(count) is int
+        and repeatTime is mask is repeatParams is None
+        and isSetMask is True
+        and core.registers.mask is FULL_MASK
+    ):
         try:
             key = (op, count, dst.key, sources[0].key, sources[-1].key) if sources else (op, count, dst.key)
-            instruction = core.cache.calls.get(key)
-        except AttributeError:  # no tensor: `_prepare` says so
-            pass
-    if instruction is None:
-        instruction = _prepare(core, key, op, dst, sources, count, repeatTime, repeatParams, mask, isSetMask)
-        if instruction is None:
-            return None
-    if scalars:
-        scalars = (element(scalars[0], (sources[0] if sources else dst).dtype),)
-    core.execute(instruction, scalars)
+        except AttributeError:
+            key = ()  # no tensor: `_prepare` says so
+        instruction = core.cache.calls.get(key) or _counted(core, key, op, (dst, *sources), count)
+    else:
+        form = _prepare(core, op, (dst, *sources), count, repeatTime, repeatParams, mask, isSetMask)
+        instruction = form and decoded(core, _bind, form, dst, *sources)
+    if instruction is not None:
+        if scalars:
+            scalars = (element(scalars[0], (sources[0] if sources else dst).key[1]),)
+        core.execute(instruction, scalars)
     return instruction
+
+
+@dataclass(frozen=True, eq=False)
+class _Form:
+    """All of a call but where its tensors lie."""
+
+    op: Lanewise
+    compute: Function
+    exact: Function | None
+    cost: Cost
+    lanes: Lanes
+    #: For each tensor: its role, what a finding calls it, and its strides, if the call has any.
+    operands: tuple[tuple[str, str, tuple[int, ...]], ...]
+
+
+def _counted(core: Core, key: Any, op: Lanewise, tensors: tuple[Any, ...], count: int) -> Instruction | None:
+    """A count form at new addresses, as in a loop over rows."""
+    types = key and (op, count, *[type(tensor) is LocalTensor and tensor.key[1] for tensor in tensors])
+    form = core.cache.calls.get(types)
+    if form is None:
+        form = core.cache.add(types, _prepare, core, op, tensors, count, None, None, None, True)
+    return None if form is None else core.cache.add(key, _bind, core, form, *tensors)
 
 
 def _prepare(
     core: Core,
-    key: Hashable,
     op: Lanewise,
-    dst: LocalTensor,
-    sources: tuple[LocalTensor, ...],
+    tensors: tuple[LocalTensor, ...],
     count: Extent,
     repeatTime: int | None,
     repeatParams: Any,
     mask: Extent,
     isSetMask: bool,
-) -> Instruction | None:
-    """Set the mask register as the call does, and find its instruction. None means no work."""
-    itemsize = max(local(tensor, f"an operand of {op.name}").dtype.itemsize for tensor in (dst, *sources))
+) -> _Form | None:
+    """Check a call's arguments, and set the mask register as it does. None means no work."""
+    dtypes = [local(tensor, f"an operand of {op.name}").dtype for tensor in tensors]
     if repeatTime is None and (mask is not None or repeatParams is not None):
         raise TypeError(f"{op.name} with a mask or repeatParams also needs repeatTime")
-    strides = None if repeatTime is None else _PARAMS[len(sources)].of(repeatParams).values
-    lanes = select_lanes(core, op.name, itemsize, count if mask is None else mask, repeatTime, isSetMask)
+    strides = None if repeatTime is None else _PARAMS[len(tensors) - 1].of(repeatParams).values
+    widest = max(dtypes, key=attrgetter("itemsize"))
+    lanes = select_lanes(
+        core, op.name, widest.itemsize, count if mask is None else mask, repeatTime, isSetMask
+    )
     if lanes is None:
-        check_addresses(core, op.name, dst, *sources)
+        check_addresses(core, op.name, *tensors)
         return None
-    if key and core.registers.mask is FULL_MASK:
-        return core.cache.add(key, _bind, core, op, dst, sources, lanes, strides)
-    return decoded(core, _bind, op, dst, sources, lanes, strides)
+    key = (op, lanes, strides, widest, *dtypes)
+    return core.cache.calls.get(key) or core.cache.add(key, _form, core, *key)
 
 
-class _Form(NamedTuple):
-    """What a call's element types decide, wherever its tensors lie."""
-
-    compute: Function
-    exact: Function | None
-    widest: np.dtype
-    #: What a finding calls each tensor.
-    roles: tuple[str, ...]
-
-
-def _form(core: Core, op: Lanewise, count_form: bool, *dtypes: np.dtype) -> _Form:
-    compute, exact = op.functions(core, dtypes[0], list(dtypes[1:]), count_form)
-    roles = ("dst", "src") if len(dtypes) == 2 else ("dst", "src0", "src1")
-    return _Form(compute, exact, max(dtypes, key=attrgetter("itemsize")), roles)
-
-
-def _bind(
+def _form(
     core: Core,
     op: Lanewise,
-    dst: LocalTensor,
-    sources: tuple[LocalTensor, ...],
     lanes: Lanes,
     strides: tuple[int, ...] | None,
-) -> Instruction:
-    """Give a form its addresses, and check their alignment, bounds and overlap."""
-    tensors = (dst, *sources)
-    key = (op, strides is None, *[tensor.dtype for tensor in tensors])
-    compute, exact, widest, roles = core.cache.calls.get(key) or core.cache.add(key, _form, core, *key)
-    out, *reads = [
-        operand(
-            core, f"{op.name}'s {roles[i]}", tensor, lanes, *(strides[i :: len(tensors)] if strides else ())
-        )
-        for i, tensor in enumerate(tensors)
+    widest: np.dtype,
+    *dtypes: np.dtype,
+) -> _Form:
+    compute, exact = op.functions(core, dtypes[0], list(dtypes[1:]), strides is None)
+    roles = ("dst", "src") if len(dtypes) == 2 else ("dst", "src0", "src1")[: len(dtypes)]
+    operands = [
+        (role, f"{op.name}'s {role}", (strides or ())[i :: len(roles)]) for i, role in enumerate(roles)
     ]
-    if out.strides[0] == 0 and lanes.positions()[1].max() >= BLOCK // dst.dtype.itemsize:
+    return _Form(op, compute, exact, Cost(op.name, widest, lanes.repeats), lanes, tuple(operands))
+
+
+def _bind(core: Core, form: _Form, *tensors: LocalTensor) -> Instruction:
+    """Give a form its addresses, and check their alignment, bounds and overlap."""
+    op, lanes, (_, what, dst_strides) = form.op, form.lanes, form.operands[0]
+    out, reads, sharing = operand(core, what, tensors[0], lanes, *dst_strides), [], HARMLESS
+    for (_, what, strides), tensor in zip(form.operands[1:], tensors[1:], strict=True):
+        in_place = tensor.key == tensors[0].key and not strides
+        reads.append(out if in_place else operand(core, what, tensor, lanes, *strides))
+    if dst_strides and out.strides[0] == 0 and lanes.positions()[1].max() >= BLOCK // out.dtype.itemsize:
         core.report("overlap", f"{op.name} with a dst block stride of 0 writes its blocks over each other")
-    named = list(zip(roles[1:], reads, strict=False))
     if op.reads_dst:
         reads.append(out)
-        named.append(("its own earlier contents", out))
-    sharing = {
-        overlap.judge(core, op.name, out, source, role, lanes, role == "src1" and _may_chain(op, out, source))
-        for role, source in named
-    }
-    cost = Cost(op.name, widest, lanes.repeats)
-
-    def build(reads: list[UbOperand], out: UbOperand, parts: list[Instruction]) -> Instruction:
-        staged = bool(sharing - {overlap.Sharing.HARMLESS})
-        return Instruction(
-            op.name,
-            V,
-            reads,
-            [out],
-            compute,
-            cost,
-            flow=op.flow,
-            exact=exact,
-            moves=op.moves,
-            staged=staged,
-            parts=parts,
-        )
-
+    for i, source in enumerate(reads, 1):
+        if source is not out or dst_strides:
+            role = form.operands[i][0] if i < len(tensors) else "its own earlier contents"
+            may_chain = role == "src1" and _may_chain(op, out, source)
+            sharing = max(sharing, overlap.judge(core, op.name, out, source, role, lanes, may_chain))
     parts = []
-    if overlap.Sharing.CHAINED in sharing:
+    if sharing is CHAINED:
         repeat = lanes.positions()[0]
         for r in range(lanes.repeats):
-            parts.append(build([read.subset(repeat == r) for read in reads], out.subset(repeat == r), []))
-    return build(reads, out, parts)
+            parts.append(
+                _build(form, [read.subset(repeat == r) for read in reads], out.subset(repeat == r), True, [])
+            )
+    return _build(form, reads, out, sharing is not HARMLESS, parts)
+
+
+def _build(
+    form: _Form, reads: list[UbOperand], out: UbOperand, staged: bool, parts: list[Instruction]
+) -> Instruction:
+    op = form.op
+    return Instruction(
+        op.name, V, reads, [out], form.compute, form.cost,
+        flow=op.flow, exact=form.exact, moves=op.moves, staged=staged, parts=parts,
+    )  # fmt: skip
 
 
 def _may_chain(op: Lanewise, out: UbOperand, src1: UbOperand) -> bool:

@@ -1,6 +1,6 @@
 """When the source and the destination of a vector instruction may share bytes."""
 
-from enum import Enum
+from enum import IntEnum
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from npusim.machine.core import Core
 from npusim.machine.memory.local import UbOperand
 
 
-class Sharing(Enum):
+class Sharing(IntEnum):
     #: None, or lane for lane: the values can be computed in place.
     HARMLESS = 0
     #: Every byte is read before it is written.

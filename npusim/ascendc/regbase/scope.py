@@ -12,7 +12,7 @@ from npusim.ascendc.regbase.recorder import Recorder, require_registers
 from npusim.ascendc.regbase.unaligned import report_unfinished
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
-from npusim.machine.events import Hooks, Sync
+from npusim.machine.events import HOOKS, Hooks, Sync
 from npusim.machine.instruction import Instruction
 from npusim.machine.ordering.pipes import S, Token
 
@@ -127,7 +127,7 @@ def _guarded(hooks: Hooks) -> Hooks:
         "sync_all": lambda core: _refuse(core, "SyncAll"),
     }
     first = {name: (guard,) for name, guard in guards.items()}
-    return Hooks(**{name: first.get(name, ()) + getattr(hooks, name) for name in Hooks.__slots__})
+    return Hooks(**{name: first.get(name, ()) + getattr(hooks, name) for name in HOOKS})
 
 
 def _only_scalars(core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:

@@ -31,7 +31,7 @@ _PIPES = {
     (TPosition.VECCALC, TPosition.VECCALC): (V, V),
 }
 _NOT_HELD = frozenset({FREE, ENQUEUED})
-_tensor = LocalTensor.over
+_all_of = LocalTensor.all_of
 
 
 def _pipes(source: TPosition, target: TPosition) -> tuple[int, int]:
@@ -103,7 +103,7 @@ class TQueBind(_Holder):
         if buffer is None or buffer.state is not FREE:
             buffer = self._later_free_buffer()
         self.core.acquire(self._freed, buffer, OCCUPIED, "AllocTensor")
-        return _tensor(buffer, dtype, buffer.address, buffer.size)
+        return _all_of(buffer, dtype)
 
     def EnQue(self, tensor: Any, *routed: Any) -> bool:
         """Hand a filled tensor to the pipe that uses it. `EnQue(src, dst, tensor)` names other pipes."""
@@ -111,7 +111,7 @@ class TQueBind(_Holder):
         if routed:
             channel = self.core.channel(*_pipes(tensor, routed[0])) if len(routed) == 2 else channel
             tensor = routed[-1]
-        buffer = (tensor if type(tensor) is LocalTensor else local(tensor, "EnQue's argument")).buffer
+        buffer = (tensor if type(tensor) is LocalTensor else local(tensor, "EnQue's argument")).key[0]
         if buffer.owner is not self or buffer.state in _NOT_HELD:
             self._misuse("EnQue", buffer)
             return True
@@ -123,7 +123,7 @@ class TQueBind(_Holder):
                 "queue-misuse",
                 f"EnQue on '{self.name}', which is full: its depth is {self.depth}\nDeQue first, or give it more depth",
             )
-        self._enqueued.append((buffer, tensor.dtype))
+        self._enqueued.append((buffer, tensor.key[1]))
         self.core.release(channel, buffer, ENQUEUED, "EnQue")
         return True
 
@@ -136,11 +136,11 @@ class TQueBind(_Holder):
         buffer, enqueued_as = self._enqueued.popleft()
         self.core.acquire(buffer.channel, buffer, DEQUEUED, "DeQue")
         wanted = dtype[-1] if dtype and not isinstance(dtype[-1], TPosition) else enqueued_as
-        return _tensor(buffer, wanted, buffer.address, buffer.size)
+        return _all_of(buffer, wanted)
 
     def FreeTensor(self, tensor: LocalTensor) -> None:
         """Give a buffer back, to be refilled once the pipe that uses it has finished."""
-        buffer = (tensor if type(tensor) is LocalTensor else local(tensor, "FreeTensor's argument")).buffer
+        buffer = (tensor if type(tensor) is LocalTensor else local(tensor, "FreeTensor's argument")).key[0]
         if buffer.owner is not self or buffer.state in _NOT_HELD:
             if buffer.owner is not self or buffer.state is FREE:
                 self._misuse("FreeTensor", buffer)
@@ -218,7 +218,7 @@ class TQueBind(_Holder):
     def _alloc_in_place(self, given: Any) -> LocalTensor:
         tensor, buffer = self._in_place("AllocTensor", given), self._later_free_buffer()
         self.core.acquire(self._freed, buffer, OCCUPIED, "AllocTensor")
-        tensor._become(LocalTensor.all_of(buffer, tensor.dtype))
+        tensor.key = LocalTensor.all_of(buffer, tensor.dtype).key
         return tensor
 
     def _deque_in_place(self, given: Any) -> LocalTensor:
@@ -292,7 +292,7 @@ class TBuf(_Holder):
         if len is not None:
             return self.GetWithOffset(dtype, len, 0)
         buffer = self.buffers[0] if self.buffers else self._uninitialised()
-        return _tensor(buffer, dtype, buffer.address, buffer.size)
+        return _all_of(buffer, dtype)
 
     def GetWithOffset(self, dtype: Any, size: int, bufOffset: int) -> LocalTensor:
         """`size` elements from byte `bufOffset` on."""
@@ -343,4 +343,4 @@ def _part_of(core: Core, buffer: Buffer, dtype: Any, size: int, offset: int) -> 
     if offset < 0 or offset + nbytes > buffer.size:
         message = f"{size} elements of {dtype} from byte {offset} do not fit {buffer.label}, which has {buffer.size} B"
         core.report("out-of-bounds", f"{message}\nthe size counts elements, the offset bytes")
-    return _tensor(buffer, dtype, buffer.address + offset, nbytes)
+    return LocalTensor.over(buffer, dtype, buffer.address + offset, nbytes)

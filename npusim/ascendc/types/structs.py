@@ -14,6 +14,7 @@ else:
         return lambda cls: cls
 
 
+_REMEMBERED = 4096
 _TYPES = (type, np.dtype)
 
 S = TypeVar("S", bound="Struct")
@@ -61,20 +62,21 @@ def _constructor(struct: type["Struct"]) -> Any:
     parameters = [f"{name}: int = fields[{i}].default" for i, name in enumerate(names)]
     parameters += ["*", *(f"{alias}: int = 0" for alias in aliases)] if aliases else []
     used = [field for field in struct.fields if not isinstance(field, Reserved)]
-    fit = " and ".join(
-        f"type({f.member}) is int and 0 <= {f.member} < {1 << f.bits - f.signed}" for f in used
-    )
     lines = [
         f"def __init__(self, {', '.join(parameters)}) -> None:",
         *(f"    {name} = {alias} or {name}" for alias, name in aliases.items()),
-        f"    self.values = ({', '.join(names[: len(used)])},)",
-        f"    if not ({fit}): self._store(self.values)",
+        f"    given = ({', '.join(names[: len(used)])},)",
+        "    self.values = fitting.get(given) or self._fit(given)",
         *(
             f"    if {f.member} != {f.default}: self.{f.member} = {f.member}"
             for f in struct.fields[len(used) :]
         ),
     ]
-    namespace: dict[str, Any] = {"fields": struct.fields, "__name__": struct.__module__}
+    namespace: dict[str, Any] = {
+        "fields": struct.fields,
+        "fitting": struct._fitting,
+        "__name__": struct.__module__,
+    }
     exec(compile("\n".join(lines), __file__, "exec"), namespace)
     namespace["__init__"].__qualname__ = f"{struct.__name__}.__init__"
     return namespace["__init__"]
@@ -87,15 +89,26 @@ class Struct:
     __slots__ = ("reserved", "values")
 
     fields: ClassVar[tuple[Field, ...]]
+    #: Values that were found to fit their fields as they are.
+    _fitting: ClassVar[dict[tuple[Any, ...], tuple[int, ...]]]
     values: tuple[int, ...]
     reserved: dict[str, int]
 
     def __init_subclass__(cls) -> None:
+        cls._fitting = {}
         if "fields" in vars(cls) and "__init__" not in vars(cls):
             cls.__init__ = _constructor(cls)  # type: ignore[method-assign]
 
     def _store(self, given: tuple[Any, ...]) -> None:
-        self.values = tuple(field.fit(value) for field, value in zip(self.fields, given, strict=False))
+        self.values = self._fitting.get(given) or self._fit(given)
+
+    def _fit(self, given: tuple[Any, ...]) -> tuple[int, ...]:
+        values = tuple(field.fit(value) for field, value in zip(self.fields, given, strict=False))
+        if all(isinstance(value, int) for value in given) and values == given:
+            if len(self._fitting) > _REMEMBERED:
+                self._fitting.clear()
+            self._fitting[values] = values
+        return values
 
     @classmethod
     def of(cls: type[S], given: Any) -> S:

@@ -76,14 +76,8 @@ class LocalTensor(_Tensor):
     """Elements in UB. Queues and TBufs hand them out; `LocalTensor(dtype, position, address, count)`
     places one by hand, at an address in bytes. `LocalTensor(dtype)` only declares one: it has no elements."""
 
-    __slots__ = ("address", "bits", "buffer", "dtype", "key", "nbytes")
+    __slots__ = ("key",)
 
-    buffer: Buffer
-    dtype: np.dtype
-    address: int
-    nbytes: int
-    #: Of one element.
-    bits: int
     #: Its value, `(buffer, dtype, address, nbytes)`. As in C++, each handle is a copy that changes on its own.
     key: tuple[Buffer, np.dtype, int, int]
 
@@ -98,30 +92,52 @@ class LocalTensor(_Tensor):
     ) -> None:
         core, address = current_core(), as_int(addr, "addr")
         nbytes = bytes_of(as_int(tileSize, "tileSize"), dtype)
-        self._become(LocalTensor.all_of(_place(core, ub_position(core, pos), address, nbytes, name), dtype))
+        self.key = LocalTensor.all_of(_place(core, ub_position(core, pos), address, nbytes, name), dtype).key
 
     @staticmethod
     def over(buffer: Buffer, dtype: Any, address: int, nbytes: int) -> LocalTensor:
         """A tensor within a buffer."""
         tensor = _new(LocalTensor)
-        dtype, tensor.bits = element_type(dtype)
-        tensor.buffer, tensor.dtype, tensor.address, tensor.nbytes = tensor.key = (
-            buffer,
-            dtype,
-            address,
-            nbytes,
-        )
+        tensor.key = (buffer, element_type(dtype)[0], address, nbytes)
         return tensor
 
     @staticmethod
     def all_of(buffer: Buffer, dtype: Any) -> LocalTensor:
-        return LocalTensor.over(buffer, dtype, buffer.address, buffer.size)
+        tensor = _new(LocalTensor)
+        try:
+            tensor.key = buffer.keys[dtype]
+        except KeyError:
+            tensor.key = buffer.keys[dtype] = (buffer, element_type(dtype)[0], buffer.address, buffer.size)
+        return tensor
+
+    @property
+    def buffer(self) -> Buffer:
+        return self.key[0]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.key[1]
+
+    @property
+    def address(self) -> int:
+        return self.key[2]
+
+    @property
+    def nbytes(self) -> int:
+        return self.key[3]
+
+    @property
+    def bits(self) -> int:
+        """Of one element."""
+        return element_type(self.key[1])[1]
 
     def __getitem__(self, index: Any) -> LocalTensor:
         """The tensor from element `index` on. Past the end its length wraps, as on the device."""
-        skipped = (index if type(index) is int else _offset(index)) * self.bits >> 3
-        left = self.nbytes - skipped
-        return LocalTensor.over(self.buffer, self.dtype, self.address + skipped, left & _UINT32)
+        buffer, dtype, address, nbytes = self.key
+        skipped = (index if type(index) is int else _offset(index)) * element_type(dtype)[1] >> 3
+        tensor = _new(LocalTensor)
+        tensor.key = (buffer, dtype, address + skipped, nbytes - skipped & _UINT32)
+        return tensor
 
     def ReinterpretCast(self, dtype: Any) -> LocalTensor:
         """The same bytes as another element type."""
@@ -151,11 +167,11 @@ class LocalTensor(_Tensor):
 
     def SetBufferLen(self, dataLen: int) -> None:
         """SetSize, in bytes."""
-        self._become(LocalTensor.over(self.buffer, self.dtype, self.address, as_int(dataLen, "dataLen")))
+        self.key = LocalTensor.over(self.buffer, self.dtype, self.address, as_int(dataLen, "dataLen")).key
 
     def SetAddrWithOffset(self, src: LocalTensor, offset: int) -> None:
         """Point this tensor at element `offset` of `src`. It takes the whole length of `src`."""
-        self._become(LocalTensor.over(src.buffer, self.dtype, local(src, "src")[offset].address, src.nbytes))
+        self.key = LocalTensor.over(src.buffer, self.dtype, local(src, "src")[offset].address, src.nbytes).key
 
     def GetPhyAddr(self, offset: int = 0) -> int:
         """The address in UB."""
@@ -200,10 +216,6 @@ class LocalTensor(_Tensor):
 
     def __repr__(self) -> str:
         return f"<LocalTensor {self.dtype}[{self.GetSize()}] at UB {self.address}, in {self.buffer.label}>"
-
-    def _become(self, other: LocalTensor) -> None:
-        self.buffer, self.dtype, self.address, self.nbytes = self.key = other.key
-        self.bits = other.bits
 
 
 def _place(core: Core, position: TPosition, address: int, size: int, name: str) -> Buffer:

@@ -1,7 +1,7 @@
 """The named buffers of a local memory, and the states that a queue takes them through."""
 
 from enum import IntEnum
-from typing import Final
+from typing import Any, Final
 
 from npusim.findings.sites import Site
 from npusim.machine.ordering.channels import Channel
@@ -32,6 +32,8 @@ class Buffer:
         #: Its number within its queue; None when the name alone tells it.
         self.index: int | None = None
         self.event_id = 0
+        #: By element type, the value of a tensor over all of it.
+        self.keys: dict[Any, Any] = {}
         self.reset(site)
 
     def reset(self, site: Site) -> None:

@@ -57,6 +57,7 @@ class LocalMemory:
     def close(self) -> None:
         for buffer in self._placed.values():
             buffer.owner = None
+            buffer.keys.clear()
 
     def place(self, name: str, kind: str, address: int, size: int, site: Site) -> Buffer:
         """Name a stretch of it."""

@@ -25,9 +25,9 @@ def event_name(source: int, target: int) -> str:
 
 def catch_up(done: list[int], token: Token) -> None:
     """Acquire `token`: what happens before it now happens before the pipe whose clock is `done`."""
-    for pipe, last in enumerate(token):
-        if last > done[pipe]:
-            done[pipe] = last
+    for pipe in range(len(token)):
+        if token[pipe] > done[pipe]:
+            done[pipe] = token[pipe]
 
 
 class Clocks:
