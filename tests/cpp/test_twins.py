@@ -55,3 +55,11 @@ def test_they_fail_alike(atan_grad, sum_all_cores, soc):
     assert run.findings[0].kind == "ub-overflow" and "pipe.InitBuffer(" in run.findings[0].source
     run = assert_twins(sum_all_cores, x, soc=soc, overrides={"workspace_size": 8})
     assert run.findings[0].kind == "out-of-bounds" and "DataCopyPad(target" in run.findings[0].source
+
+
+def test_diff_finds_no_difference_from_the_twin_but_finds_one_from_a_variant(atan_grad):
+    quick = {"soc": "ascend910b", "dtype": "float32", "effort": 0.05, "max_elements": 20_000}
+    same = npusim.diff(*atan_grad, **quick)
+    assert same.ok and same.cases > 10
+    (difference,) = npusim.diff(*atan_grad, attrs={"b.divide": "reciprocal"}, **quick).differences
+    assert difference.a.file.endswith("atan_grad.cpp") and difference.b.file.endswith("kernel.py")

@@ -157,3 +157,8 @@ def test_one_operator_on_two_chips(capsys):
 def test_bad_arguments(capsys, words, message):
     assert main(["diff", *words.split()]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_pyasc_kernel_against_its_python_twin():
+    twin = elementwise(lambda y, x, n: ac.Muls(y, x, 3.0, n))
+    assert compare(EXAMPLES / "scale_pyasc.py", twin, effort=0.02, max_elements=2000).ok
