@@ -43,11 +43,8 @@ def load_records() -> list[Record]:
     return json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))["records"]
 
 
-def why_left_out(record: Record) -> str | None:
-    names = {op["op"] for op in record["tile_ops"]}
-    if "vf" in names:
-        return "a function on vector registers, which npusim does not model"
-    return None
+def on_registers(record: Record) -> bool:
+    return any(op["op"] == "vf" for op in record["tile_ops"])
 
 
 def run(record: Record, all_cores: bool = False) -> Result:
@@ -77,7 +74,7 @@ def _times(record: Record, edge_cores_only: bool) -> dict[str, float]:
 
 
 def run_all(all_cores: bool = False) -> list[Result]:
-    return [run(record, all_cores) for record in load_records() if not why_left_out(record)]
+    return [run(record, all_cores) for record in load_records()]
 
 
 def errors(results: list[Result], key: str = "task") -> list[float]:
@@ -132,10 +129,10 @@ def main() -> int:
         for fast, slow, right in compared:
             if not right:
                 print(f"  wrong: {fast.record['id']} is faster than {slow.record['id']}")
-    print("\nLeft out:")
-    for record in load_records():
-        if reason := why_left_out(record):
-            print(f"  {record['id']:18}{reason}")
+    print(f"\n{'on registers':18}{'task':>12}{'V busy':>12}")
+    for result in results:
+        if on_registers(result.record):
+            print(f"{result.record['id']:18}{result.error('task'):+12.1%}{result.error('vec'):+12.1%}")
     close = median(rows["task"]) <= MEDIAN_TARGET and max(rows["task"]) <= WORST_TARGET
     return 0 if close and all(right for *_, right in pairs(results)) else 1
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from timing_accuracy_registers import vector_function
 
 import npusim
 from npusim import ascendc as ac
@@ -137,6 +138,10 @@ class _Body:
                 z, x, y = operands
                 for i in range(count):
                     z.SetValue(i, ac.ToFloat(x.GetValue(i)) + ac.ToFloat(y.GetValue(i)))
+            elif name == "vf":
+                loops = tuple((tuple(loop["body"].split()), loop["lanes"]) for loop in op["loops"])
+                pointers = (ac.ubuf(self.dtype, tensor) for tensor in operands)
+                ac.asc_vf_call(vector_function, loops, count, op.get("dst_block_stride"), *pointers)
             elif name == "Copy":
                 ac.Copy(*operands, lanes, tile.rows, (op["dst_block_stride"], 1, op["dst_repeat_stride"], 8))
             elif "src0_block_stride" in op:
