@@ -37,7 +37,10 @@ def Add(y: ac.LocalTensor, x: ac.LocalTensor, scalar: Any, count: int) -> None:
 
 
 def Pow(y: ac.LocalTensor, x: ac.LocalTensor, scalar: Any, count: int) -> None:
-    ac.Power(y, x, scalar, calCount=count)
+    """The exponent is -0.5, for which the vendor's Pow on ascend950 divides 1 by the root."""
+    ac.Sqrt(x, x, count)
+    ac.Duplicate(y, 1.0, count)
+    ac.Div(y, y, x, count)
 
 
 class Elementwise:
@@ -93,13 +96,13 @@ def kernel(
     op.Process()
 
 
-def split(ctx: npusim.TilingContext, op: str, scalar: Any, ub_size: int) -> npusim.Tiling:
+def split(ctx: npusim.TilingContext, op: str, scalar: Any) -> npusim.Tiling:
     x, y = ctx.inputs["x"], ctx.outputs["y"]
     per_core = max(
         npusim.ceil_align(npusim.ceil_div(x.size, ctx.soc.vector_cores), ALIGNMENT), LEAST_PER_CORE
     )
     per_element = BUFFER_NUM * (x.dtype.itemsize + y.dtype.itemsize)
-    per_tile = max(npusim.floor_align(ub_size // per_element, ALIGNMENT), ALIGNMENT)
+    per_tile = max(npusim.floor_align(ctx.soc.ub_size // per_element, ALIGNMENT), ALIGNMENT)
     return npusim.Tiling(
         block_dim=npusim.ceil_div(x.size, per_core),
         data=ElementwiseTilingData(x.size, per_core, min(per_tile, per_core), as_float32("scalar", scalar)),
@@ -114,7 +117,7 @@ cast = npusim.Operator(
     dtypes=FLOATS,
     attrs={"to": "float32"},
     infer=lambda ctx: npusim.Spec(ctx.inputs["x"].shape, ctx.attrs["to"]),
-    tiling=lambda ctx: split(ctx, "Cast", 0, ctx.soc.ub_size),
+    tiling=lambda ctx: split(ctx, "Cast", 0),
     kernel=kernel,
 )
 
@@ -124,7 +127,7 @@ add = npusim.Operator(
     outputs=("y",),
     dtypes=(np.float32,),
     attrs={"addend": 0.0},
-    tiling=lambda ctx: split(ctx, "Add", ctx.attrs["addend"], ctx.soc.ub_size),
+    tiling=lambda ctx: split(ctx, "Add", ctx.attrs["addend"]),
     kernel=kernel,
 )
 
@@ -133,8 +136,7 @@ power = npusim.Operator(
     inputs=("x",),
     outputs=("y",),
     dtypes=(np.float32,),
-    attrs={"exponent": 1.0},
-    # Power takes its scratch from the UB that the queues leave.
-    tiling=lambda ctx: split(ctx, "Pow", ctx.attrs["exponent"], ctx.soc.ub_size // 4),
+    attrs={"exponent": npusim.Attr(-0.5, choices=(-0.5,))},
+    tiling=lambda ctx: split(ctx, "Pow", ctx.attrs["exponent"]),
     kernel=kernel,
 )

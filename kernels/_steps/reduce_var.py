@@ -20,6 +20,11 @@ TWO_PASS, WELFORD = 0, 1
 UB_PER_ELEMENT = 8 + 4 * 4
 #: Once folded, a tile this long gives 128 partial sums.
 LONGEST_TILE = 2 * 128 * LANES
+#: Welford's method starts again after this many tiles, and this many groups are merged at once.
+GROUP = 8
+
+#: Of some elements of a row: their mean, their M2 and their number.
+Summary = tuple[Any, Any, int]
 
 
 class ReduceVar(RowKernel):
@@ -35,15 +40,17 @@ class ReduceVar(RowKernel):
         self.terms = ac.TBuf(ac.TPosition.VECCALC)
         self.runningMean = ac.TBuf(ac.TPosition.VECCALC)
         self.runningM2 = ac.TBuf(ac.TPosition.VECCALC)
+        self.groups = ac.TBuf(ac.TPosition.VECCALC)
         self.pipe.InitBuffer(self.means, BATCH * 4)
         self.pipe.InitBuffer(self.variances, BATCH * 4)
         self.pipe.InitBuffer(self.partials, npusim.ceil_div(tiling.ubLength, LANES) * 4)
         self.pipe.InitBuffer(self.delta, tiling.ubLength * 4)
-        self.pipe.InitBuffer(self.terms, tiling.ubLength * 4)
+        self.pipe.InitBuffer(self.terms, max(tiling.ubLength, GROUP) * 4)
         if self.welford:
             self.pipe.InitBuffer(self.runningMean, tiling.ubLength * 4)
             self.pipe.InitBuffer(self.runningM2, tiling.ubLength * 4)
-        # Scaling by a power of two is exact, and keeps the sum for a mean from overflowing.
+            self.pipe.InitBuffer(self.groups, 3 * GROUP * 4)
+        # Scaling by a power of two is exact, and keeps the two-pass sum for a mean from overflowing.
         power = 1 << (tiling.reduceLength - 1).bit_length()
         self.meanScale = np.float32(1 / power)
         self.meanCorrection = np.float32(power) / np.float32(tiling.reduceLength)
@@ -74,16 +81,56 @@ class ReduceVar(RowKernel):
     def Welford(self, row: int) -> tuple[Any, Any]:
         """Each position of the tile keeps the mean and the squared deviations (M2) of the elements it has seen."""
         m, m2 = self.runningMean.Get(np.float32), self.runningM2.Get(np.float32)
+        length, width = self.tiling.reduceLength, self.tiling.ubLength
+        if length > GROUP * width:
+            return self.InGroups(row, m, m2)
         for seen, (x, count) in enumerate(self.Tiles(row), 1):
-            if seen == 1:
-                ac.Adds(m, x, -0.0, count)  # a copy
-                ac.Duplicate(m2, 0.0, count)
-            else:
-                self.Update(m, m2, x, np.float32(1) / np.float32(seen), count)
-        return self.Merge(m, m2, seen, count)
+            self.Update(m, m2, x, seen, count)
+        # The first `count` positions have seen one element more than the others.
+        counts, width = self.delta.Get(np.float32), min(width, length)
+        ac.Duplicate(counts, float(seen - 1), width)
+        ac.Duplicate(counts, float(seen), count)
+        return self.Merge(m, m2, counts, width, length, self.tiling.scale)
 
-    def Update(self, m: ac.LocalTensor, m2: ac.LocalTensor, x: ac.LocalTensor, c: Any, count: int) -> None:
-        """d = x - m;  m += x * c - m * c;  M2 += d * (x - m)."""
+    def InGroups(self, row: int, m: ac.LocalTensor, m2: ac.LocalTensor) -> tuple[Any, Any]:
+        """Start again after every GROUP tiles, and before a short last one. Then merge the groups."""
+        full = self.tiling.reduceLength // self.tiling.ubLength
+        groups: list[Summary] = []
+        seen = 0
+        for number, (x, count) in enumerate(self.Tiles(row), 1):
+            seen += 1
+            self.Update(m, m2, x, seen, count)
+            if seen == GROUP or number >= full:
+                groups.append(self.Group(m, m2, seen, count))
+                seen = 0
+            if len(groups) == GROUP:
+                groups = [self.MergeGroups(groups, np.float32(1))]
+        return self.MergeGroups(groups, self.tiling.scale)[:2]
+
+    def Group(self, m: ac.LocalTensor, m2: ac.LocalTensor, seen: int, width: int) -> Summary:
+        counts, terms = self.delta.Get(np.float32), self.terms.Get(np.float32)
+        ac.Muls(terms, m, np.float32(seen) / np.float32(seen * width), width)
+        mean = self.Sum(terms, width)
+        ac.Duplicate(counts, float(seen), width)
+        return mean, self.Deviations(m, m2, counts, width, mean, np.float32(1)), seen * width
+
+    def MergeGroups(self, groups: list[Summary], scale: Any) -> Summary:
+        columns = [self.groups.Get(np.float32)[GROUP * column] for column in range(3)]
+        self.Await(ac.HardEvent.V_S)
+        for slot, group in enumerate(groups):
+            for column, value in zip(columns, group, strict=True):
+                column.SetValue(slot, value)
+        self.Await(ac.HardEvent.S_V)
+        total = sum(count for *_, count in groups)
+        return *self.Merge(*columns, len(groups), total, scale), total
+
+    def Update(self, m: ac.LocalTensor, m2: ac.LocalTensor, x: ac.LocalTensor, seen: int, count: int) -> None:
+        """d = x - m;  m += x * c - m * c;  M2 += d * (x - m), where c = 1 / seen."""
+        if seen == 1:
+            ac.Adds(m, x, -0.0, count)  # a copy
+            ac.Duplicate(m2, 0.0, count)
+            return
+        c = np.float32(1) / np.float32(seen)
         delta, terms = self.delta.Get(np.float32), self.terms.Get(np.float32)
         ac.Muls(terms, x, c, count)
         ac.Muls(delta, m, c, count)
@@ -94,22 +141,33 @@ class ReduceVar(RowKernel):
         ac.Mul(terms, delta, terms, count)
         ac.Add(m2, m2, terms, count)
 
-    def Merge(self, m: ac.LocalTensor, m2: ac.LocalTensor, tiles: int, tail: int) -> tuple[Any, Any]:
-        """The first `tail` positions have seen `tiles` elements, and the others one fewer."""
-        counts, terms = self.delta.Get(np.float32), self.terms.Get(np.float32)
-        width = min(self.tiling.ubLength, self.tiling.reduceLength)
-        ac.Duplicate(counts, float(tiles - 1), width)
-        ac.Duplicate(counts, float(tiles), tail)
-        ac.Muls(terms, m, self.meanScale, width)
-        ac.Mul(terms, terms, counts, width)
-        mean = self.Sum(terms, width) * self.meanCorrection
-        # About the row's mean, a position's M2 is larger by count * (m - mean)^2.
+    def Merge(
+        self,
+        m: ac.LocalTensor,
+        m2: ac.LocalTensor,
+        counts: ac.LocalTensor,
+        width: int,
+        total: int,
+        scale: Any,
+    ) -> tuple[Any, Any]:
+        """The mean, as sum(m * (count / total)), and the scaled M2 of `width` parts with `total` elements."""
+        terms = self.terms.Get(np.float32)
+        ac.Muls(terms, counts, np.float32(1 / total), width)
+        ac.Mul(terms, m, terms, width)
+        mean = self.Sum(terms, width)
+        return mean, self.Deviations(m, m2, counts, width, mean, scale)
+
+    def Deviations(
+        self, m: ac.LocalTensor, m2: ac.LocalTensor, counts: ac.LocalTensor, width: int, mean: Any, scale: Any
+    ) -> Any:
+        """About the common mean, a part's M2 is larger by count * (m - mean)^2."""
+        terms = self.terms.Get(np.float32)
         ac.Adds(terms, m, -mean, width)
         ac.Mul(terms, terms, terms, width)
         ac.Mul(terms, terms, counts, width)
         ac.Add(terms, m2, terms, width)
-        ac.Muls(terms, terms, self.tiling.scale, width)
-        return mean, self.Sum(terms, width)
+        ac.Muls(terms, terms, scale, width)
+        return self.Sum(terms, width)
 
     def Sum(self, terms: ac.LocalTensor, count: int) -> Any:
         """Add what lies past a power of two onto the front; then sum each 64 lanes, and then those sums."""

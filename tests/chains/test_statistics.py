@@ -69,16 +69,45 @@ def test_two_pass_bits(n):
     assert std_mean(x, soc="ascend950") == (np.sqrt(variance), mean)
 
 
-def test_welford_bits():
-    x = uniform((3, 64)) + F32(3)
-    m, m2 = x[0], np.zeros(64, F32)
-    for count in (2, 3):
-        new, c = x[count - 1], F32(1 / count)
+def welford(tiles):
+    m, m2 = tiles[0], np.zeros_like(tiles[0])
+    for count, new in enumerate(tiles[1:], 2):
+        c = F32(1) / F32(count)
         d, m = new - m, m + (new * c - m * c)
         m2 = m2 + d * (new - m)
-    mean = folded_sum(m * F32(3 / 256)) * (F32(256) / F32(192))
+    return m, m2
+
+
+def test_welford_bits():
+    x = uniform((3, 64)) + F32(3)
+    m, m2 = welford(x)
+    mean = folded_sum(m * (F32(3) * F32(1 / 192)))
     variance = folded_sum((m2 + (m - mean) * (m - mean) * F32(3)) * F32(1 / 191))
     assert std_mean(x, soc="ascend950", overrides={"ubLength": 64}) == (np.sqrt(variance), mean)
+
+
+def test_welford_starts_again_after_8_tiles_and_before_a_short_one():
+    x, groups = uniform(11 * 64 + 20) + F32(3), []
+    for tiles in (x[:512].reshape(8, 64), x[512:704].reshape(3, 64), x[None, 704:]):
+        m, m2 = welford(tiles)
+        mean = folded_sum(m * (F32(len(tiles)) / F32(tiles.size)))
+        groups.append((mean, folded_sum(m2 + (m - mean) * (m - mean) * F32(len(tiles))), tiles.size))
+    m, m2, counts = np.array(groups, F32).T
+    mean = folded_sum(m * (counts * F32(1 / x.size)))
+    variance = folded_sum((m2 + (m - mean) * (m - mean) * counts) * F32(1 / (x.size - 1)))
+    assert std_mean(x, soc="ascend950", overrides={"ubLength": 64}) == (np.sqrt(variance), mean)
+
+
+@pytest.mark.parametrize("tiles", [9, 64, 65, 130])
+def test_groups_of_groups(tiles):
+    x = uniform(64 * tiles - 1) + np.linspace(0, 10, 64 * tiles - 1, dtype=F32)
+    assert not std_mean.run(x, soc="ascend950", overrides={"ubLength": 64}, auto_sync=False).findings
+
+
+def test_invstd_on_ascend950_divides_1_by_the_root():
+    a = np.arange(1, 257, dtype=F32) / 128  # the rows -a, a have a variance of exactly a * a
+    _, invstd = batch_norm_stats(np.stack([-a, a]), eps=1e-5, soc="ascend950")
+    assert np.array_equal(invstd, 1 / np.sqrt(a * a + F32(1e-5)))
 
 
 def test_welford_starts_where_a_row_outgrows_a_tile():
