@@ -45,8 +45,8 @@ store_latency: 280         # [src KPP]
 least_copy: 39.5           # [fit 1]
 line_bytes: 128            # [doc BP data_copy]
 
-median_error: 1.1
-worst_error: 10.5
+median_error: 1.8
+worst_error: 24.1
 resolution: 15
 
 variants:

@@ -348,7 +348,7 @@ def test_a_vector_function_holds_no_memory_based_call(call):
         (lambda a, h, m: Reg.Mul(a, a, a, m, mode=Reg.MaskMergeMode.MERGING), "unsupported", "only"),
         (lambda a, h, m: Reg.LocalMemBar(LOAD, LOAD), "unsupported", "no form"),
         (lambda a, h, m: Reg.UpdateMask(F32, -1), "out-of-range", "lowers the count by itself"),
-        (lambda a, h, m: Reg.Histograms(a, h, m), "not-modelled", "the gap is ours"),
+        (lambda a, h, m: Reg.Log2(a, a, m), "not-modelled", "the gap is ours"),
     ],
 )
 def test_a_wrong_call_says_why(call, kind, words):

@@ -23,11 +23,11 @@ def benchmark():
 def test_the_targets_and_the_quoted_figures_hold(benchmark):
     results = benchmark.run_all()
     errors = benchmark.errors(results)
-    assert len(errors) == 41
+    assert len(errors) == 48
     assert median(errors) <= 0.10
     assert max(errors) <= 0.25
     pairs = benchmark.pairs(results, 0.15)
-    assert len(pairs) == 77
+    assert len(pairs) == 82
     assert [(fast.record["id"], slow.record["id"]) for fast, slow, right in pairs if not right] == []
 
     page = (ROOT / "docs" / "timing.md").read_text(encoding="utf-8")
@@ -43,7 +43,7 @@ def test_the_targets_and_the_quoted_figures_hold(benchmark):
         busy = benchmark.errors(results, key)
         assert f"| {len(busy)} | {median(busy):.1%} | {max(busy):.1%} |" in page
     for record in benchmark.load_records():
-        if benchmark.why_left_out(record) or "task" in record["out_of_model"]:
+        if benchmark.on_registers(record) or "task" in record["out_of_model"]:
             assert record["id"] in page
 
 
@@ -56,6 +56,5 @@ def test_the_records_are_the_published_ones(benchmark, shared):
 
 def test_the_error_of_the_held_out_record_is_the_quoted_one(benchmark):
     (record,) = [record for record in benchmark.load_records() if record["id"] == "softmax-950-0"]
-    assert not benchmark.why_left_out(record)
     page = (ROOT / "docs" / "timing.md").read_text(encoding="utf-8")
     assert f"estimated {benchmark.run(record).error('vec'):.1%} too long" in page

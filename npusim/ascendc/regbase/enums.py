@@ -57,6 +57,16 @@ class PairReduce(IntEnum):
     SUM = 0
 
 
+class HistogramsBinType(IntEnum):
+    BIN0 = 0
+    BIN1 = 1
+
+
+class HistogramsType(IntEnum):
+    FREQUENCY = 0
+    ACCUMULATE = 1
+
+
 class SpecialPurposeReg(IntEnum):
     AR = 0
 

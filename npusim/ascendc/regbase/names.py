@@ -49,6 +49,8 @@ from npusim.ascendc.regbase.enums import (
     ExpSpecificMode,
     GatherMaskMode,
     HighLowPart,
+    HistogramsBinType,
+    HistogramsType,
     IndexOrder,
     LnSpecificMode,
     LoadDist,
@@ -82,6 +84,7 @@ from npusim.ascendc.regbase.rearranging import (
     UnPack,
 )
 from npusim.ascendc.regbase.reductions import (
+    Histograms,
     PairReduceElem,
     Reduce,
     ReduceDataBlock,
@@ -129,10 +132,7 @@ CompareScalar, Mula, GatherMask, PrefixSum, PairReduceSum = (
 
 __all__ = [name for name in dir() if name[0].isupper()]
 
-_NOT_MODELLED = (
-    *("Histograms", "HistogramsBinType", "HistogramsType"),
-    *("Log2", "Log10", "Log2SpecificMode", "Log10SpecificMode"),
-)
+_NOT_MODELLED = ("Log2", "Log10", "Log2SpecificMode", "Log10SpecificMode")
 
 
 def __getattr__(name: str) -> missing.Unmodelled:

@@ -5,8 +5,8 @@ from functools import cache, partial
 import numpy as np
 
 from npusim.ascendc.regbase.engine.lanes import WIDTH, Lanes
-from npusim.ascendc.regbase.engine.operations import Reduction
-from npusim.ascendc.regbase.enums import MaskMergeMode, PairReduce
+from npusim.ascendc.regbase.engine.operations import Lanewise, Reduction
+from npusim.ascendc.regbase.enums import HistogramsBinType, HistogramsType, MaskMergeMode, PairReduce
 from npusim.ascendc.regbase.masks import byte_range
 from npusim.ascendc.regbase.rearranging import cost_of
 from npusim.ascendc.regbase.recorder import recording
@@ -108,6 +108,32 @@ def PairReduceElem(
 ) -> None:
     """The first half of dst gets the sums of neighbouring lanes."""
     _reduce("PairReduceElem", "SUM", dstReg, srcReg, mask, mode)
+
+
+def Histograms(
+    mode: HistogramsBinType, type: HistogramsType, dstReg: RegTensor, srcReg: RegTensor, mask: MaskReg
+) -> None:
+    """Add to dst how many active bytes equal each value from 0 (BIN1: 128) on; with ACCUMULATE, are at most it."""
+    name = "Histograms"
+    recorder, target, source = recording(name), lanes_in(name, dstReg), lanes_in(name, srcReg)
+    if (target.dtype, source.dtype) != (np.uint16, np.uint8):
+        unsupported("Reg.Histograms counts uint8 into uint16")
+    count, add = _histogram(target, source, HistogramsBinType(mode).value, type == HistogramsType.ACCUMULATE)
+    counts = recorder.emit(count, recorder.rows(name, srcReg, mask_in(name, mask)))
+    recorder.emit(add, (counts, *recorder.rows(name, dstReg), byte_range(recorder)), [dstReg])
+
+
+@cache
+def _histogram(target: Lanes, source: Lanes, half: int, cumulative: bool) -> tuple[Reduction, Lanewise]:
+    def count(values: np.ndarray, active: np.ndarray) -> np.ndarray:
+        bins = (values + 256 * np.arange(len(values))[:, None])[active]
+        counts = np.bincount(bins, minlength=values.size).reshape(-1, 256)
+        return np.hsplit(counts.cumsum(axis=1) if cumulative else counts, 2)[half].astype(target.dtype)
+
+    return (
+        Reduction("Histograms", source, target, 1, target.count, count, None),
+        Lanewise("Histograms", [target] * 2, [target], np.add, cost_of("GatherMask", target)),
+    )
 
 
 def Unsqueeze(dstReg: RegTensor, mask: MaskReg) -> None:

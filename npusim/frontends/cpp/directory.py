@@ -87,11 +87,22 @@ class Directory:
 
     def host_sources(self, soc: Soc) -> tuple[Path, ...]:
         """The definition, shape inference and tiling. An aclnn function that is kept beside them is left out."""
-        return tuple(
-            path
-            for path in self._sources(self.host, soc)
-            if not re.search(r'^\s*#\s*include\s*["<](opdev/|aclnn[/_])', read_source(path), re.MULTILINE)
+        return tuple(self._host_code(self.host, soc))
+
+    def dependency_sources(self, soc: Soc) -> tuple[Path, ...]:
+        """The host code, but for definitions, of the operators that its build files name as DEPENDENCIES."""
+        names = {name for _, arguments in self._commands for name in _values(arguments, "DEPENDENCIES")}
+        top = self.repository or self.root.parent.parent
+        hosts = sorted(
+            host for name in names if name.isidentifier() for host in top.glob(f"*/{name}/op_host")
         )
+        found = (path for host in hosts if host != self.host for path in self._host_code(host, soc))
+        return tuple(path for path in found if "OP_ADD(" not in read_source(path))
+
+    def _host_code(self, folder: Path, soc: Soc) -> Iterator[Path]:
+        for path in self._sources(folder, soc):
+            if not re.search(r'^\s*#\s*include\s*["<](opdev/|aclnn[/_])', read_source(path), re.MULTILINE):
+                yield path
 
     def entry(self, op: str, soc: Soc, file: str | None, function: str | None) -> Entry:
         """The kernel of `op`. `file` and `function` are what its definition says, if anything."""

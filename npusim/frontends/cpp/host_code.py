@@ -47,16 +47,25 @@ class HostCode:
         folders = self._directory.arch_folders(soc)
         key = tuple(name for name in folders if (self._directory.host / name).is_dir())
         if key not in self._libraries:
-            sources, own = self._directory.host_sources(soc), self._directory.own_folders(soc)
             try:
-                self._libraries[key] = HostLibrary(
-                    sources, own, self._flags, f"{self._directory.root.name}/op_host"
-                )
+                self._libraries[key] = self._build(soc)
             except CompileError as error:
                 self._libraries[key] = error
         if isinstance(found := self._libraries[key], CompileError):
             raise found.with_traceback(None)
         return found
+
+    def _build(self, soc: Soc) -> HostLibrary:
+        """The code of the operators that it depends on is compiled only if the link needs it."""
+        directory = self._directory
+        sources, rest = directory.host_sources(soc), (directory.own_folders(soc), self._flags)
+        name = f"{directory.root.name}/op_host"
+        try:
+            return HostLibrary(sources, *rest, name)
+        except CompileError as error:
+            if "undefined symbol" not in error.output or not (more := directory.dependency_sources(soc)):
+                raise
+        return HostLibrary((*sources, *more), *rest, name)
 
     def has(self, function: str, soc: Soc) -> bool:
         return bool(self.library(soc).functions.get(self.name, {}).get(function))

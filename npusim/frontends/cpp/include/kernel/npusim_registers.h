@@ -154,6 +154,8 @@ void LocalMemBar() { NPUSIM_DO(LocalMemBar, (), src, dst); }
 template <SpecialPurposeReg spr>
 void ClearSpr() { NPUSIM_DO(ClearSpr, ()); }
 
+using AscendC::GetSpr;
+
 // Loads
 
 #define NPUSIM_LOADS(Name) \
@@ -354,6 +356,9 @@ NPUSIM_REDUCE(PairReduceElem, PairReduceElem, NPUSIM_TYPE_AND_MODE,
 NPUSIM_REDUCE(ReduceSum, ReduceSum, (NPUSIM_KEY(mode)), NPUSIM_TU, NPUSIM_MODE, class S, class V)
 NPUSIM_OLD_REDUCE(ReduceMax) NPUSIM_OLD_REDUCE(ReduceMin) NPUSIM_OLD_REDUCE(PairReduceSum)
 NPUSIM_OLD_REDUCE(ReduceSumWithDataBlock) NPUSIM_OLD_REDUCE(ReduceMaxWithDataBlock) NPUSIM_OLD_REDUCE(ReduceMinWithDataBlock)
+
+template <NPUSIM_TU, HistogramsBinType mode, HistogramsType type, class S, class V>
+void Histograms(V& dst, S& src, MaskReg& mask) { NPUSIM_DO(Histograms, (), mode, type, dst, src, mask); }
 
 // Filling and rearranging
 
