@@ -115,14 +115,14 @@ class ReduceVar(RowKernel):
         return mean, self.Deviations(m, m2, counts, width, mean, np.float32(1)), seen * width
 
     def MergeGroups(self, groups: list[Summary], scale: Any) -> Summary:
-        columns = [self.groups.Get(np.float32)[GROUP * column] for column in range(3)]
+        m, m2, counts = (self.groups.Get(np.float32)[GROUP * column] for column in range(3))
         self.Await(ac.HardEvent.V_S)
         for slot, group in enumerate(groups):
-            for column, value in zip(columns, group, strict=True):
+            for column, value in zip((m, m2, counts), group, strict=True):
                 column.SetValue(slot, value)
         self.Await(ac.HardEvent.S_V)
         total = sum(count for *_, count in groups)
-        return *self.Merge(*columns, len(groups), total, scale), total
+        return *self.Merge(m, m2, counts, len(groups), total, scale), total
 
     def Update(self, m: ac.LocalTensor, m2: ac.LocalTensor, x: ac.LocalTensor, seen: int, count: int) -> None:
         """d = x - m;  m += x * c - m * c;  M2 += d * (x - m), where c = 1 / seen."""
