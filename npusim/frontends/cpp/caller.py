@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from npusim.errors import InputError
@@ -28,13 +29,13 @@ class Caller(Faults):
 
     def serve(self, resume: Callable[[], int], fallback: Site | None, caches: bool = True) -> None:
         """Answer calls until the code ends. `resume` runs it to its next, and gives the tokens' length."""
-        reporter, words, view, known = self.reporter, self.words, self.channel.bytes, self.lines.known
-        plan_of = PLANS.__getitem__ if caches else plan_for
-        outer, tokens = reporter.given_site, b""
+        reporter, words, memory, known = self.reporter, self.words, self.memory, self.lines.known
+        plan_of = PLANS.__getitem__ if caches else partial(plan_for, caches=False)
+        outer, start, tokens = reporter.given_site, wire.TOKENS, b""
         try:
             while length := resume():
                 reporter.given_site = known.get(words[0]) or self._innermost_site() or fallback
-                tokens = view[wire.TOKENS : wire.TOKENS + length].tobytes()
+                tokens = memory[start : start + length]
                 plan_of(tokens)(self)
         except (KernelFault, InputError):
             raise

@@ -21,6 +21,7 @@ from npusim.machine.memory.buffers import Buffer
 from npusim.machine.memory.unknown import Unknown
 from npusim.numerics.dtypes import U8, UNSIGNED, is_float
 
+_MOST_KEPT = 1024
 _HOLDER = re.compile(r"InitBuf(?:fer|Pool)\s*\(\s*(?:this\s*->\s*|\*)?((?:[^,()]|\([^()]*\))+?)\s*,")
 _AFTER_A_GUESS = tuple(
     (kind, "it follows from an integer that the dry run had to guess")
@@ -36,12 +37,20 @@ class CoreCaller(Caller):
         #: By the number that a C++ LocalTensor holds.
         self.buffers: list[Buffer | None] = [None]
         self._numbers: dict[Buffer, int] = {}
+        #: By their dtype's name and slots.
+        self.tensors: dict[tuple[Any, ...], LocalTensor | GlobalTensor] = {}
         self._scopes: list[Any] = []
 
     def progress(self) -> int:
         return self.core.issued
 
     # Tensors and pointers
+
+    def keep(self, key: tuple[Any, ...], tensor: LocalTensor | GlobalTensor) -> LocalTensor | GlobalTensor:
+        if len(self.tensors) > _MOST_KEPT:
+            self.tensors.clear()
+        self.tensors[key] = tensor
+        return tensor
 
     def no_buffer(self) -> Buffer:
         return LocalTensor(U8, name="a LocalTensor that was never assigned").buffer
@@ -110,7 +119,7 @@ class CoreCaller(Caller):
         values = (self.known(get(index), tensor.dtype) for index in range(size // tensor.dtype.itemsize))
         return b"".join(np.asarray(value, tensor.dtype).tobytes() for value in values)
 
-    def on_store(self, offset: int, content: bytearray) -> None:
+    def on_store(self, offset: int, content: bytes) -> None:
         tensor = self._elements(offset, len(content))
         put = ascendc.ubuf(tensor.dtype, tensor).__setitem__ if self._in_function(tensor) else tensor.SetValue
         for index, value in enumerate(np.frombuffer(content, tensor.dtype)):

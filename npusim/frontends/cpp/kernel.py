@@ -56,9 +56,12 @@ def header_flags() -> list[str]:
     return [calls, *(f"-I{folder}" for folder in folders), *alias_flags(_HEADERS / "aliases.txt", _HEADERS)]
 
 
-def kernel_object(source: Path, soc: Soc, user_flags: Sequence[str]) -> Path:
+def kernel_object(
+    source: Path, soc: Soc, user_flags: Sequence[str], header: Path = _HEADERS / "npusim_kernel.h"
+) -> Path:
+    """`header` is precompiled."""
     common = [*guard.LINE_FLAGS, *guard.LENIENT_FLAGS, *guard.CHECK_FLAGS, *_KERNEL_FLAGS, *header_flags()]
-    precompiled = build.precompile(_HEADERS / "npusim_kernel.h", common)
+    precompiled = build.precompile(header, [*common, "-fpch-instantiate-templates"])
     return build.compile_object(source, [*common, *chip_flags(soc), *user_flags], precompiled)
 
 

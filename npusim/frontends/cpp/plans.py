@@ -41,9 +41,9 @@ class Plans(dict[bytes, Plan]):
 PLANS = Plans()
 
 
-def plan_for(tokens: bytes) -> Plan:
+def plan_for(tokens: bytes, caches: bool = True) -> Plan:
     message = wire.parse(tokens)
-    source = _Source(message)
+    source = _Source(message, caches)
     slots = "".join(f"v{slot}, " for slot in range(len(message.layout)))
     lines = [f"{slots}= unpack(caller.memory, {wire.SLOTS})"] if slots else []
     lines += source.runtime_message() if message.name[0] == "!" else source.call()
@@ -55,8 +55,10 @@ def plan_for(tokens: bytes) -> Plan:
 class _Source:
     """The statements of one plan. `v3` is slot 3."""
 
-    def __init__(self, message: Message) -> None:
+    def __init__(self, message: Message, caches: bool) -> None:
         self.message = message
+        #: A tensor that a call does not change need not be built again for the next.
+        self._keeps_tensors = caches and not _may_change_a_tensor(message.name)
         self.constants: dict[str, Any] = {"over": LocalTensor.over}
 
     def runtime_message(self) -> list[str]:
@@ -146,6 +148,9 @@ class _Source:
                 f"over(caller.buffers[v{slot}] or caller.no_buffer(), {self._dtype(value)}, v{slot + 1}, v{slot + 2})"
             ),
         }
+        if self._keeps_tensors and (kind == "L" or (kind == "G" and self.message.name.endswith("etValue"))):
+            key = f"({name!r}, v{slot}, v{slot + 1}{f', v{slot + 2}' * (kind == 'L')})"
+            return f"(caller.tensors.get({key}) or caller.keep({key}, {expressions[kind]()}))"
         return expressions[kind]()
 
     def _write(self, target: Value | None, value: str) -> list[str]:
@@ -176,6 +181,11 @@ class _Source:
             return [f"caller.words[{word}] = 0 if {value} is None else int(caller.known({value})) % 2**64"]
         method = {"L": "put_local", "G": "put_global", "p": "put_pointer", "o": "put_object"}[target.kind]
         return [f"caller.{method}({word}, {value})"]
+
+
+def _may_change_a_tensor(path: str) -> bool:
+    """A queue of depth 0 fills in the tensor that it is given."""
+    return path[0] == "!" or path.endswith(("AllocTensor", "DeQue")) or bool(reading.spelling(path).updates)
 
 
 class _Members(dict[int, Any]):

@@ -17,6 +17,7 @@ A name that starts with "!" is a message of the runtime, not a call of the user'
 
 from __future__ import annotations
 
+import mmap
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
@@ -39,7 +40,7 @@ class Channel:
     """The memory that one running piece of C++ shares with Python."""
 
     def __init__(self) -> None:
-        self.memory = bytearray(SIZE)
+        self.memory = mmap.mmap(-1, SIZE, mmap.MAP_PRIVATE)  # its slices are bytes, in one step
         self.bytes = memoryview(self.memory)
         self.words = self.bytes.cast("Q")
         self.views = _Views(self.memory)
@@ -52,7 +53,7 @@ class Channel:
 class _Views(dict[np.dtype, np.ndarray]):
     """The channel as an array of each dtype, through which a scalar keeps its very bits."""
 
-    def __init__(self, memory: bytearray) -> None:
+    def __init__(self, memory: mmap.mmap) -> None:
         self._memory = memory
 
     def __missing__(self, dtype: np.dtype) -> np.ndarray:

@@ -16,6 +16,7 @@ from npusim.frontends.cpp.aliases import alias_flags
 from npusim.frontends.cpp.sources import included_files, only_code, rewriting_launches
 
 _HEADERS = guard.INCLUDE / "program"
+_STANDARD = _HEADERS / "npusim_standard.h"
 _HOST_HEADERS = guard.INCLUDE / "host"
 _ACLNN_HEADER = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]((?:[\w./]*/)?aclnn_\w+\.h)[">]', re.MULTILINE)
 _ACLNN_CALL = re.compile(r"\b(aclnn\w+)GetWorkspaceSize\b")
@@ -97,13 +98,15 @@ def _object(sources: Sources, file: str, soc: Soc, flags: list[str]) -> Path:
         flags = [*flags, "-include", str(_HOST_HEADERS / "npusim_host" / "toolkit.h")]
     if not sources.has_kernels(file):
         host = [*guard.host_flags(), f"-I{guard.INCLUDE / 'shared'}", "-fno-use-init-array"]
-        return build.compile_object(Path(file), [*host, *flags])
+        return build.compile_object(
+            Path(file), [*host, *flags], build.precompile(_STANDARD, [*host, "-fpch-instantiate-templates"])
+        )
     source = build.generated(os.path.basename(file), f'#include "npusim_program.h"\n#include "{file}"\n')
     no_host_calls = (
         f'-DNPUSIM_HOST_CALLS="{build.generated("empty.h", "")}"'  # the kernel's header has them all
     )
     return kernel.kernel_object(
-        source, soc, [*flags, no_host_calls, *rewriting_launches(file, sources.folders)]
+        source, soc, [*flags, no_host_calls, *rewriting_launches(file, sources.folders)], _STANDARD
     )
 
 

@@ -93,7 +93,7 @@ class Face(HostCaller):
         return status, size, self._word(executor)
 
     def on_launch(
-        self, name: str, function: int, cores: int, stream: Any, closure: bytearray, *pointers: Any
+        self, name: str, function: int, cores: int, stream: Any, closure: bytes, *pointers: Any
     ) -> None:
         name = re.sub(r"\s*<.*|.*::", "", name.partition("<")[0]).strip()
         site, parameters = self._definition(name)
@@ -119,7 +119,7 @@ class Face(HostCaller):
             cores,
             image,
             native,
-            bytes(closure),
+            closure,
             pointed,
             self._unwritten,
             self._options,

@@ -174,7 +174,7 @@ NPUSIM_UNCHECKED_END
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, address) \
   Struct name = npusim::ReadTilingData<Struct>(address)
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, address) \
-  const Struct* name = reinterpret_cast<const Struct*>(address)
+  Struct* name = reinterpret_cast<Struct*>(address)
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(NpusimTilingData, name, address)
 #define GET_TILING_DATA_MEMBER(Struct, member, name, address) \
   auto name = npusim::ReadTilingData<Struct>(address).member
