@@ -15,7 +15,7 @@ from npusim import ascendc as ac
 SOURCE = Path(__file__).parent / "kernels" / "features.cpp"
 X = np.arange(64, dtype=np.float32)
 GLOBALS, RAW, HALVES, PRINTING, MASKS, REFERENCE, SHAPE, CONFIG, VALUES, PIPES, INDEX, ENDLESS = range(12)
-COUNTER_IN_UB, WAIVED = 12, 13
+COUNTER_IN_UB, WAIVED, EXP_LEVEL = 12, 13, 14
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,7 @@ def result(kernel, which, **options):
         (SHAPE, [8] * 8),
         (VALUES, [264] * 8),
         (PIPES, 2 * X[:8]),
+        (EXP_LEVEL, [1] * 8),
     ],
 )
 def test_results(features, which, expected, caches):

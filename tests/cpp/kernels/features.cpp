@@ -129,6 +129,13 @@ extern "C" __global__ __aicore__ void features(__gm__ float* rawX, __gm__ float*
       y.SetValue(0, count.GetValue(0));
       break;
     }
+    case 14:  // false is the level of the library's Exp, and does not keep the mask of the call before
+      Through(x, y, [](Floats dst, Floats src, Bytes) {
+        Muls(src, src, 0, 64);
+        SetVectorMask<float>(1);
+        Exp<float, false>(dst, src, 8);
+      });
+      break;
     case 11:
       for (uint32_t done = 0; done < 100; done += which - 11) {
         y.SetValue(0, 1.0F);
@@ -137,16 +144,19 @@ extern "C" __global__ __aicore__ void features(__gm__ float* rawX, __gm__ float*
   }
 }
 
+__aicore__ float ScaleOf(__tiling_data_ptr__ Settings* settings) { return settings->scale; }
+
 template <class T>
 __global__ __aicore__ void parameters(GM_ADDR y, GM_ADDR list, GM_ADDR tiling, Settings byValue, T scalar,
                                       uint8_t small) {
   GET_TILING_DATA_WITH_STRUCT(Settings, settings, tiling);
+  GET_TILING_DATA_PTR_WITH_STRUCT(Settings, inPlace, tiling);
   ListTensorDesc tensors((__gm__ void*)list);
   __gm__ uint64_t* words = (__gm__ uint64_t*)list;
   __gm__ float* second = (__gm__ float*)words[words[0] / 8 + 1];
   TensorDesc<float> description;
   tensors.GetDesc(description, 1);
-  const float results[] = {settings.offset * settings.scale,
+  const float results[] = {settings.offset * ScaleOf(inPlace),
                            byValue.scale + byValue.flag,
                            scalar,
                            small,

@@ -13,6 +13,7 @@
 #include "npusim_lists.h"
 #include "npusim_std.h"
 #include "npusim_scalars.h"
+#include "npusim_overloads.h"
 #include "npusim_runtime.h"
 #include "npusim_resources.h"
 #include "npusim_registers.h"

@@ -28,7 +28,7 @@
 #define __in_pipe__(...)
 #define __out_pipe__(...)
 #define __forceinline__ inline
-#define __tiling_data_ptr__
+#define __tiling_data_ptr__ const
 #define GM_ADDR uint8_t*
 
 using half = _Float16;
