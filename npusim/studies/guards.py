@@ -89,7 +89,7 @@ class Watchdog:
         self._pulse, self._seconds = pulse, seconds
         self._thread = threading.get_ident()
         self._clock = _cpu_clock(self._thread)
-        self._last_pulse, self._since = None, 0.0
+        self._last_pulse, self._last_look, self._stalled_for = None, 0.0, 0.0
 
     def __enter__(self) -> None:
         with self._lock:
@@ -115,9 +115,12 @@ class Watchdog:
 
     def _look(self) -> None:
         pulse, frame = self._pulse(), sys._current_frames()[self._thread]
+        before, self._last_look = self._last_look, self._clock()
         if pulse is None or pulse != self._last_pulse or _importing(frame):
-            self._last_pulse, self._since = pulse, self._clock()
-        elif self._clock() - self._since > self._seconds and _is_users(frame.f_code.co_filename):
+            self._last_pulse, self._stalled_for = pulse, 0.0
+        elif _is_users(frame.f_code.co_filename):  # our own work, such as drawing data, does not count
+            self._stalled_for += self._last_look - before
+        if self._stalled_for > self._seconds:
             self._active.discard(self)
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
                 ctypes.c_ulong(self._thread), ctypes.py_object(Stalled)
