@@ -35,16 +35,17 @@ def _acts_like(error: Finding) -> str:
     return "overlap" if error.cause and error.cause.reason is Reason.STALE_VALUE else error.kind
 
 
+def _identity(finding: Finding) -> tuple[object, ...]:
+    return finding.kind, finding.file, finding.line, finding.cause
+
+
 def behind(known: list[Finding], later: list[Finding]) -> list[Finding]:
     """Of the findings of a run that kept going, the faults that are not in `known` and follow from none before."""
     found: list[Finding] = []
     for finding in later:
         earlier = [*known, *found]
         errors = [other for other in earlier if other.severity == "error"]
-        repeated = any(
-            (other.kind, other.file, other.line) == (finding.kind, finding.file, finding.line)
-            for other in earlier
-        )
+        repeated = _identity(finding) in map(_identity, earlier)
         places = {(finding.file, finding.line), (finding.other_file, finding.other_line)}
         same_call = any((e.file, e.line) in places and e.kind not in ("race", finding.kind) for e in errors)
         if not repeated and not same_call and leaves_visible(errors, finding.kind):

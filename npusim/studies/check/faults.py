@@ -18,7 +18,7 @@ def fault_key(finding: Finding) -> tuple[Any, ...]:
         return finding.severity, finding.kind
     if concerns_values(finding):  # at any store to the output
         return finding.severity, finding.kind, finding.cause
-    cause = finding.cause if finding.kind == "exception" else None
+    cause = finding.cause if finding.kind in ("exception", "out-of-bounds") else None
     return finding.severity, finding.kind, finding.file, finding.line, cause
 
 
