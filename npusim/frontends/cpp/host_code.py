@@ -87,8 +87,10 @@ class HostCode:
 
     def tile(self, ctx: TilingContext) -> HostTiling:
         if not self.has("tiling", ctx.soc):
+            others = [op for op, has in self.library(ctx.soc).functions.items() if has["tiling"]]
             raise InputError(
                 f"{self._directory.host} registers no tiling function for {self.name} on {ctx.soc.family}"
+                + (f", only for {', '.join(others)}" if others else "")
             )
         values, data = self._accepted("tiling", ctx, self._call("tile", ctx))
         site = self.library(ctx.soc).site

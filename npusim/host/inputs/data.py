@@ -10,7 +10,7 @@ from npusim.errors import InputError
 from npusim.host.interface import OperatorBase
 from npusim.host.spec import Spec, each, mapped, require_memory
 from npusim.numerics.casts import round_to
-from npusim.numerics.dtypes import finfo, is_float
+from npusim.numerics.dtypes import dtype_name, finfo, is_float
 
 DEFAULT_RANGE = (-2.0, 2.0)
 
@@ -51,9 +51,12 @@ def random_tensor(spec: Spec, rng: np.random.Generator, low: float = -2.0, high:
     require_memory(spec.nbytes, f"a tensor of {spec}")
     if spec.dtype == np.bool_:
         return rng.integers(0, 2, spec.shape, dtype=np.bool_)
+    if dtype_name(spec.dtype).startswith("complex"):
+        parts = random_tensor(Spec(2 * spec.size, f"float{4 * spec.dtype.itemsize}"), rng, low, high)
+        return parts.view(spec.dtype).reshape(spec.shape)
     if not is_float(spec.dtype):
         if spec.dtype.kind not in "iu":
-            raise InputError(f"cannot draw random {spec.dtype}")
+            raise InputError(f"cannot draw random {dtype_name(spec.dtype)}; give the values with --input")
         limits = np.iinfo(spec.dtype)
         first, last = max(math.ceil(low), limits.min), min(math.floor(high), limits.max)
         if first > last:
