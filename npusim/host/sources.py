@@ -41,6 +41,13 @@ def load_file(path: str) -> Sources:
         return known
 
 
+def depend_on(folder: Path) -> None:
+    """The file that is running, if any, is to run again after an edit below `folder`."""
+    with _LOCK:
+        if _LOADING:
+            _LOADING[-1].watched[folder] = _listing(folder, "**/*")
+
+
 def _received(path: str, package: str, texts: dict[str, bytes]) -> Sources:
     with _LOCK:
         return _BY_PACKAGE.get(package) or Sources(path, package, texts)
@@ -53,6 +60,8 @@ class Sources:
         self.path, self.package, self.texts = path, package, texts
         #: The files that this one gave to `load_operator`.
         self.nested: list[Sources] = []
+        #: The folders of other code that it uses, such as a C++ operator's, each with its files' times and sizes.
+        self.watched: dict[Path, dict[Path, tuple[int, int]]] = {}
         self._folders = [os.path.dirname(path)]
         self._listing = _listing(self._folders[0])
         self._usual_path: list[str] | None = None
@@ -66,6 +75,7 @@ class Sources:
         with suppress(OSError):
             unchanged = all(Path(path).read_bytes() == text for path, text in list(self.texts.items()))
             listed = self._listing == _listing(os.path.dirname(self.path))
+            listed &= all(_listing(folder, "**/*") == files for folder, files in self.watched.items())
             return unchanged and listed and all(inner.is_current() for inner in self.nested)
         return False
 
@@ -200,10 +210,10 @@ def _is_library(name: str) -> bool:
     return name == "npusim" or name in sys.stdlib_module_names or _is_installed(file)
 
 
-def _listing(folder: str) -> dict[str, tuple[int, int]]:
+def _listing(folder: str | Path, pattern: str = "*.py") -> dict[Path, tuple[int, int]]:
     """The folder's Python files. One that only a function imports is not among the texts until that has run."""
     found = {}
-    for path in Path(folder).glob("*.py"):
+    for path in Path(folder).glob(pattern):
         with suppress(OSError):
-            found[path.name] = (status := path.stat()).st_mtime_ns, status.st_size
+            found[path] = (status := path.stat()).st_mtime_ns, status.st_size
     return found

@@ -41,7 +41,10 @@ def test_a_new_operator_passes_until_it_is_broken(command, tmp_path):
     file = npusim.new_operator(tmp_path / "MyOp2", cpp=True)
     npusim.assert_correct(file, soc="ascend950", dtype="float16", effort=0.03, max_elements=5000)
     kernel = tmp_path / "MyOp2" / "op_kernel" / "my_op2.cpp"
-    kernel.write_text(kernel.read_text().replace("AscendC::Mul(", "AscendC::Mull_("))
+    x = np.full(3, 3, np.float16)
+    kernel.write_text(kernel.read_text().replace("AscendC::Mul(", "AscendC::Div("))
+    assert npusim.load_operator(file)(x, x, soc="ascend950").tolist() == [1, 1, 1]
+    kernel.write_text(kernel.read_text().replace("AscendC::Div(", "AscendC::Mull_("))
     status, error = command("check", file, *QUICK, "--dtype", "float32")
     assert status == 2 and "my_op2.cpp:" in str(error) and "Mull_" in str(error)
 

@@ -103,6 +103,11 @@ def test_bad_arguments_are_named(everything, keywords, message):
         everything.tile([X], None, np.array([3]), **keywords)
 
 
+def test_an_operator_made_in_a_function_reaches_another_process():
+    op = pickle.loads(pickle.dumps(npusim.cpp_operator(EXAMPLES / "sum_all_cores", golden=np.sum)))
+    assert op.run(X).accuracy["total"].max_ulp == 0
+
+
 def test_an_override_that_does_not_fit_its_field(everything):
     with pytest.raises(KernelFault, match="tensors = 257 does not fit uint8_t: the kernel would see 1"):
         everything.tile([X], None, np.array([3]), n=1, overrides={"tensors": 257})

@@ -59,6 +59,10 @@ def compile_error(printed: bytes, subject: str) -> CompileError:
 
 def _gap(text: str, in_ours: bool) -> str:
     """What to add to the compiler's words, where the code may be right and npusim lack something."""
+    if text == "no matching function for call to 'Start'":  # NPUSIM_ENTRY was given a template
+        return (
+            "the kernel lacks its template arguments, as when it does not include its ASCENDC_TPL_ARGS_DECL"
+        )
     if header := _MISSING_HEADER.fullmatch(text):
         if feature := next((feature for part, feature in _LEFT_OUT.items() if part in header[1]), None):
             return f"npusim does not model {feature}: the gap is ours"

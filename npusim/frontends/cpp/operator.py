@@ -24,6 +24,7 @@ from npusim.host.interface import Call, Provenance
 from npusim.host.operator import Operator
 from npusim.host.parameters import Input, Output
 from npusim.host.run import Run
+from npusim.host.sources import depend_on
 from npusim.host.spec import Spec, each
 from npusim.host.tiling import Tiling, TilingContext
 from npusim.machine.context import reporter
@@ -88,6 +89,8 @@ class CppOperator(Operator):
         define: dict[str, Any],
         keywords: dict[str, Any],
     ) -> None:
+        for folder in (directory.host, directory.kernel):
+            depend_on(folder)
         self._directory, self._include, self._define = directory, include, define
         self._host = host = HostCode(
             directory, name, build.user_flags([*include, *directory.outer_folders()], define)

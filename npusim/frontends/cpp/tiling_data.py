@@ -31,7 +31,8 @@ class TilingData:
 
     def __init__(self, raw: bytes, layout: str) -> None:
         self._raw = raw
-        self._layout = layout or json.dumps(["struct", "", 0, [["words", 0, ["array", len(raw) // 4, "u4"]]]])
+        words = [["words", 0, ["array", len(raw) // 4, "u4"]]] if raw else []
+        self._layout = layout or json.dumps(["struct", "", 0, words])
 
     def __bytes__(self) -> bytes:
         return self._raw
