@@ -74,6 +74,31 @@ def test_a_program_can_keep_going_after_an_error():
     assert (result.exit_code, result.status) == (0, 1)
 
 
+def test_a_kernel_in_a_file_of_its_own_is_launched_through_its_stub():
+    Path("fill.cpp").write_text(
+        """#include "kernel_operator.h"
+        struct Step { int32_t size; };
+        extern "C" __global__ __aicore__ void fill(GM_ADDR y, uint32_t first, Step step) {
+          ((__gm__ int32_t*)y)[0] = first + step.size;
+        }"""
+    )
+    Path("main.cpp").write_text(
+        """#include "aclrtlaunch_fill.h"
+        int main() {
+          int32_t result = 0, step = 2;
+          void* y;
+          aclrtSetDevice(0);
+          aclrtMalloc(&y, 4, ACL_MEM_MALLOC_HUGE_FIRST);
+          ACLRT_LAUNCH_KERNEL(fill)(1, nullptr, y, 40, &step);
+          aclrtSynchronizeDevice();
+          aclrtMemcpy(&result, 4, y, 4, ACL_MEMCPY_DEVICE_TO_HOST);
+          return result;
+        }"""
+    )
+    result = npusim.run_program(["main.cpp", "fill.cpp"])
+    assert (result.exit_code, result.findings) == (42, [])
+
+
 def printed(capfd):
     return [np.array(line.split(), np.float32) for line in capfd.readouterr().out.splitlines()]
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from npusim.acl import constants
@@ -13,15 +12,19 @@ from npusim.chips.soc import Soc
 from npusim.errors import InputError
 from npusim.frontends.cpp import build, guard, host_library, kernel
 from npusim.frontends.cpp.aliases import alias_flags
+from npusim.frontends.cpp.programs import stubs
 from npusim.frontends.cpp.sources import included_files, only_code, rewriting_launches
 
 _HEADERS = guard.INCLUDE / "program"
 _STANDARD = _HEADERS / "npusim_standard.h"
 _HOST_HEADERS = guard.INCLUDE / "host"
-_ACLNN_HEADER = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]((?:[\w./]*/)?aclnn_\w+\.h)[">]', re.MULTILINE)
+_GENERATED_HEADER = re.compile(
+    r'^[ \t]*#[ \t]*include[ \t]*["<]((?:[\w./]*/)?(?:aclnn|aclrtlaunch)_\w+\.h)[">]', re.MULTILINE
+)
 _ACLNN_CALL = re.compile(r"\b(aclnn\w+)GetWorkspaceSize\b")
 _UNDEFINED_MACRO = re.compile(r"(.*undeclared identifier '([A-Z][A-Z\d_]+)')(.*)")
 _TOOLKIT_HEADER = re.compile(r'#[ \t]*include[ \t]*["<](tiling/(?!platform/)|register/|graph/|exe_graph/)')
+_STUB_CALL = re.compile(r"\b(?:ACLRT_LAUNCH_KERNEL\s*\(\s*|aclrtlaunch_)(\w+)")
 _KERNEL_CODE = re.compile(r"\b__(global|aicore)__\b|<<<")
 #: The C enum of each family of constants. The rest are plain integers.
 _ENUMS = {
@@ -55,9 +58,18 @@ class Sources:
     def aclnn_names(self) -> list[str]:
         return sorted({name for code in self._code.values() for name in _ACLNN_CALL.findall(code)})
 
-    def aclnn_headers(self) -> list[str]:
-        found = {name for text in self.texts.values() for name in _ACLNN_HEADER.findall(text)}
-        return sorted(found - {"aclnn/aclnn_base.h"})
+    def launch_stubs(self, file: str) -> tuple[str, str]:
+        names = {name for code in self._code.values() for name in _STUB_CALL.findall(code)}
+        return stubs.launch_stubs("\n".join(self._code[path] for path in self._texts[file]), names)
+
+    def stub_flags(self) -> list[str]:
+        """Each generated header that the program includes declares all that it calls."""
+        headers = {name for text in self.texts.values() for name in _GENERATED_HEADER.findall(text)}
+        headers |= {path for path in self.texts if re.fullmatch(r"aclnn_\w+\.h", os.path.basename(path))}
+        launches = "".join(self.launch_stubs(file)[0] for file in self.files)
+        return stubs.header_flags(
+            sorted(headers - {"aclnn/aclnn_base.h"}), stubs.pair_declarations(self.aclnn_names()) + launches
+        )
 
 
 def acl_flags() -> list[str]:
@@ -68,7 +80,7 @@ def build_program(sources: Sources, soc: Soc, user_flags: Sequence[str]) -> Path
     flags = [
         *acl_flags(),
         "-Wno-non-pod-varargs",
-        *_aclnn_flags(sources),
+        *sources.stub_flags(),
         *user_flags,
         f"-I{_HOST_HEADERS}",
         *alias_flags(_HEADERS / "aliases.txt", _HEADERS),
@@ -101,10 +113,10 @@ def _object(sources: Sources, file: str, soc: Soc, flags: list[str]) -> Path:
         return build.compile_object(
             Path(file), [*host, *flags], build.precompile(_STANDARD, [*host, "-fpch-instantiate-templates"])
         )
-    source = build.generated(os.path.basename(file), f'#include "npusim_program.h"\n#include "{file}"\n')
-    no_host_calls = (
-        f'-DNPUSIM_HOST_CALLS="{build.generated("empty.h", "")}"'  # the kernel's header has them all
-    )
+    text = f'#include "npusim_program.h"\n#include "{file}"\n{sources.launch_stubs(file)[1]}'
+    source = build.generated(os.path.basename(file), text)
+    # The kernel's header has all of the host's calls.
+    no_host_calls = f'-DNPUSIM_HOST_CALLS="{build.generated("empty.h", "")}"'
     return kernel.kernel_object(
         source, soc, [*flags, no_host_calls, *rewriting_launches(file, sources.folders)], _STANDARD
     )
@@ -120,19 +132,3 @@ def _constants() -> Path:
         )
     lines += (f"constexpr int {name} = {value};" for name, value in values.items())
     return build.generated("acl_constants.h", "\n".join([*lines, ""]))
-
-
-def _aclnn_flags(sources: Sources) -> Iterable[str]:
-    """Each aclnn header that the program includes declares every pair that it calls."""
-    pairs = "".join(f"NPUSIM_ACLNN_PAIR({name})\n" for name in sources.aclnn_names())
-    header = build.generated(
-        "aclnn_pairs.h", f'#ifndef NPUSIM_PAIRS\n#define NPUSIM_PAIRS\n#include "acl/acl.h"\n{pairs}#endif\n'
-    )
-    root = "/npusim-headers/aclnn/a/b/c"  # deep enough for a name that starts with ../
-    own = [path for path in sources.texts if re.fullmatch(r"aclnn_\w+\.h", os.path.basename(path))]
-    names = [*(os.path.normpath(f"{root}/{name}") for name in sources.aclnn_headers()), *own]
-    if not names:
-        return []
-    roots = [{"type": "file", "name": name, "external-contents": str(header)} for name in names]
-    overlay = build.generated("aclnn.yaml", json.dumps({"version": 0, "roots": roots}, ensure_ascii=False))
-    return ["-ivfsoverlay", str(overlay), f"-I{root}"]
