@@ -13,7 +13,7 @@ from types import CodeType, FrameType
 from typing import Any, ClassVar
 
 from npusim.findings.log import Finding
-from npusim.findings.sites import OURS, Site, site_of_frame
+from npusim.findings.sites import OURS
 from npusim.findings.tracebacks import exception_finding
 from npusim.machine.core import Core
 from npusim.machine.device import Device
@@ -25,15 +25,11 @@ _CALL = 5
 STALL_SECONDS = 10.0
 _TICK = 0.05
 _OUR_LIBRARIES = ("elftools", "ml_dtypes", "yaml", "ziglang")
-ADVICE = "look for a loop that does not advance; a plain call of the operator stays in it until Ctrl-C"
 _PYTHON = os.path.dirname(os.__file__) + os.sep
 
 
 class Endless(BaseException):
     """A user's code has run too many lines. Its own `except Exception` does not catch this."""
-
-    def __init__(self, site: Site) -> None:
-        self.site = site
 
 
 class Stalled(BaseException):
@@ -68,7 +64,7 @@ class LineLimit:
         if self.lines > self._limit:
             pulse = self._pulse()
             if pulse == self._last_pulse and not _importing(frame):
-                raise Endless(site_of_frame(frame))
+                raise Endless
             self.lines, self._last_pulse = 0, pulse
         return self._on_line
 
@@ -150,10 +146,11 @@ class Heartbeat(Observer):
         return None if self._after_launch else (self._started, sum(core.issued for core in list(self._cores)))
 
 
-def stalled(stall: Stalled, seconds: float) -> Finding:
-    """The finding at the line where a Watchdog struck."""
-    message = f"this Python has run for {seconds:g} s of CPU time without an instruction or an end\n{ADVICE}"
-    return replace(exception_finding(stall), kind="budget", message=message, cause=None)
+def endless(loop: Endless | Stalled, length: str) -> Finding:
+    """The finding at the line where a guard struck, after `length` of Python."""
+    advice = "look for a loop that does not advance; a plain call of the operator stays in it until Ctrl-C"
+    message = f"this Python has run for {length} without an instruction or an end\n{advice}"
+    return replace(exception_finding(loop), kind="budget", message=message, core=None, cause=None)
 
 
 @cache

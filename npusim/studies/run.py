@@ -26,7 +26,7 @@ from npusim.machine.core import Core
 from npusim.machine.device import Device
 from npusim.machine.observer import Observer
 from npusim.machine.options import Options
-from npusim.studies.guards import STALL_SECONDS, Heartbeat, Stalled, Watchdog, stalled
+from npusim.studies.guards import STALL_SECONDS, Heartbeat, Stalled, Watchdog, endless
 
 
 def run_operator(
@@ -85,7 +85,7 @@ def run_operator(
             op.attempt(call, run=run, bias=True)
     except Stalled as stall:
         run.complete = False
-        run.findings.append(stalled(stall, STALL_SECONDS))
+        run.findings.append(endless(stall, f"{STALL_SECONDS:g} s of CPU time"))
     if run.exception and not user_frames_of(run.exception):  # no line of the user's to point at
         raise run.exception
     run.origins = made.origins

@@ -87,11 +87,9 @@ class Edges:
     def tile_lengths(self, seen: Sequence[int]) -> list[int]:
         """What may be a tile: a field that stops growing, or the length of a copy in a long run."""
         large = [self.plan(n).numbers for n in self.rungs if self.plan(n).runs][-3:]
-        constant = {
-            value
-            for name, value in (large[-1] if len(large) == 3 else {}).items()
-            if ".data." in name and all(numbers.get(name) == value for numbers in large)
-        } - set(self.line.base.extents)
+        fields = (item for item in (large[-1] if len(large) == 3 else {}).items() if ".data." in item[0])
+        constant = {value for name, value in fields if all(numbers.get(name) == value for numbers in large)}
+        constant -= set(self.line.base.extents)
         return sorted({length for length in (*constant, *seen) if length > 2}, reverse=True)[:_MOST_TILES]
 
     def tiles(self, lengths: Sequence[int], multiple: int) -> Iterator[int]:

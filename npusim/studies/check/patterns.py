@@ -61,14 +61,9 @@ class Pattern:
                 return form
             return (*form[:-1], form[-1]._replace(offset=form[-1].offset + 3 * place))
 
-        return Pattern(
-            {
-                name: [member(forms[0], i) for i in range(count)]
-                if isinstance(forms, list) and forms
-                else forms
-                for name, forms in self.forms.items()
-            }
-        )
+        lists = {name: forms[0] for name, forms in self.forms.items() if isinstance(forms, list) and forms}
+        grown = {name: [member(form, i) for i in range(count)] for name, form in lists.items()}
+        return Pattern(self.forms | grown)
 
     def broken(self) -> "Pattern | None":
         """The same ranks with extents that no longer agree, which a careful operator rejects."""

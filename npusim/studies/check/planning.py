@@ -1,6 +1,5 @@
 """Asks the operator's host code about a case. No kernel runs."""
 
-import linecache
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, is_dataclass, replace
 from enum import Enum
@@ -17,7 +16,7 @@ from npusim.host.interface import Call
 from npusim.host.spec import each
 from npusim.host.tiling import Tiling
 from npusim.studies.check.case import Case, Subject
-from npusim.studies.guards import ADVICE, Endless, LineLimit
+from npusim.studies.guards import Endless, LineLimit, endless
 
 #: No case has tensors that add up to more than a device can hold.
 DEVICE_MEMORY = 64 << 30
@@ -107,7 +106,7 @@ def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Planned:
         if result.elements > _ENDLESS_ELEMENTS:
             result.kind = Kind.TOO_SLOW
         else:
-            result.fault = endless(loop, lines, "the host code")
+            result.fault = endless(loop, f"{lines} lines")
     except (Exception, SystemExit) as error:
         result.fault = exception_finding(error)
         result.fault.message += "\nto turn these arguments down, raise npusim.InputError"
@@ -122,12 +121,6 @@ def plan(subject: Subject, case: Case, lines: int = SLOW_LINES) -> Planned:
                 _add(result, step.tiling, f"{step.name}: " if run.steps else "", size)
     result.lines = limit.lines
     return result
-
-
-def endless(loop: Endless, lines: int, what: str) -> Finding:
-    file, line = loop.site.file, loop.site.line
-    message = f"{what} has run {lines} lines of Python without an end\n{ADVICE}"
-    return Finding("budget", "error", message, None, file, line, source=linecache.getline(file, line).strip())
 
 
 def _too_large(subject: Subject, tensors: list[Any]) -> bool:

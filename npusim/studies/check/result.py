@@ -16,6 +16,14 @@ from npusim.studies.check.faults import Fault
 from npusim.studies.spelling import literal, operator_flags
 
 _MOST_LISTED = 8
+_PARTLY_CHECKED = {
+    "edge_cores_only": "ran on their first and last cores only, so unwritten output and races with the other cores "
+    "were not checked there",
+    "cut_short": "had a long core stopped after its first tiles",
+    "blind": "ran dry only up to a branch on a value",
+    "not_finite": "had a result with no finite element, which tests no value",
+    "spoiled": "had an error that may hide others: search again after the fix",
+}
 
 
 @dataclass
@@ -190,18 +198,9 @@ class CheckResult:
             if unique := list(dict.fromkeys(values)):
                 more = f" and {len(unique) - _MOST_LISTED} more" if len(unique) > _MOST_LISTED else ""
                 yield _wrapped(f"{label}: {'; '.join(unique[:_MOST_LISTED])}{more}"), ""
-        partial = (
-            (
-                sum(c.edge_cores_only for c in rows),
-                "ran on their first and last cores only, so unwritten output and races with the other cores "
-                "were not checked there",
-            ),
-            (sum(c.cut_short for c in rows), "had a long core stopped after its first tiles"),
-            (sum(c.blind for c in rows), "ran dry only up to a branch on a value"),
-            (sum(c.not_finite for c in rows), "had a result with no finite element, which tests no value"),
-            (sum(c.spoiled for c in rows), "had an error that may hide others: search again after the fix"),
-        )
-        yield from ((_wrapped(f"{counted(count, 'case')} {text}"), "dim") for count, text in partial if count)
+        for field_name, text in _PARTLY_CHECKED.items():
+            if count := sum(getattr(c, field_name) for c in rows):
+                yield _wrapped(f"{counted(count, 'case')} {text}"), "dim"
 
     def _wasted(self) -> Iterator[tuple[str, str]]:
         if rows := [_waste_row(waste) for waste in self.waste if waste.ub_used]:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 from npusim.studies.check.case import Case, Mode, Subject
 from npusim.studies.check.edges import Edges, Line
-from npusim.studies.check.effort import PER_INSTRUCTION
+from npusim.studies.check.effort import PER_INSTRUCTION, SMALL
 from npusim.studies.check.planning import Kind, plan
 from npusim.studies.check.survey import Start
-from npusim.studies.check.trial import Outcome, attempt, cheapest_mode
+from npusim.studies.check.trial import Outcome, attempt
 
 #: A core that gets nowhere runs this many times longer before it is suspected of an endless loop.
 PATIENCE = 8
@@ -149,11 +149,13 @@ class _Scout:
 
     def _attempt(self, n: int, most: int, budget: int | None = None) -> Outcome | None:
         case, planned = self.edges.case(n), self.edges.plan(n)
-        mode = cheapest_mode(case, planned)
-        if mode is None or planned.kind is Kind.TOO_LARGE:
+        large, needs_data = planned.elements > SMALL, case.family.needs_data
+        if planned.kind is Kind.TOO_LARGE or (large and needs_data):
             return None
-        if mode is Mode.RANDOM and len(self.outcomes) % 2:
-            mode = Mode.EDGES
+        mode = Mode.DRY if large else Mode.EDGES if len(self.outcomes) % 2 else Mode.RANDOM
+        mode = (
+            Mode.EDGE_CORES if planned.cores > 2 and not needs_data else mode
+        )  # scouting runs two cores at most
         outcome = self.outcomes[n] = attempt(self.subject, case.run_as(mode, most, budget), planned)
         self.spent += outcome.work
         self.hung = outcome.hung

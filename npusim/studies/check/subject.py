@@ -13,6 +13,7 @@ from npusim.host.inputs.data import check_range, range_misfit
 from npusim.host.inputs.shapes import EVERY
 from npusim.host.interface import OperatorBase
 from npusim.host.loading import load_operator
+from npusim.host.parameters import several
 from npusim.host.simulate import options_from
 from npusim.machine.options import KEYWORDS, Options
 from npusim.numerics.dtypes import as_dtype, is_float
@@ -34,7 +35,7 @@ def check_arguments(given: Mapping[str, Any]) -> None:
         raise InputError(f"effort must be a number above 0, not {effort!r}")
     for name, load in (("soc", load_soc), ("dtype", as_dtype)):
         values = given.get(name) or ()
-        for value in values.values() if isinstance(values, Mapping) else _several(values):
+        for value in values.values() if isinstance(values, Mapping) else several(values):
             load(value)
     options_from(given.get("options"), {key: given[key] for key in KEYWORDS if key in given and key != "soc"})
 
@@ -90,7 +91,7 @@ def _within_range(op: OperatorBase, targets: tuple[Target, ...], ranges: Ranges)
 
 def _targets(op: OperatorBase, socs: Any, dtypes: Any, options: Options) -> tuple[Target, ...]:
     targets, offered = [], []
-    chips = list(list_socs()) if socs is None else _several(socs)
+    chips = list(list_socs()) if socs is None else several(socs)
     for chip in chips:
         soc = load_soc(chip)
         if socs is not None and not op.rows(soc):
@@ -113,8 +114,4 @@ def _wanted(op: OperatorBase, target: Target, dtypes: Any) -> bool:
         require_known("input", dtypes, target.row, op.name)
         return all(target.row[name] == as_dtype(dtype) for name, dtype in dtypes.items())
     used = [target.row[item.name] for item in op.inputs or op.outputs]
-    return dtypes is None or any(as_dtype(dtype) in used for dtype in _several(dtypes))
-
-
-def _several(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return dtypes is None or any(as_dtype(dtype) in used for dtype in several(dtypes))

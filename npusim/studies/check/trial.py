@@ -13,10 +13,10 @@ from npusim.studies.check.case import Case, Mode, Ranges, Subject
 from npusim.studies.check.data import Data, draw
 from npusim.studies.check.effects import behind, leaves_visible
 from npusim.studies.check.effort import MOST_DATA, PER_CASE, PER_ELEMENT, PER_LINE, SMALL, launch_work
-from npusim.studies.check.planning import ENDLESS_LINES, Kind, Planned, call_of, endless, plan
+from npusim.studies.check.planning import ENDLESS_LINES, Kind, Planned, call_of, plan
 from npusim.studies.check.verdict import Verdict
 from npusim.studies.check.watch import Behaviour, Watch
-from npusim.studies.guards import Endless, LineLimit, Stalled, Watchdog
+from npusim.studies.guards import Endless, LineLimit, Stalled, Watchdog, endless
 
 
 @dataclass
@@ -83,15 +83,6 @@ class Outcome:
         """What the case would take on every core."""
         launch = launch_work(self.seen.cores_in_all, self.seen.instructions_in_all, with_data)
         return PER_CASE + (launch + with_data * PER_ELEMENT * self.plan.elements)
-
-
-def cheapest_mode(case: Case, planned: Planned) -> Mode | None:
-    """The most telling way to run a case that costs no more than two cores. None if there is none."""
-    if case.family.needs_data:
-        return Mode.RANDOM if planned.elements <= SMALL else None
-    if planned.cores > 2:
-        return Mode.EDGE_CORES
-    return Mode.DRY if planned.elements > SMALL else Mode.RANDOM
 
 
 def attempt(subject: Subject, case: Case, planned: Planned | None = None) -> Outcome:
@@ -184,7 +175,7 @@ def _launch(subject: Subject, outcome: Outcome, call: Call, on_fault: str, count
         if case.budget is None:
             watch.seen.stopped_early = watch.seen.stalled = True
         else:
-            run.findings.append(endless(loop, lines, "the kernel"))
+            run.findings.append(endless(loop, f"{lines} lines"))
     except MemoryError:
         outcome.kind = Kind.NO_MEMORY
     except InputError as error:  # from a later step of a chain

@@ -15,7 +15,7 @@ from npusim.host.spec import spec_of
 from npusim.host.stores import Store, store_of
 from npusim.numerics.measures import Accuracy, measure
 from npusim.studies.diff.pair import Pair, Side, unequal_outputs
-from npusim.studies.guards import STALL_SECONDS, Heartbeat, Stalled, Watchdog, stalled
+from npusim.studies.guards import STALL_SECONDS, Heartbeat, Stalled, Watchdog, endless
 
 
 @dataclass
@@ -105,7 +105,7 @@ def _run(side: Side, call: Call) -> Run:
         with Watchdog(heartbeat.pulse, STALL_SECONDS):
             side.op.attempt(call, compare=False, run=run)
     except Stalled as stall:
-        run.findings.append(stalled(stall, STALL_SECONDS))
+        run.findings.append(endless(stall, f"{STALL_SECONDS:g} s of CPU time"))
     except InputError as refusal:
         raise InputError(f"{side.label}: {refusal}") from None
     return run
