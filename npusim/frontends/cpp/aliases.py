@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from npusim.frontends.cpp import build
@@ -36,3 +36,20 @@ def alias_flags(listing: Path, folder: Path) -> list[str]:
     ]
     overlay = json.dumps({"version": 0, "roots": roots}, ensure_ascii=False)
     return ["-ivfsoverlay", str(build.generated("aliases.yaml", overlay)), "-idirafter", root]
+
+
+def neighbour_flags(kernels: Mapping[str, Path]) -> list[str]:
+    """Flags that put these operators' op_kernel folders side by side, each under its operator's name.
+
+    The vendor's build installs them so, and a kernel includes "../triu/x.h", or from a subfolder "../../triu/x.h".
+    """
+    if not kernels:
+        return []
+    root = f"{_ROOT}/kernels"
+    roots: list[dict[str, object]] = [{"type": "directory", "name": f"{root}/_/_", "contents": []}]
+    roots += (
+        {"type": "directory-remap", "name": f"{root}/{name}", "external-contents": str(folder)}
+        for name, folder in kernels.items()
+    )
+    overlay = build.generated("kernels.yaml", json.dumps({"version": 0, "roots": roots}, ensure_ascii=False))
+    return ["-ivfsoverlay", str(overlay), "-idirafter", f"{root}/_", "-idirafter", f"{root}/_/_"]

@@ -34,6 +34,9 @@ class Entry(NamedTuple):
     line: int
 
 
+_NEIGHBOUR = re.compile(r'#\s*include\s*"(?:\.\./)+(\w+)/')
+
+
 def units(soc: Soc) -> tuple[str, ...]:
     return _UNITS.get(soc.family, (soc.family,))
 
@@ -98,6 +101,20 @@ class Directory:
         )
         found = (path for host in hosts if host != self.host for path in self._host_code(host, soc))
         return tuple(path for path in found if "OP_ADD(" not in read_source(path))
+
+    def neighbour_kernels(self) -> dict[str, Path]:
+        """The op_kernel folders that its kernel reaches by "../NAME/", and those that they reach."""
+        found: dict[str, Path] = {}
+        pending, top = [self.kernel], self.repository or self.root.parent.parent
+        while pending:
+            files = (path for path in pending.pop().rglob("*") if path.suffix in (".h", ".hpp", ".cpp"))
+            names = {name for path in files for name in _NEIGHBOUR.findall(read_source(path))}
+            for name in sorted(names - set(found)):
+                candidates = [self.root.parent / name / "op_kernel", *sorted(top.glob(f"*/{name}/op_kernel"))]
+                if folder := next(filter(Path.is_dir, candidates), None):
+                    found[name] = folder
+                    pending.append(folder)
+        return found
 
     def _host_code(self, folder: Path, soc: Soc) -> Iterator[Path]:
         for path in self._sources(folder, soc):

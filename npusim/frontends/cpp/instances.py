@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from npusim.chips.soc import Soc
+from npusim.frontends.cpp.aliases import neighbour_flags
 from npusim.frontends.cpp.definition import ELEMENT_TYPES
 from npusim.frontends.cpp.directory import Directory, Entry
 from npusim.frontends.cpp.host_code import HostCode
@@ -40,6 +41,7 @@ class ChipKernels:
             *include,
             *map(str, directory.outer_folders()),
         ]
+        self._neighbours = neighbour_flags(directory.neighbour_kernels())
         self._define = {**directory.kernel_macros(host.name, soc), **define}
         self.auto_sync = directory.auto_sync(host.name, soc)
         code = directory.kernel_code(self._entry, soc)
@@ -77,6 +79,7 @@ class ChipKernels:
             define=macros | self._define,
             template=tuple(map(str, instance.arguments.values())),
             prelude=self._prelude(key, instance),
+            flags=self._neighbours,
         )
 
     def _prelude(self, key: int, instance: Instance) -> str:

@@ -97,11 +97,12 @@ class CppKernel:
         template: Sequence[str] = (),
         prelude: str = "",
         system_workspace: int = 0,
+        flags: Sequence[str] = (),
     ) -> None:
         self.file, self.prelude = os.path.abspath(file), prelude
         self.entry = f"{entry}<{', '.join(template)}>" if template else entry
         self.__name__ = entry.partition("<")[0].rpartition("::")[2].strip()
-        self._flags = build.user_flags([os.path.dirname(self.file), *include], define or {})
+        self._flags = [*build.user_flags([os.path.dirname(self.file), *include], define or {}), *flags]
         self._built: dict[int, tuple[fibers.Image, int]] = {}
         try:
             line, self._parameters = find_function(read_source(self.file), self.__name__)

@@ -51,6 +51,22 @@ class LocalTensor {
         npusim::Ask<LocalTensor>("LocalTensor", NPUSIM_CALLER, {}, {npusim::Type<T>(), pos, addr, tileSize});
   }
 
+  // `dst = a + b` and its kin are one call, over all of dst.
+  struct Expression {
+    const char* call;
+    const LocalTensor &first, &second;
+  };
+  Expression operator+(const LocalTensor& other) const { return {"Add", *this, other}; }
+  Expression operator-(const LocalTensor& other) const { return {"Sub", *this, other}; }
+  Expression operator*(const LocalTensor& other) const { return {"Mul", *this, other}; }
+  Expression operator/(const LocalTensor& other) const { return {"Div", *this, other}; }
+  Expression operator&(const LocalTensor& other) const { return {"And", *this, other}; }
+  Expression operator|(const LocalTensor& other) const { return {"Or", *this, other}; }
+  template <class E, std::enable_if_t<std::is_same_v<E, Expression>, int> = 0>
+  void operator=(const E& value) {
+    npusim::Call(value.call, NPUSIM_CALLER, {}, {*this, value.first, value.second, GetSize()});
+  }
+
   // Addresses have 32 bits, so a huge offset is a negative one.
   LocalTensor operator[](uint32_t offset) const {
     const int64_t skipped = npusim::BytesOf<T>(static_cast<int32_t>(offset));
