@@ -15,7 +15,9 @@ COURSE = Path(__file__).resolve().parents[2] / "docs" / "course"
 FOUR_CORES = str(COURSE / "four_cores.yaml")
 STALE = "run `python docs/course/refresh.py`, see that the text still fits, and commit the result"
 
-each_lesson = pytest.mark.parametrize("number", range(1, 9))
+each_lesson = pytest.mark.parametrize("number", range(1, 10))
+#: The last lesson is about registers, which only one chip has.
+CHIPS = {number: {"ascend950"} if number == 9 else {"ascend910b", "ascend950"} for number in range(1, 10)}
 
 
 def read(name):
@@ -67,10 +69,11 @@ def edited(tmp_path):
 
 
 @each_lesson
-def test_a_lesson_runs_clean_on_both_chips(number, soc):
-    result = run(f"lesson{number}.py", soc=soc)
-    assert kinds(result) == []
-    assert result.complete and result.accuracy
+def test_a_lesson_runs_clean_on_its_chips(number):
+    for soc in CHIPS[number]:
+        result = run(f"lesson{number}.py", soc=soc)
+        assert kinds(result) == []
+        assert result.complete and result.accuracy
 
 
 @each_lesson
@@ -84,7 +87,7 @@ def test_an_exercise_fails_as_named_and_its_solution_passes(number, edited):
     assert kinds(run(solved, shape=failure.shape, soc=failure.soc)) == []
     result = npusim.check(solved, strict=True, effort=0.1)
     assert result.ok, str(result)
-    assert {row.soc for row in result.coverage if row.with_data} == {"ascend910b", "ascend950"}
+    assert {row.soc for row in result.coverage if row.with_data} == CHIPS[number]
 
 
 @pytest.mark.parametrize("number", [1, 2, 3, 4, 7])
@@ -137,6 +140,16 @@ def test_every_link_leads_to_a_file():
 )
 def test_an_edit_that_a_page_suggests_gives_its_finding(name, old, new, kind, edited):
     assert kinds(run(edited(name, old, new))) == [kind]
+
+
+def test_registers_give_the_same_bits_in_less_of_the_vector_pipes_time(edited):
+    memory, registers = (
+        run("lesson9.py", soc="ascend950", attrs={"registers": r}, timing=True) for r in (False, True)
+    )
+    assert np.array_equal(memory.outputs["y"], registers.outputs["y"])
+    assert registers.timeline.busy_us["V"] < memory.timeline.busy_us["V"] / 2
+    wrong_mask = edited("lesson9.py", "UpdateMask(np.float32", "UpdateMask(np.float16")
+    assert kinds(run(wrong_mask, soc="ascend950")) == ["uninitialized"]
 
 
 def test_a_hundred_tiles_start_34_cores():

@@ -1,1 +1,1 @@
-"""Runs a recorded vector function: its values, its undefined bytes and its checks. docs/internals.md has the design."""
+"""Runs a recorded vector function: its values, its undefined bytes and its checks. docs/registers.md has the design."""
