@@ -129,7 +129,7 @@ def test_another_system_or_no_compiler_is_one_line(monkeypatch):
         ("int g();\nint f() { return g(); }", r"a.cpp:2: undefined symbol: g\(\)$"),
         ('#include "mine.h"', r"a.cpp:1: 'mine.h' file not found; if it is yours, name its folder with -I"),
         ('#include "atvoss/util/dag.h"', r"does not model the atvoss templates: the gap is ours$"),
-        ('#include "graph/operator.h"', r"lacks this header of the toolkit: the gap is ours$"),
+        ('#include "graph/graph.h"', r"lacks this header of the toolkit: the gap is ours$"),
         (
             "namespace AscendC {}\nvoid f() { AscendC::Mmad(); }",
             r"a.cpp:2: .*Mmad is part of AscendC.*gap is ours$",

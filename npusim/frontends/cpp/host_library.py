@@ -48,9 +48,10 @@ class Reply(NamedTuple):
 
 
 def header_flags() -> list[str]:
-    """What makes the toolkit's host headers ours. They outrank a repository's, which need the real toolkit."""
+    """What makes the toolkit's host headers ours. They outrank the folders of `-I`, which may hold the real ones."""
     *overlay, _, aliases = alias_flags(HEADERS / "aliases.txt", HEADERS / "npusim_host")
-    return [*build.user_flags([HEADERS, guard.INCLUDE / "shared", aliases], {}), *overlay]
+    fallbacks = alias_flags(HEADERS / "repositories" / "aliases.txt", HEADERS / "npusim_host")
+    return [*build.user_flags([HEADERS, guard.INCLUDE / "shared", aliases], {}), *overlay, *fallbacks]
 
 
 class HostLibrary:

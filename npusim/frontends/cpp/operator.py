@@ -245,8 +245,9 @@ class CppOperator(Operator):
             for name in output_shapes.infer(self._host, self.outputs, self.row_names(call.soc), ctx)[1]:
                 if f"'{name}" in headline:
                     return f"'{name}' is assumed to have the inputs' shape; if it has not, add --shape {name}=..."
+        integers = [name for name, kind in self._host.definition.attr_types.items() if kind.endswith("int")]
         open_ended = [
-            *(name for name, attr in self.attrs.items() if call.attrs[name] is attr.default),
+            *(name for name in integers if call.attrs[name] is self.attrs[name].default),
             *(item.name for item in self.inputs if item.value and item.range is None),
         ]
         if open_ended and not self._knows_arguments:

@@ -171,6 +171,7 @@ NPUSIM_UNCHECKED_END
 #define REGISTER_TILING_DEFAULT(Struct) using NpusimTilingData = Struct
 #define REGISTER_TILING_FOR_TILINGKEY(condition, Struct)
 #define REGISTER_NONE_TILING
+#define ENABLE_PRINTF()
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, address) \
   Struct name = npusim::ReadTilingData<Struct>(address)
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, address) \

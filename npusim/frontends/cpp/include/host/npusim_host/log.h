@@ -43,6 +43,11 @@ std::string ToString(const std::vector<const gert::Shape*>& shapes);
 #define OP_EVENT(...) static_cast<void>(0)
 #define OP_LOGE(op, ...) npusim::host::LogError(__FILE__, __LINE__, ##__VA_ARGS__)
 #define OP_LOGE_WITHOUT_REPORT OP_LOGE
+#define D_OP_LOGD OP_LOGD
+#define D_OP_LOGI OP_LOGI
+#define D_OP_LOGW OP_LOGW
+#define D_OP_LOGE OP_LOGE
+#define REPORT_INNER_ERR_MSG(...) static_cast<void>(0)
 
 #define OP_CHECK_IF(condition, log, action) \
   do {                                      \

@@ -28,6 +28,12 @@ struct PlatFormInfos {
   uint32_t GetCoreNumByType(const std::string& type) const;
   void GetLocalMemSize(const LocalMemType& type, uint64_t& size) const;
 
+  // The chip's platform file. We have only its architecture, its numbers of cores and its size of UB.
+  bool GetPlatformRes(const std::string& section, const std::string& key, std::string& value) const;
+  bool GetPlatformResWithLock(const std::string& section, const std::string& key, std::string& value) const {
+    return GetPlatformRes(section, key, value);
+  }
+
   uint32_t arch, vector_cores, cube_cores, system_workspace;
   uint64_t ub_size, ub_capacity, l2_size;
 };

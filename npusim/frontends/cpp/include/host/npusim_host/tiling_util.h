@@ -16,3 +16,7 @@ inline const gert::Shape& EnsureNotScalar(const gert::Shape& shape) {
 }
 
 }  // namespace Ops::Base
+
+namespace Ops::NN::OpTiling {
+using namespace Ops::Base;
+}  // namespace Ops::NN::OpTiling
