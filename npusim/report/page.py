@@ -2,8 +2,8 @@
 
 import linecache
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from html import escape
 from typing import Any
 
@@ -12,9 +12,13 @@ from markupsafe import Markup
 
 from npusim.findings.log import Finding
 from npusim.host.run import Run
-from npusim.report import pictures, words
+from npusim.recording.data import Walk
+from npusim.report import words
+from npusim.report.links import steps_of_bars
+from npusim.report.pictures import draw_split, draw_ub
+from npusim.report.pictures.timeline import draw_timeline, drawn_times
 from npusim.report.stepper import stepper_data
-from npusim.report.svg import asset, shortened
+from npusim.report.svg import PAGE_WIDTHS, Canvas, asset, shortened
 from npusim.timing import Timeline
 from npusim.version import __version__
 
@@ -47,6 +51,8 @@ def report_html(
     if failure:
         passed, reason = False, failure
     times = [run.time_us for run in runs if run.time_us is not None and run.complete]
+    slowest = max(alone.steps, key=lambda step: step.time_us or 0, default=None) if alone and times else None
+    listed = _entries(entries, not single, strict, slowest)
     page = _template("page.html").render(
         title=title or (alone.name if alone else several),
         chips=", ".join(dict.fromkeys(run.soc.name for run in runs)),
@@ -57,7 +63,8 @@ def report_html(
         findings=findings[:_MOST_FINDINGS],
         more_findings=max(0, len(findings) - _MOST_FINDINGS),
         single=single,
-        entries=_entries(entries, not single),
+        entries=listed if alone else sorted(listed, key=lambda entry: not entry.get("failed")),
+        slowest=slowest,
         total=len(entries),
         version=__version__,
     )
@@ -72,13 +79,18 @@ def notebook_html(run: Run) -> str:
     )
 
 
-def _entries(entries: Sequence[Any], several: bool) -> list[dict[str, Any]]:
-    """The failed launches are drawn first, while there is room."""
-    by_need = sorted(range(len(entries)), key=lambda index: getattr(entries[index], "ok", True))
+def _entries(
+    entries: Sequence[Any], several: bool, strict: bool, slowest: Run | None
+) -> list[dict[str, Any]]:
+    """The failed launches are drawn first, while there is room, and then the slowest. The first is open."""
+    failed = [isinstance(entry, Run) and not words.passes(entry, strict) for entry in entries]
+    by_need = sorted(
+        range(len(entries)), key=lambda index: (not failed[index], entries[index] is not slowest)
+    )
     listed, room, opened = [], BUDGET, False
     for index in by_need[:_MOST_ENTRIES]:
         run = entries[index]
-        if not hasattr(run, "findings"):
+        if not isinstance(run, Run):
             listed.append({"number": index + 1, "move": str(run)})
             continue
         body = ""
@@ -87,29 +99,40 @@ def _entries(entries: Sequence[Any], several: bool) -> list[dict[str, Any]]:
             if len(body.encode("utf-8", "replace")) <= room:
                 break
         room -= len(body.encode("utf-8", "replace"))
-        listed.append(
-            {"number": index + 1, "run": run, "body": Markup(body if room >= 0 else ""), "open": not opened}
-        )
+        entry = {"number": index + 1, "run": run, "failed": failed[index], "open": not opened}
+        listed.append(entry | {"body": Markup(body if room >= 0 else "")})
         opened = True
     return sorted(listed, key=lambda entry: entry["number"])
 
 
 def _launch(run: Run, most_walks: int, one_of_several: bool) -> str:
     recording, timeline = run.recording, run.timeline
-    data = stepper_data(recording, most_walks) if recording and recording.walks and most_walks else None
+    # If there is no room for every walk, the one with the fault comes first.
+    walks = sorted(recording.walks, key=lambda walk: walk.fault is None)[:most_walks] if recording else []
     return _template("launch.html").render(
         run=run,
         one_of_several=one_of_several,
-        split=recording and recording.splits and Markup(pictures.draw_split(recording).inline()),
+        split=recording and recording.splits and _at_each_width(partial(draw_split, recording)),
         ub=recording
         and recording.regions
-        and Markup(pictures.draw_ub(recording, run.soc.ub_capacity).inline()),
+        and _at_each_width(partial(draw_ub, recording, run.soc.ub_capacity)),
         timeline=timeline,
-        timeline_picture=timeline and Markup(pictures.draw_timeline(timeline).inline()),
+        drawn=timeline and _timeline(timeline, walks),
         waits=timeline and _longest_waits(timeline),
-        stepper=data,
-        at_fault=data and any(walk["fault"] is not None for walk in data["walks"]),
+        stepper=recording and walks and stepper_data(walks, recording.sources),
+        at_fault=any(walk.fault is not None for walk in walks),
     )
+
+
+def _at_each_width(draw: Callable[[int], Canvas]) -> Markup:
+    """The style sheet shows the one that fits."""
+    return Markup("".join(draw(width).inline() for width in PAGE_WIDTHS))
+
+
+def _timeline(timeline: Timeline, walks: Sequence[Walk]) -> dict[str, Any]:
+    walk = next((walk for walk in walks if walk.core == timeline.core), None)
+    canvas = draw_timeline(timeline, steps_of_bars(timeline, walk) if walk else {})
+    return {"picture": Markup(canvas.inline()), "caption": canvas.caption, "times": drawn_times(timeline)}
 
 
 def _longest_waits(timeline: Timeline) -> list[dict[str, Any]]:
@@ -140,7 +163,7 @@ def _excerpts(finding: Finding) -> list[dict[str, Any]]:
             reach = 2 if finding.severity == "error" and not turn else 0 if finding.severity == "note" else 1
             shown = {n: lines[n].rstrip() for n in range(line - reach, line + reach + 1) if n in lines}
             indent = min((len(text) - len(text.lstrip()) for text in shown.values() if text), default=0)
-            caption = f"see also {pictures.place_text(file, line)}" if turn else finding.place
+            caption = f"see also {words.place_text(file, line)}" if turn else finding.place
             excerpts.append(
                 {"caption": caption, "line": line, "lines": {n: t[indent:] for n, t in shown.items()}}
             )
@@ -164,7 +187,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(
-        words=words, excerpts=_excerpts, place=pictures.place_text, asset=lambda name: Markup(asset(name))
+        words=words, excerpts=_excerpts, place=words.place_text, asset=lambda name: Markup(asset(name))
     )
     return environment
 

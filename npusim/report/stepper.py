@@ -1,12 +1,14 @@
 """A recording's walks as the plain data that the page's stepper shows."""
 
 import os
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from npusim.numerics.dtypes import finfo, is_float
-from npusim.recording.data import SAMPLED_FIRST, SAMPLED_LAST, Access, Recording, Sample, Step, Walk
+from npusim.numerics.dtypes import is_float
+from npusim.recording.data import SAMPLED_FIRST, SAMPLED_LAST, Access, Sample, Step, Walk
 from npusim.report import words
 from npusim.report.svg import shortened
 
@@ -24,18 +26,16 @@ _QUEUE_CALLS = {
 }
 
 
-def stepper_data(recording: Recording, most_walks: int) -> dict[str, Any]:
-    """If there is no room for every walk, the one with the fault comes first."""
-    chosen = sorted(recording.walks, key=lambda walk: walk.fault is None)[:most_walks]
-    chosen.sort(key=lambda walk: walk.core)
+def stepper_data(walks: Iterable[Walk], sources: Mapping[str, list[str]]) -> dict[str, Any]:
+    chosen = sorted(walks, key=lambda walk: walk.core)
     files: dict[str, dict[str, Any]] = {}
     for file, line in sorted({step.place for walk in chosen for step in walk.steps}):
-        text = recording.sources.get(file, [])
+        text = sources.get(file, [])
         entry = files.setdefault(file, {"index": len(files), "name": os.path.basename(file), "lines": {}})
         for number in range(max(1, line - _CONTEXT), min(len(text), line + _CONTEXT) + 1):
             entry["lines"][number] = shortened(text[number - 1].rstrip(), _LONGEST_LINE)
-    walks = [_walk(walk, {file: entry["index"] for file, entry in files.items()}) for walk in chosen]
-    return {"files": list(files.values()), "walks": walks}
+    indices = {file: entry["index"] for file, entry in files.items()}
+    return {"files": list(files.values()), "walks": [_walk(walk, indices) for walk in chosen]}
 
 
 def _walk(walk: Walk, files: dict[str, int]) -> dict[str, Any]:
@@ -62,7 +62,6 @@ def _step(step: Step, walk: Walk, files: dict[str, int]) -> dict[str, Any]:
         "position": step.position,
         "states": "".join(state[0] for state in step.states),
         "pipe": step.pipe,
-        "number": step.number or None,
         "detail": shortened(_detail(step, walk), 1500),
         "region": step.region,
         "operands": [_operand(access) for access in step.accesses[-_MOST_OPERANDS:]],
@@ -101,34 +100,24 @@ def _operand(access: Access) -> dict[str, Any]:
         operand["before"] = _values(access.before, access)
     if access.before and access.after:
         operand["after"] = _values(access.after, access)
-        old, new = (_elements(sample, size) for sample in (access.before, access.after))
-        operand["changed"] = _with_gap([int(a != b) for a, b in zip(old, new, strict=True)], access, 0)
     return operand
 
 
-def _elements(sample: Sample, size: int) -> list[bytes | None]:
-    """The bytes of each element; None where any bit is undefined."""
-    return [
-        None if any(sample.undefined[at : at + size]) else sample.data[at : at + size]
+def _values(sample: Sample, access: Access) -> list[tuple[str, ...]]:
+    """Each element's text and its bits in hexadecimal. One with any undefined bit has only the text `?`."""
+    size = access.dtype.itemsize
+    values = [
+        ("?",) if any(sample.undefined[at : at + size]) else _value(sample.data[at : at + size], access.dtype)
         for at in range(0, len(sample.data) - size + 1, size)
     ]
+    if access.elements > SAMPLED_FIRST + SAMPLED_LAST:
+        values.insert(SAMPLED_FIRST, ("…",))
+    return values
 
 
-def _values(sample: Sample, access: Access) -> list[str]:
-    texts = [
-        "?" if raw is None else _number(raw, access.dtype) for raw in _elements(sample, access.dtype.itemsize)
-    ]
-    return _with_gap(texts, access, "…")
-
-
-def _with_gap(items: list[Any], access: Access, gap: Any) -> list[Any]:
-    if access.elements <= SAMPLED_FIRST + SAMPLED_LAST:
-        return items
-    return [*items[:SAMPLED_FIRST], gap, *items[SAMPLED_FIRST:]]
-
-
-def _number(raw: bytes, dtype: np.dtype) -> str:
-    value = np.frombuffer(raw, dtype)[0]
+@lru_cache(maxsize=4096)  # what one step writes, the next ones read
+def _value(raw: bytes, dtype: np.dtype) -> tuple[str, ...]:
+    value, bits = np.frombuffer(raw, dtype)[0], raw[::-1].hex().upper()
     if is_float(dtype):
-        return f"{float(value):.{min(finfo(dtype).precision + 1, 6)}g}"
-    return str(value)
+        return words.shortest(float(value), dtype), bits
+    return f"0x{bits}" if dtype.names else str(int(value) if dtype.kind == "b" else value), bits

@@ -1,5 +1,7 @@
 """The sentences and figures that the terminal and the HTML report share."""
 
+import math
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
@@ -9,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from npusim.host.run import Run
+from npusim.numerics.casts import round_to
 from npusim.numerics.measures import Accuracy
 from npusim.recording.data import Region, Share, Split
 
@@ -23,6 +26,20 @@ def rounded(estimate: float) -> str:
     """Three digits: an estimate is good for no more."""
     value = float(f"{estimate:.3g}")
     return f"{value:,.0f}" if value >= 100 else f"{value:g}"
+
+
+def shortest(value: float, dtype: np.dtype) -> str:
+    """The shortest text that gives `value` again in the float type `dtype`."""
+    if not math.isfinite(value):
+        return str(value)
+    near = np.array([float(f"{value:.{digits}e}") for digits in range(17)])
+    fewest = float(near[round_to(near, dtype).astype(np.float64) == value][0])
+    # 1020 would do for bfloat16's 1024, but is no shorter.
+    return min((repr(number).removesuffix(".0") for number in (value, fewest)), key=len)
+
+
+def place_text(file: str | None, line: int | None) -> str:
+    return f"{os.path.basename(file)}:{line}" if file else ""
 
 
 def value_text(value: Any) -> str:

@@ -1,12 +1,13 @@
 import re
 from xml.etree import ElementTree
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 import npusim
 from npusim import ascendc as ac
-from npusim.report import page
+from npusim.report import page, words
 
 X = np.arange(250, dtype=np.float32)
 LIMIT = 5_000_000
@@ -78,3 +79,24 @@ def test_many_runs_share_a_budget_in_which_the_failed_one_comes_first(twice, tmp
     assert (tmp_path / "r.html").stat().st_size < LIMIT
     for part in ("my program", "1 of 401 runs failed", "Not drawn", "101 more are not listed", "The fault"):
         assert part in text
+
+
+@pytest.mark.parametrize(
+    "dtype", [np.float16, np.float32, np.float64, ml_dtypes.bfloat16, ml_dtypes.float8_e5m2]
+)
+def test_a_value_is_printed_so_that_it_reads_back(dtype):
+    values = np.frombuffer(np.random.default_rng(0).bytes(1024), dtype)
+    for value in values[np.isfinite(values)]:
+        text = words.shortest(float(value), values.dtype)
+        assert dtype(float(text)).tobytes() == value.tobytes()
+        if (
+            values.dtype.kind == "f" and values.itemsize > 1
+        ):  # NumPy prints the fewest digits of its own types
+            assert len(text) <= len(repr(float(np.format_float_scientific(value))))
+
+
+def test_a_value_gets_no_more_digits_than_it_needs():
+    bfloat16 = np.dtype(ml_dtypes.bfloat16)
+    values = (0.10009765625, 1.0078125, 1024.0, -0.0, 2.0**100, -np.inf, np.nan)
+    texts = ["0.1", "1.01", "1024", "-0", "1.27e+30", "-inf", "nan"]
+    assert [words.shortest(value, bfloat16) for value in values] == texts
