@@ -23,24 +23,30 @@ MARKUP = "</script><img src=x onerror=window.ran=1><!--&amp;"
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One tab for all tests: opening another costs more than most of them."""
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if chromium is None:
         pytest.skip("there is no Chromium on PATH")
     with playwright.sync_playwright() as driver:
         launched = driver.chromium.launch(executable_path=chromium, args=FLAGS)
-        yield launched
+        yield launched.new_page()
         launched.close()
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(tab, tmp_path):
     """Opens the report of some runs, a text or a file. The page must raise no error and fetch nothing."""
-    page, problems = browser.new_page(viewport={"width": 1100, "height": 800}), []
-    path = tmp_path / "report.html"
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
+    path, problems = tmp_path / "report.html", []
+    listeners = {
+        "pageerror": lambda error: problems.append(error),
+        "console": lambda message: problems.append(message.text),
+        "request": lambda request: request.url == path.as_uri() or problems.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.set_viewport_size({"width": 1100, "height": 800})
+    tab.emulate_media(color_scheme="light")
 
     def opened(content):
         if isinstance(content, Path):
@@ -49,11 +55,12 @@ def show(browser, tmp_path):
             path.write_text(f'<meta charset="utf-8">{content}', encoding="utf-8")
         else:
             npusim.save_report(content, path)
-        page.goto(path.as_uri())
-        return page
+        tab.goto(path.as_uri())
+        return tab
 
     yield opened
-    page.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert problems == []
 
 
