@@ -376,10 +376,10 @@ def test_the_figures_are_those_that_were_judged(show, atan_grad):
 
 
 def test_a_vector_function_shows_its_registers_and_masks(report_of):
-    _, page = report_of(f"run {ROOT}/examples/atan_grad_registers.py --soc ascend950 --shape 40")
+    _, page = report_of(f"run {ROOT}/examples/atan_grad_registers.py --soc ascend950 --shape 20")
     assert not refused_bars(page)[0]
     page.locator(".steps .inner", has_text="Adds").click()
-    assert "mask (40 set)" in page.inner_text(".values")
+    assert "mask (20 set)" in page.inner_text(".values")
     assert page.text_content(".bar.current").startswith("vector function")
     assert "← x_queue" in page.locator(".steps .inner", has_text="LoadAlign").first.inner_text()
     assert "→ dx_queue" in page.locator(".steps .inner", has_text="StoreAlign").inner_text()

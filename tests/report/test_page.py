@@ -1,3 +1,4 @@
+import math
 import re
 from xml.etree import ElementTree
 
@@ -86,7 +87,7 @@ def test_many_runs_share_a_budget_in_which_the_failed_one_comes_first(twice, tmp
 )
 def test_a_value_is_printed_so_that_it_reads_back(dtype):
     values = np.frombuffer(np.random.default_rng(0).bytes(1024), dtype)
-    for value in values[np.isfinite(values)]:
+    for value in filter(math.isfinite, values):
         text = words.shortest(float(value), values.dtype)
         assert dtype(float(text)).tobytes() == value.tobytes()
         if (
