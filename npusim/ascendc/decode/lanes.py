@@ -163,7 +163,14 @@ def check_addresses(core: Core, name: str, *tensors: LocalTensor, align: int = B
 
 
 def operand(
-    core: Core, what: str, tensor: LocalTensor, lanes: Lanes, blkStride: int = 1, repStride: int | None = None
+    core: Core,
+    what: str,
+    tensor: LocalTensor,
+    lanes: Lanes,
+    blkStride: int = 1,
+    repStride: int | None = None,
+    *,
+    kind: type[UbOperand] = UbOperand,
 ) -> UbOperand:
     """The active lanes of one tensor, as a flat operand. Without `repStride` the repeats follow each other."""
     buffer, dtype, address, _ = tensor.key
@@ -175,7 +182,7 @@ def operand(
         if lanes.total * size > 8 * core.ub.size:  # far too much to list: judge it by its reach alone
             UbOperand(core, what, buffer, address, dtype, lanes.total)
         offsets = _offsets(lanes, size, *strides)
-    return UbOperand(core, what, buffer, address, dtype, lanes.total, offsets=offsets, strides=strides)
+    return kind(core, what, buffer, address, dtype, lanes.total, offsets=offsets, strides=strides)
 
 
 @lru_cache(maxsize=64)

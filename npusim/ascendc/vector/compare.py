@@ -37,7 +37,9 @@ from npusim.ascendc.vector.params import CMPMODE
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction
+from npusim.machine.memory.local import UbOperand
 from npusim.machine.memory.operand import Origin
+from npusim.machine.memory.overhang import Overhanging
 from npusim.machine.memory.unknown import Unknown
 from npusim.machine.ordering.pipes import S, V
 from npusim.numerics.arithmetic import compare_function
@@ -251,9 +253,16 @@ def _decode(
         message = f"{name} writes its bits into {dst.dtype}, where the vendor's debug build wants uint8"
         core.report("portability", f"{message}\npass dst through ReinterpretCast")
     test = compare_function(mode, dtype, core.rules)
+    # The manual has the count rounded up to whole repeats, and kernels often leave their buffers as they are.
+    kind = UbOperand if lanes.total * dtype.itemsize % REPEAT else Overhanging
     reads = [
         operand(
-            core, f"{name}'s src{i}", source, lanes, *(strides[i + 1 :: len(sources) + 1] if strides else ())
+            core,
+            f"{name}'s src{i}",
+            source,
+            lanes,
+            *(strides[i + 1 :: len(sources) + 1] if strides else ()),
+            kind=kind,
         )
         for i, source in enumerate(sources)
     ]
