@@ -110,7 +110,8 @@ def _named_by(function: Callable[..., Any], attrs: Mapping[str, Any]) -> dict[st
     except ValueError:
         return {}
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    return {key: value for key, value in attrs.items() if takes_all or key in parameters}
+    named = {name for name, parameter in parameters.items() if parameter.kind is not parameter.VAR_POSITIONAL}
+    return {key: value for key, value in attrs.items() if takes_all or key in named}
 
 
 def _widened(array: np.ndarray) -> np.ndarray:

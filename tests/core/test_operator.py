@@ -194,6 +194,11 @@ def test_a_ufunc_as_golden_is_given_no_attributes():
     assert op.run(RAMP).accuracy["y"].ok
 
 
+def test_a_goldens_starred_parameter_is_no_attribute():
+    op = operator(lambda x, y, workspace, data: add_up(y, x), golden=lambda *a: abs(a[0]), attrs={"a": 3})
+    assert op.run(RAMP).accuracy["y"].ok
+
+
 @pytest.mark.parametrize("name", ["atan_grad", "batch_norm_stats"])
 def test_a_call_frees_its_tensors_without_the_garbage_collector(name):
     op, x = npusim.load_operator(name), np.ones((40, 3, 999), F32)
