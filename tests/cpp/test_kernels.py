@@ -15,7 +15,7 @@ from npusim import ascendc as ac
 SOURCE = Path(__file__).parent / "kernels" / "features.cpp"
 X = np.arange(64, dtype=np.float32)
 GLOBALS, RAW, HALVES, PRINTING, MASKS, REFERENCE, SHAPE, CONFIG, VALUES, PIPES, INDEX, ENDLESS = range(12)
-COUNTER_IN_UB, WAIVED, EXP_LEVEL = 12, 13, 14
+COUNTER_IN_UB, WAIVED, EXP_LEVEL, LIKE_AN_ADDRESS, ADDRESSES = range(12, 17)
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +46,8 @@ def result(kernel, which, **options):
         (VALUES, [264] * 8),
         (PIPES, 2 * X[:8]),
         (EXP_LEVEL, [1] * 8),
+        (LIKE_AN_ADDRESS, [75, 0, 0, 0, 0, 0, 3, 0]),
+        (ADDRESSES, X[::8]),
     ],
 )
 def test_results(features, which, expected, caches):

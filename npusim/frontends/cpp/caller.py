@@ -62,6 +62,10 @@ class Caller(Faults):
         """A scalar for C++, which has no unknown ones."""
         return value
 
+    def integer(self, value: int) -> int:
+        """An integer from C++ that may be the result of GetPhyAddr, which becomes its address in UB."""
+        return value
+
     def object(self, dtype: Any, handle: int) -> Any:
         """An object, seen with the element type of the C++ reference to it."""
         found = self.objects[handle]

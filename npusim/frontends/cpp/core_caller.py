@@ -92,6 +92,10 @@ class CoreCaller(Caller):
         else:
             self.words[word] = UB_START + (self._number(value.buffer) << 32) + value.address
 
+    def integer(self, value: int) -> int:
+        number, address = divmod(value - UB_START, 2**32)
+        return address if number < len(self.buffers) and address <= self.core.ub.size else value
+
     def _in_ub(self, dtype: np.dtype, pointer: int) -> LocalTensor:
         number, address = divmod(pointer - UB_START + 2**31, 2**32)
         address -= 2**31

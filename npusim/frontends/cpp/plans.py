@@ -30,6 +30,10 @@ _THROUGH_THE_CALLER = {
 }
 #: Calls that take a shape of any rank. In the others, an array of unknown length is a pair.
 _ANY_RANK = ("Broadcast", "BroadCast")
+#: Calls that may be given what GetPhyAddr returns, as an integer. In C++ that also holds its buffer's number.
+_TAKE_ADDRESSES = ("Gather", "Scatter", "Duplicate", "SetValue", "LocalTensor", "printf")
+#: In any other call, an array is a mask or a shape.
+_TAKE_ADDRESS_LISTS = ("TransDataTo5HD",)
 
 
 class Plans(dict[bytes, Plan]):
@@ -114,7 +118,7 @@ class _Source:
         start = wire.SLOTS + 8 * value.slot
         return f"caller.memory[{start}:{start + int(value.name)}]"
 
-    def _read(self, value: Value) -> str:
+    def _read(self, value: Value, in_array: bool = False) -> str:
         """An expression for a value."""
         kind, name, slot = value.kind, value.name, value.slot
         if kind == "(":
@@ -124,7 +128,11 @@ class _Source:
                 else value.items
             )
             maker = "" if name in ("", "*") else self._constant(reading.resolve(name))
-            return f"{maker}({''.join(f'{self._read(item)}, ' for item in items)})"
+            return f"{maker}({''.join(f'{self._read(item, True)}, ' for item in items)})"
+        if kind in "iu" and self.message.name.rpartition(".")[2] in (
+            _TAKE_ADDRESS_LISTS if in_array else _TAKE_ADDRESSES
+        ):
+            return f"(v{slot} if v{slot} < {wire.UB_START} else caller.integer(v{slot}))"
         expressions: dict[str, Callable[[], str]] = {
             "i": lambda: f"v{slot}",
             "u": lambda: f"v{slot}",

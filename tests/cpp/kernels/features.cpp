@@ -136,6 +136,27 @@ extern "C" __global__ __aicore__ void features(__gm__ float* rawX, __gm__ float*
         Exp<float, false>(dst, src, 8);
       });
       break;
+    case 15:  // these bits look like what GetPhyAddr returns
+      Through(x, y, [](Floats dst, Floats src, Bytes scratch) {
+        uint64_t mask[] = {(1ULL << 46) | (1ULL << 32) | 1, 0};
+        Duplicate(src, 0.0F, 64);
+        Duplicate(src, 3.0F, mask, 1, 1, 8);
+        Adds(dst, src[40], 0.0F, 8);
+        const auto words = scratch.ReinterpretCast<int64_t>();
+        words.SetValue(0, 75000000000000);
+        dst.SetValue(0, static_cast<float>(words.GetValue(0) / 1000000000000));
+      });
+      break;
+    case 16:  // addresses as integers
+      Through(x, y, [](Floats dst, Floats src, Bytes) {
+        uint64_t to[16], from[16];
+        for (int row = 0; row < 16; ++row) {
+          to[row] = dst[8 * row].GetPhyAddr();
+          from[row] = src.GetPhyAddr() + 32 * (row % 8);
+        }
+        TransDataTo5HD<float>(to, from, TransDataTo5HDParams(false, false, 1, 0, 0));
+      });
+      break;
     case 11:
       for (uint32_t done = 0; done < 100; done += which - 11) {
         y.SetValue(0, 1.0F);

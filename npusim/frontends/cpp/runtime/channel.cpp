@@ -113,9 +113,6 @@ void Writer::Integer(void* value, size_t size, bool is_signed) {
     if (is_signed) {
       slot = static_cast<int64_t>(slot << spare) >> spare;
     }
-    if (slot >= kUbStart && slot < kUbEnd) {  // it comes from GetPhyAddr
-      slot = static_cast<uint32_t>(slot);
-    }
   }
 }
 
