@@ -1,5 +1,6 @@
 """Finding a chip by name or by file."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -18,6 +19,12 @@ __all__ = ["SCRATCH_SIZE", "Soc", "list_socs", "load_soc"]
 #: The keys that say how to read a file, and are no part of the chip.
 _FILE_KEYS = ("format", "extends", "default", "aliases", "variants")
 _MAX_DEPTH = 32
+#: The rows of `dtypes` that a whole chip file need not have. It gets its family's.
+_OPTIONAL_ROWS = """
+    AbsSub AddDeqRelu AddReluCast Ands AtomicAdd AtomicCas AtomicExch AtomicMax AtomicMin CastDequant DeInterleave
+    ExpSub Gatherb Interleave MulCast Mull MulsCast Ors Prelu ReadGmByPassDCache Scatter SubReluCast Truncate
+    WriteGmByPassDCache
+"""
 
 
 def load_soc(soc: str | os.PathLike[str] | Soc) -> Soc:
@@ -102,9 +109,22 @@ def _from_file(path: Path, extended_by: tuple[Path, ...]) -> Soc:
         )
         if isinstance(base, Path):
             base = _from_file(base, (*extended_by, path))
-        return _describe({"name": path.stem} | document, base)
+        soc = _describe({"name": path.stem} | document, base)
+        return soc if base else _with_optional_rows(soc)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _with_optional_rows(soc: Soc) -> Soc:
+    if soc.family not in _families():
+        return soc
+    family = load_soc(soc.family)
+    rows = {name: family.dtype_table[name] for name in _OPTIONAL_ROWS.split()}
+    return dataclasses.replace(
+        soc,
+        dtype_table=read.Table(rows | dict(soc.dtype_table)),
+        dtypes_not_modelled=soc.dtypes_not_modelled or family.dtypes_not_modelled,
+    )
 
 
 def _describe(document: Mapping[str, Any], base: Soc | None) -> Soc:
