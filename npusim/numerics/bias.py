@@ -12,6 +12,9 @@ _SAMPLE = 1 << 16
 _FEWEST, _FEWEST_FLOATS, _FEWEST_INTEGERS = 32, 32, 4
 #: The least share of the elements that is wrong, and of those that is on one side.
 _WRONG, _ONE_SIDED = 0.1, 0.97
+#: The least share of a float result that the other mode must explain. A row that is scaled by one rounded factor,
+#: as in a softmax, errs to one side too, but not by the same steps.
+_EXPLAINED = 0.95
 
 
 class Bias(NamedTuple):
@@ -27,20 +30,21 @@ def one_sided(actual: np.ndarray, golden: np.ndarray) -> Bias | None:
     """Compares the first elements with the golden values, rounded to nearest."""
     floats = is_float(actual.dtype)
     with np.errstate(all="ignore"):
-        got, wanted = actual.flat[:_SAMPLE].astype(F64), golden.flat[:_SAMPLE].astype(F64)
-        wanted = round_to(wanted, actual.dtype).astype(F64) if floats else np.rint(wanted)
+        got, exact = actual.flat[:_SAMPLE].astype(F64), golden.flat[:_SAMPLE].astype(F64)
+        wanted = round_to(exact, actual.dtype).astype(F64) if floats else np.rint(exact)
         wrong = np.flatnonzero((got != wanted) & np.isfinite(got - wanted))
     if wrong.size < max(_FEWEST, _WRONG * got.size):
         return None
-    share, got, wanted = wrong.size / got.size, got[wrong], wanted[wrong]
-    for side, mode, there in (
-        ("nearer to zero", "CAST_TRUNC", np.abs(got) < np.abs(wanted)),
-        ("too low", "CAST_FLOOR", got < wanted),
-        ("too high", "CAST_CEIL", got > wanted),
+    if np.unique(wanted[wrong]).size < (_FEWEST_FLOATS if floats else _FEWEST_INTEGERS):
+        return None
+    for side, mode, key in (
+        ("nearer to zero", "CAST_TRUNC", np.abs),
+        ("too low", "CAST_FLOOR", np.asarray),
+        ("too high", "CAST_CEIL", np.negative),
     ):
-        if there.mean() >= _ONE_SIDED:
-            varied = np.unique(wanted).size >= (_FEWEST_FLOATS if floats else _FEWEST_INTEGERS)
-            return (
-                Bias(side, mode, share * float(there.mean()), int(wrong[there.argmax()])) if varied else None
-            )
+        there = key(got[wrong]) < key(wanted[wrong])
+        # The mode rounds nothing the other way, and goes no further where rounding to nearest went its way.
+        unexplained = (key(got) > key(exact)) | ((key(got) < key(wanted)) & (key(wanted) < key(exact)))
+        if there.mean() >= _ONE_SIDED and (not floats or 1 - unexplained.mean() >= _EXPLAINED):
+            return Bias(side, mode, float(there.sum()) / got.size, int(wrong[there.argmax()]))
     return None
