@@ -306,9 +306,9 @@ def test_a_call_that_fits_no_form_lists_the_forms(session):
     "step",
     [
         lambda z, x, y, _: asc.mmad(z, x, y, None),
-        lambda z, x, y, _: asc.adv.softmax(z, x),
+        lambda z, x, y, _: asc.adv.lgamma(z, x),
         lambda z, x, y, _: asc.TQue(asc.TPosition.A1, 1),
-        lambda z, x, y, _: z.get_shape_info(),
+        lambda z, x, y, _: z.to_file("z.bin"),
         lambda z, x, y, _: asc.property(asc.TOTAL_L1_SIZE),
     ],
 )
@@ -334,3 +334,36 @@ def test_the_fused_casts_and_the_scalar_calls(session):
 
     got = computed(session, asc.jit(step), dtype=np.float16)
     np.testing.assert_array_equal(got, starting(np.maximum(X - Y, 0)[:48].astype(np.float16)))
+
+
+def test_softmax_takes_the_shape_of_its_source(session):
+    def step(z, x, y, scratch):
+        x.set_shape_info(asc.ShapeInfo(asc.array(asc.uint32, [1, N])))
+        tiling = asc.adv.SoftmaxTiling(**ONE_SOFTMAX_ROW)
+        asc.adv.softmax(z, y, y[8:], x, tiling, scratch)
+        z.set_value(0, asc.get_shape_size(x.get_shape_info()) + x.get_shape_info().shape(0))
+
+    expected = np.exp(X) / np.exp(X).sum()
+    np.testing.assert_allclose(computed(session, asc.jit(step)), [N + 1, *expected[1:]], rtol=1e-6)
+
+
+ONE_SOFTMAX_ROW = dict(
+    zip(asc.adv.SoftmaxTiling.struct_fields, (1, N, N, 1, 8, 8) * 2 + (1, 0, 0, 0), strict=True)
+)
+
+
+def test_pools_share_their_bytes(session):
+    def step(z, x, y, scratch):
+        first, second = asc.TBufPool(asc.TPosition.VECCALC), asc.TBufPool(asc.TPosition.VECCALC)
+        asc.get_tpipe_ptr().init_buf_pool(first, 4 * N)
+        asc.get_tpipe_ptr().init_buf_pool(second, 4 * N, first)
+        a, b = asc.TBuf(asc.TPosition.VECCALC), asc.TBuf(asc.TPosition.VECCALC)
+        first.init_buffer(a, 4 * N)
+        asc.add(a.get(asc.float32), x, y, N)
+        first.reset()
+        second.init_buffer(buf=b, len=4 * N)
+        asc.adv.axpy(
+            z, b.get(asc.float32), 2.0, asc.scalar_cast(63.5, asc.int32, asc.RoundMode.CAST_CEIL), scratch
+        )
+
+    np.testing.assert_allclose(computed(session, asc.jit(step)), 2 * (X + Y) + 1, rtol=1e-6)

@@ -11,8 +11,8 @@ from npusim.frontends.pyasc import library
 from npusim.frontends.pyasc.dtypes import BIT, INT32, TYPES, UINT16, UINT32, UINT64, DataType
 from npusim.frontends.pyasc.forms import forward
 from npusim.frontends.pyasc.state import core_state, launch_state
-from npusim.frontends.pyasc.tensors import LocalTensor
-from npusim.frontends.pyasc.values import Number, at_run_time, lower, result
+from npusim.frontends.pyasc.tensors import GlobalAddress, LocalTensor
+from npusim.frontends.pyasc.values import Number, at_run_time, converted, lower, result
 from npusim.machine.context import current_core
 
 BASIC: dict[str, Callable[..., Any]] = {}
@@ -105,6 +105,18 @@ def _pop_stack_buffer(dtype: np.dtype, position: Any = ac.TPosition.VECCALC) -> 
 
 def _printf(desc: str, *params: Any) -> None:
     ac.printf(desc, *map(lower, params))
+
+
+def scalar_cast(value_in: Any, dtype: DataType, round_mode: ac.RoundMode) -> Number:
+    """A float32 scalar as float16 or int32."""
+    value = converted(value_in, TYPES["float32"])
+    return result(ac.ScalarCast(np.float32, dtype.numpy, round_mode, value), dtype)
+
+
+def get_sys_workspace() -> GlobalAddress:
+    """The library's own part of the workspace."""
+    workspace = ac.GetSysWorkSpacePtr()
+    return GlobalAddress.of(ac.GlobalTensor(np.uint8) if workspace is None else workspace)
 
 
 def _swapped(function: Callable[[int, int], int]) -> Callable[[int, int], int]:
@@ -235,6 +247,7 @@ _define(
     "gm_workspace ub_workspace used_cores:usedCores is_aiv_only:isAIVOnly",
 )
 _define("data_sync_barrier", "arg0")
+_define("wait_pre_block notify_next_block", "gm_workspace ub_workspace")
 _define("ib_set ib_wait", "gm_workspace ub_workspace block_idx event_id is_aiv_only:isAIVOnly")
 _define(
     "cross_core_set_flag",
@@ -263,6 +276,9 @@ _define("get_sub_block_num", returns=UINT64)
 _define("scalar_count_leading_zero count_bits_cnt_same_as_sign_bit", "value_in", returns=_INT64)
 for _name, _count in (("count_of_value", ac.GetBitCount), ("sff_value", ac.GetSFFValue)):
     _define(f"scalar_get_{_name}", "value_in count_value", target=_swapped(_count), returns=_INT64)
+BASIC["scalar_cast"] = scalar_cast
+BASIC["get_sys_workspace"] = get_sys_workspace
+_define("get_shape_size", "shape_info", returns=INT32)
 _define("data_cache_preload", "src cache_offset")
 _define("icache_preload", "pre_fetch_len")
 _define("metrics_prof_start metrics_prof_stop")
@@ -298,6 +314,14 @@ _define(
     "rmsnorm",
     "dst src gamma epsilon tiling temp_buffer:scratch basic_block:isBasicBlock",
     target=library.rmsnorm,
+    table=ADVANCED,
+)
+_define("axpy", f"dst src scalar {_SCRATCH}", target=library.axpy, table=ADVANCED)
+_define(
+    "softmax",
+    "dst sum max src tiling temp_buffer:sharedTmpBuffer reuse_source:isReuseSource basic_block:isBasicBlock "
+    "data_format_nz:isDataFormatNZ",
+    target=library.softmax,
     table=ADVANCED,
 )
 ADVANCED.update(library.TILINGS)

@@ -25,7 +25,10 @@ def _tiling(name: str, record: Any) -> type[Struct]:
     return type(name, (Struct,), {**members, "lowered": lowered})
 
 
-TILINGS = {"RmsNormTiling": _tiling("RmsNormTiling", ac.RmsNormTiling)}
+TILINGS = {
+    "RmsNormTiling": _tiling("RmsNormTiling", ac.RmsNormTiling),
+    "SoftmaxTiling": _tiling("SoftmaxTiling", ac.SoftMaxTiling),
+}
 
 
 def exp(dst: Any, src: Any, count: Any, level: Any, scratch: Any = None, reuse: bool = False) -> None:
@@ -40,3 +43,15 @@ def rmsnorm(
     dst: Any, src: Any, gamma: Any, epsilon: Any, tiling: Any, scratch: Any = None, **flags: bool
 ) -> None:
     ac.RmsNorm(dst, src, gamma, scratch, epsilon, tiling, **flags)
+
+
+def softmax(dst: Any, sums: Any, maxima: Any, src: Any, tiling: Any, **options: Any) -> None:
+    ac.SoftMax(dst, sums, maxima, src, tiling=tiling, **options)
+
+
+def axpy(
+    dst: Any, src: Any, scalar: Any, calCount: Any = None, sharedTmpBuffer: Any = None, **_: bool
+) -> None:
+    if calCount is None or sharedTmpBuffer is None:
+        raise TypeError("the library's Axpy has one form: give asc.adv.axpy both count and temp_buffer")
+    ac.Axpy(dst, src, scalar, sharedTmpBuffer, calCount)

@@ -55,12 +55,13 @@ _LANGUAGE = {
     **params.CLASSES,
     **_members(
         ac,
-        "CacheLine CMPMODE DcciDst HardEvent Hardware MaskMode MemDsbT ReduceOrder RoundMode TPosition TransposeType",
+        "CacheLine CMPMODE DataFormat DcciDst HardEvent Hardware MaskMode MemDsbT ReduceOrder RoundMode TPosition "
+        "TransposeType",
     ),
     **_members(enums, "CacheMode CacheRwMode GatherMaskMode"),
-    **_members(queues, "LocalTensorAuto TBuf TPipe TQue TQueBind"),
+    **_members(queues, "LocalTensorAuto TBuf TBufPool TPipe TQue TQueBind"),
     **_members(structs, "array Array Field Struct StructField"),
-    **_members(tensors, "GlobalAddress GlobalTensor LocalMemAllocator LocalTensor"),
+    **_members(tensors, "GlobalAddress GlobalTensor LocalMemAllocator LocalTensor ShapeInfo"),
     **_members(values, "ConstExpr number"),
     "DataType": DataType,
     "KnownTypes": KnownTypes,
@@ -111,7 +112,7 @@ def asc_modules() -> dict[str, ModuleType]:
     contents = {
         "asc": language | {"jit": jit},
         **{f"asc.language{part}": language for part in parts},
-        "asc.language.adv": _lacking("asc.adv") | instructions.ADVANCED,
+        "asc.language.adv": _lacking("asc.adv") | instructions.ADVANCED | _members(params, "QuantConfig"),
         "asc.lib": {},
         "asc.lib.host": _lacking("asc.lib.host"),
         "asc.lib.runtime": _lacking("asc.lib.runtime") | runtime.CALLS,

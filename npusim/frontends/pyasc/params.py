@@ -105,4 +105,8 @@ _define(
     w_size=0,
     transpose_type=ac.TransposeType.TRANSPOSE_ND2ND_B16,
 )
+_define("VdeqInfo", scale=_REQUIRED, offset=_REQUIRED, sign_mode=_REQUIRED)
+_define("QuantConfig", ac.AscendQuantConfig, calc_count=0, offset_count=0, scale_count=0, work_local_size=0)
+#: It belongs to `asc.adv`.
+QuantConfig = CLASSES.pop("QuantConfig")
 _define("GatherRepeatParams", dst_blk_stride=1, dst_rep_stride=8)

@@ -97,8 +97,27 @@ class TBuf(Partial, ac.TBuf):
         return LocalTensor.of(self.GetWithOffset(lower(dtype), lower(size), lower(buf_offset)))
 
 
-class TPipe(Partial, ac.TPipe):
-    _lacking: ClassVar[tuple[str, ...]] = ("get_base_addr", "init_buf_pool")
+class _Arena(Partial):
+    """What a TPipe and a TBufPool share."""
+
+    def init_buffer(self, que: Any = None, num: Any = None, len: Any = None, buf: Any = None) -> None:
+        """`init_buffer(que, num, len)`, or `init_buffer(buf, num)` where `num` is the length in bytes."""
+        self.InitBuffer(que or buf, lower(num), lower(len))
+
+    def init_buf_pool(self, buf_pool: TBufPool, len: Any = 0, share_buf: TBufPool | None = None) -> None:
+        self.InitBufPool(buf_pool, lower(len), share_buf)
+
+    def reset(self) -> None:
+        self.Reset()
+
+
+class TBufPool(_Arena, ac.TBufPool):
+    def __init__(self, pos: Any, buf_id_size: int = 4) -> None:
+        ac.TBufPool.__init__(self, _constant(pos, "position"), _constant(buf_id_size, "buf_id_size"))
+
+
+class TPipe(_Arena, ac.TPipe):
+    _lacking: ClassVar[tuple[str, ...]] = ("get_base_addr",)
 
     def __new__(cls) -> TPipe:
         """The compiler merges the kernel's TPipe with the one that LocalTensorAuto needs."""
@@ -114,15 +133,8 @@ class TPipe(Partial, ac.TPipe):
     def __init__(self) -> None:
         pass
 
-    def init_buffer(self, que: Any = None, num: Any = None, len: Any = None, buf: Any = None) -> None:
-        """`init_buffer(que, num, len)`, or `init_buffer(buf, num)` where `num` is the length in bytes."""
-        self.InitBuffer(que or buf, lower(num), lower(len))
-
     def init(self) -> None:
         self.Init()
-
-    def reset(self) -> None:
-        self.Reset()
 
     def destroy(self) -> None:
         self.Destroy()

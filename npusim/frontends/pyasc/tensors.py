@@ -61,9 +61,29 @@ class GlobalAddress(_View):
         return GlobalAddress.of(self._raw[converted(offset, INT32)])
 
 
+class ShapeInfo(Partial):
+    """A shape to attach to a tensor. Each shape is an `asc.array`."""
+
+    def __init__(self, shape: Any = None, original_shape: Any = None, data_format: Any = None) -> None:
+        shapes = (
+            [] if shape is None else [lower(each) for each in (shape, original_shape) if each is not None]
+        )
+        parts = [part for extents in shapes for part in (len(extents), extents)]
+        self._raw = ac.ShapeInfo(*parts, *[data_format or ac.DataFormat.ND] * bool(parts))
+
+    def lowered(self) -> Any:
+        return self._raw
+
+    def shape(self, dim: Any) -> Number:
+        return result(self._raw.shape[lower(dim)], INT32)
+
+    def original_shape(self, dim: Any) -> Number:
+        return result(self._raw.originalShape[lower(dim)], INT32)
+
+
 class _Tensor(_View):
     __slots__ = ()
-    _lacking: ClassVar[tuple[str, ...]] = ("get_shape_info", "set_shape_info", "to_file", "shape")
+    _lacking: ClassVar[tuple[str, ...]] = ("to_file", "shape")
 
     def __getitem__(self, index: Any) -> Any:
         """The tensor from element `index` on: `t[k]` and `t[k:]` are the same."""
@@ -79,6 +99,14 @@ class _Tensor(_View):
 
     def __call__(self, index: Any) -> Any:
         return Unmodelled("a tensor's operator()")()
+
+    def set_shape_info(self, shape_info: ShapeInfo) -> None:
+        self._raw.SetShapeInfo(lower(shape_info))
+
+    def get_shape_info(self) -> ShapeInfo:
+        info = object.__new__(ShapeInfo)
+        info._raw = self._raw.GetShapeInfo()
+        return info
 
     def _get(self, index: Any) -> Number:
         return result(self._raw.GetValue(lower(index)), self.dtype)
