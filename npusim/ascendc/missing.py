@@ -1,7 +1,9 @@
 """What happens to a name that we lack: the vendor's is `not-modelled`, and a misspelt one gets a suggestion."""
 
 from collections.abc import Iterable
+from enum import Enum
 from functools import cache
+from numbers import Number
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -35,6 +37,12 @@ class Unmodelled:
     __index__ = __int__ = __float__ = __getitem__ = __neg__ = __lt__ = __le__ = __gt__ = __ge__ = __call__
     __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __lshift__ = __rshift__ = __call__
     __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __call__
+    __and__ = __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = __rlshift__ = __rrshift__ = __call__
+    __invert__ = __bool__ = __call__
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self() if isinstance(other, Number | Enum) else self is other
 
     def __getattr__(self, member: str) -> Any:
         if member.startswith("_"):

@@ -344,7 +344,6 @@ ONE_LINERS = [
     ("not-modelled", "GetValue on int4", lambda a, view: view(a).GetValue(0), as_int4, lambda a: a),
     ("not-modelled", "MTE1_M", lambda a, e: ac.GetTPipePtr().FetchEventID(e), EVENT.MTE1_M, EVENT.V_S),
     ("not-modelled", "PIPE_M", lambda a, pipe: ac.PipeBarrier(pipe), ac.pipe_t.PIPE_M, ac.PIPE_V),
-    ("not-modelled", "sharedTmpBuffer", lambda a, tmp: ac.Exp(a, a, *[a] * tmp, 8), 1, 0),
     (
         "not-modelled",
         "AIC_ONLY",

@@ -143,7 +143,7 @@ def test_modes_flags_and_buffers_that_a_block_leaves_do_not_reach_the_next(soc):
         pipe = ac.TPipe()
         que, a = queue(pipe, "que"), scratch(pipe=pipe, a=64)
         held = que.AllocTensor(F32)
-        assert (held.GetSize(), held.GetUserTag()) == (64, 0)
+        assert (held.GetSize(), held.GetUserTag()) == (64, -1)
         ac.Duplicate(a, 7, ac.MASK_PLACEHOLDER, 1, isSetMask=False)
         drain()
         ac.DataCopy(y[64 * ac.GetBlockIdx()], a, 64)

@@ -9,6 +9,7 @@ import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, fitted, no_work, within
 from npusim.ascendc.decode.cache import decoded
+from npusim.ascendc.keywords import by_position
 from npusim.ascendc.library import barriers, workspace
 from npusim.ascendc.library.barriers import Barriers, First
 from npusim.ascendc.library.cost import repeats
@@ -44,6 +45,7 @@ class BroadcastTiling:
     srcShape: Shape = ()
 
 
+@by_position("[constRank] [constDstShape] [constSrcShape]")
 def GetBroadcastTilingInfo(
     dtype: Any,
     rank: int,
@@ -63,6 +65,7 @@ def GetBroadcastTilingInfo(
     tiling.dstShape, tiling.srcShape = _shapes(core, rank, dstShape, srcShape)
 
 
+@by_position("[constRank] [constDstShape] [constSrcShape] [constSrcInnerPad]")
 def Broadcast(*arguments: Any, isReuseSource: bool = False, **named: Any) -> None:
     """`([dtype,] dim, axis, dst, src, dstShape, srcShape[, sharedTmpBuffer])`: repeat src along `axis`.
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from npusim.ascendc.missing import Unmodelled
+
 
 class SinAlgo(Enum):
     POLYNOMIAL_APPROXIMATION = 0
@@ -69,6 +71,8 @@ Config = SinConfig | CosConfig | AtanConfig | TanhConfig | ErfConfig | PowerConf
 
 def algorithm_of(name: str, config: Config | tuple[Enum]) -> str:
     """The algorithm that `config` picks for function `name`, or "" for its default."""
+    if isinstance(config, Unmodelled):
+        config()
     algo = config[0] if isinstance(config, tuple) and len(config) == 1 else getattr(config, "algo", None)
     if not isinstance(algo, Enum) or type(algo).__name__ != f"{name}Algo":
         raise TypeError(f"{name}'s config is a {name}Config that holds a {name}Algo, not {config!r}")

@@ -6,6 +6,7 @@ import numpy as np
 
 from npusim.ascendc.decode.arguments import as_int, element, fitted, no_work, within
 from npusim.ascendc.decode.lanes import REPEAT
+from npusim.ascendc.keywords import lacking
 from npusim.ascendc.library import barriers
 from npusim.ascendc.library.barriers import Barriers, First
 from npusim.ascendc.library.cost import repeats
@@ -90,6 +91,7 @@ def _exact_sequence(first: Any, difference: Any, out: np.ndarray) -> None:
     out[...] = first + difference * np.arange(out.size, dtype=np.float64)
 
 
+@lacking("the cube unit's Fill", "initConstValueParams")
 def Fill(gmWorkspaceAddr: GlobalTensor, size: int, value: Any) -> None:
     """Write `value` to `size` elements of GM, through the UB that InitBuffer has left.
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import element
+from npusim.ascendc.keywords import by_position
 from npusim.ascendc.library.builder import Builder, Plan, issue
 from npusim.ascendc.library.norm_tiling import (
     LayerNormConfig,
@@ -39,6 +40,7 @@ def RmsNorm(
     issue("RmsNorm", _decode_rms, scratch, dstLocal, srcLocal, gammaLocal, tiling, bool(isBasicBlock), scalars=scalars)
 
 
+@by_position("output? outputMean? outputRstd inputX? gamma? beta?")
 def LayerNorm(
     output: LocalTensor, outputMean: LocalTensor, outputVariance: LocalTensor, inputX: LocalTensor,
     gamma: LocalTensor, beta: LocalTensor, *arguments: Any, sharedTmpBuffer: LocalTensor | None = None,

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from npusim.ascendc.decode.arguments import element, fitted, no_work
+from npusim.ascendc.keywords import by_position
 from npusim.ascendc.library.builder import Builder, Plan, issue
 from npusim.ascendc.library.overloads import Record, leading, sort_out
 from npusim.ascendc.library.policies import (
@@ -64,6 +65,10 @@ def _policy_among(template: tuple[Any, ...], config: Any, policy: Any) -> tuple[
     return config, policy
 
 
+@by_position(
+    "dstTensor srcTensor sharedTmpBuffer scale scaleTensor offset offsetTensor scaleCount offsetCount "
+    "calCount para"
+)
 def AscendQuant(
     *arguments: Any,
     isReuseSource: bool = False,
@@ -132,6 +137,7 @@ def _decode_quant(
     return call.plan()
 
 
+@by_position("dstTensor srcTensor deqScale scaleTensor offsetTensor sharedTmpBuffer params calCount para")
 def AscendDequant(
     *arguments: Any,
     mode: DeQuantMode = DeQuantMode.DEQUANT_WITH_SINGLE_ROW,
@@ -215,6 +221,9 @@ def _decode_dequant(
     return call.plan()
 
 
+@by_position(
+    "dst dstTensor src srcTensor offset scale scaleTensor offsetTensor sharedTmpBuffer k shapeInfo para"
+)
 def AscendAntiQuant(
     *arguments: Any,
     isTranspose: bool | None = None,

@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import Any
 
 from npusim.ascendc.decode.arguments import fitted
+from npusim.ascendc.keywords import lacking
 from npusim.ascendc.missing import Modelled, not_modelled
 from npusim.ascendc.spelling import cpp
 from npusim.ascendc.types.enums import TPosition
@@ -35,6 +36,7 @@ class LocalMemAllocator(Modelled):
             not_modelled(f"a LocalMemAllocator for {Hardware(hard).name}")
         self._top = 0
 
+    @lacking("Alloc with a Layout", "layout")
     def Alloc(self, *arguments: Any, tileSize: Any = None) -> LocalTensor:
         """`([position,] dtype, tileSize)`: the next `tileSize` elements."""
         arguments += () if tileSize is None else (tileSize,)

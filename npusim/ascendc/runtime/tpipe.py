@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from npusim.ascendc.decode.arguments import as_int, fitted, within
+from npusim.ascendc.keywords import by_position
 from npusim.ascendc.movement.spill import Spm, spill
 from npusim.ascendc.runtime.arena import Arena, Holder
 from npusim.ascendc.runtime.control import InitSocState
@@ -35,6 +36,7 @@ class TPipe(Arena):
         InitSocState()
         self._rewind()
 
+    @by_position("que? addr0")
     def InitBuffer(
         self, que: Any = None, num: Any = None, len: Any = None, *more: Any, buf: Any = None
     ) -> bool:

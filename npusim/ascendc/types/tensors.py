@@ -194,7 +194,7 @@ class LocalTensor(_Tensor):
         self.buffer.tag = tag
 
     def GetUserTag(self) -> int:
-        """The number given to SetUserTag, or 0."""
+        """The number given to SetUserTag, or -1."""
         return self.buffer.tag
 
     def numpy(self) -> np.ndarray:

@@ -18,6 +18,7 @@ from npusim.ascendc.decode.lanes import (
     operand,
     select_lanes,
 )
+from npusim.ascendc.keywords import lacking
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
@@ -141,6 +142,7 @@ def _indices(core: Core, table: UbOperand, base: int, dtype: np.dtype) -> np.nda
     return offsets // dtype.itemsize
 
 
+@lacking("the deprecated GatherMask with no reduceMode", "src1 patternMode")
 def GatherMask(
     dst: LocalTensor,
     src0: LocalTensor,

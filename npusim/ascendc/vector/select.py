@@ -19,6 +19,7 @@ from npusim.ascendc.decode.lanes import (
     select_lanes,
 )
 from npusim.ascendc.decode.lanewise import Binary
+from npusim.ascendc.keywords import lacking
 from npusim.ascendc.types.structs import BinaryRepeatParams
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
@@ -48,6 +49,7 @@ _SCRATCH_ELEMENTS = 32
 _OVERWRITTEN = CmpMask.lost("which Select overwrote")
 
 
+@lacking("the library's Select, with a mask of bytes,", "sharedTmpBuffer info isReuseMask")
 def Select(
     dst: Any,
     selMask: Any,

@@ -13,6 +13,7 @@ import numpy as np
 from npusim.ascendc.decode.arguments import as_int, fitted, no_work
 from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.decode.lanes import check_addresses
+from npusim.ascendc.keywords import lacking
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.tensors import LocalTensor, local
 from npusim.ascendc.vector.common import (
@@ -81,6 +82,10 @@ def Sort32(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, repeatTime: i
         core.execute(decoded(core, _decode_sort, "Sort32", dst, src0, src1, repeats, None))
 
 
+@lacking(
+    "the Sort of plain values",
+    "dstTensor dstIndexTensor srcTensor srcIndexTensor sharedTmpBuffer calCount config isReuseSource",
+)
 def Sort(
     dtype: Any,
     isFullSort: bool,

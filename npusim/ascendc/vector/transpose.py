@@ -10,6 +10,7 @@ import numpy as np
 from npusim.ascendc.decode.arguments import no_work, within
 from npusim.ascendc.decode.cache import decoded
 from npusim.ascendc.decode.lanes import check_addresses
+from npusim.ascendc.keywords import lacking
 from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.types.tensors import LocalTensor
 from npusim.ascendc.vector.common import (
@@ -35,6 +36,7 @@ NCHW_CONV_ADDR_LIST_SIZE = _SIDE = 16
 _PLANES = (TransposeType.TRANSPOSE_NCHW2NHWC, TransposeType.TRANSPOSE_NHWC2NCHW)
 
 
+@lacking("the library's Transpose, which takes a TransposeType and a tiling,", "transposeType tiling")
 def Transpose(
     dst: LocalTensor,
     src: LocalTensor,

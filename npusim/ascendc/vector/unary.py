@@ -2,6 +2,7 @@
 
 from npusim.ascendc.decode.lanes import Extent
 from npusim.ascendc.decode.lanewise import Lanewise, Unary, issue
+from npusim.ascendc.keywords import by_position
 from npusim.ascendc.types.tensors import LocalTensor
 from npusim.ascendc.vector.algorithms import (
     ExpConfig,
@@ -47,6 +48,7 @@ def Relu(
     issue(_Relu, dst, (src,), (), count, repeatTime, repeatParams, mask, isSetMask)
 
 
+@by_position("dstLocal srcLocal sharedTmpBuffer calCount?")
 def Exp(
     dst: LocalTensor, src: LocalTensor, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, config: ExpConfig | None = None,

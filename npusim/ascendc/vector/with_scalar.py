@@ -12,6 +12,7 @@ import numpy as np
 
 from npusim.ascendc.decode.lanes import Extent
 from npusim.ascendc.decode.lanewise import Lanewise, Unary, issue
+from npusim.ascendc.keywords import by_position
 from npusim.ascendc.types.tensors import LocalTensor
 from npusim.ascendc.vector.bitwise import logic
 from npusim.ascendc.vector.common import either
@@ -169,6 +170,7 @@ def LeakyRelu(
     issue(_LeakyRelu, dst, (src,), (scalarValue,), count, repeatTime, repeatParams, mask, isSetMask)
 
 
+@by_position("dstTensor srcTensor scalarValue? sharedTmpBuffer calCount")
 def Axpy(
     dst: LocalTensor, src: LocalTensor, scalarValue: Any, count: Extent = None, repeatTime: int | None = None,
     repeatParams: Unary = None, *, mask: Extent = None, isSetMask: bool = True, isReuseSource: bool = False,

@@ -45,7 +45,7 @@ class Buffer:
         #: Its flag, while that is in flight.
         self.token: Token | None = None
         #: The number given to SetUserTag.
-        self.tag = 0
+        self.tag = -1
 
     @property
     def label(self) -> str:
