@@ -128,3 +128,20 @@ def test_a_factor_for_each_token_or_group(policy, axis, group, shape, copies):
     assert (result(antiquant, A5, F16, np.int8(X), *factors) == (X + offset) * scale).all()
     run = on_chip(quant, "ascend910b", [np.int8(X)], F16(X), *factors, on_fault="report")
     assert kinds(run) == ["unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "shape"), [("PER_TENSOR", ()), ("PER_CHANNEL", (64,)), ("PER_TOKEN", (4, 1))]
+)
+def test_the_newer_spellings(policy, shape):
+    scale, offset = (each[: np.prod(shape, dtype=int)].reshape(shape) for each in (SCALES, OFFSETS))
+    policy = ac.QuantizePolicy[policy]
+
+    def computed(name, config, dtype, x, wide):
+        factors = wide(scale), wide(offset)
+        tensors, numbers = (factors, ()) if shape else ((), factors)
+        return result(lambda *t: getattr(ac, name)(config, *t, *numbers, X.shape), A5, dtype, x, *tensors)
+
+    assert (computed("Quantize", (policy, True), np.int8, F16(X), F32) == X * scale + offset).all()
+    assert (computed("Dequantize", (policy, False), F32, np.int32(X), F32) == X * scale).all()
+    assert (computed("AntiQuantize", (policy, True), F16, np.int8(X), F16) == (X + offset) * scale).all()

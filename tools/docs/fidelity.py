@@ -106,7 +106,8 @@ GAPS = (
     ("The library's NZ softmax, and TopK by RADIX_SELECT", "`not-modelled`."),
     (
         "Some library quantisation",
-        "`not-modelled`: to or from fp8, hifloat8 and fp4; and on ascend950, AscendAntiQuant without an offset, "
+        "`not-modelled`: to or from fp8, hifloat8 and fp4; Quantize and its kin with a scale that is no float16 or "
+        "float32; and on ascend950, AscendAntiQuant without an offset, "
         "with fewer than 32 channels, or with groups that the vendor's path for that shape ignores.",
     ),
     (

@@ -43,6 +43,7 @@ if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
         TanhConfig,
     )
     from npusim.ascendc.library.elementary import (
+        FMOD_ITERATION_NUM_MAX,
         Atanh,
         Cosh,
         Erfc,
@@ -97,6 +98,26 @@ if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
         GetXorTmpBufferFactorSize,
     )
     from npusim.ascendc.library.fills import Arange, ArithProgression, Fill, InitGlobalMemory
+    from npusim.ascendc.library.logic import (
+        BitwiseAnd,
+        BitwiseAndConfig,
+        BitwiseNot,
+        BitwiseNotConfig,
+        BitwiseOr,
+        BitwiseOrConfig,
+        BitwiseXor,
+        BitwiseXorConfig,
+        Fma,
+        FmaConfig,
+        LogicalAnd,
+        LogicalAndConfig,
+        LogicalNot,
+        LogicalNotConfig,
+        LogicalOr,
+        LogicalOrConfig,
+        LogicalXor,
+        LogicalXorConfig,
+    )
     from npusim.ascendc.library.norm_tiling import (
         LNCFG_NORM,
         NLCFG_NOBETA,
@@ -154,6 +175,20 @@ if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
         DeQuantMode,
         DequantParams,
     )
+    from npusim.ascendc.library.quantize import (
+        AntiQuantize,
+        AntiQuantizeConfig,
+        AntiQuantizeParams,
+        AntiQuantizePolicy,
+        Dequantize,
+        DequantizeConfig,
+        DequantizeParams,
+        DequantizePolicy,
+        Quantize,
+        QuantizeConfig,
+        QuantizeParams,
+        QuantizePolicy,
+    )
     from npusim.ascendc.library.row_sizes import (
         GetAscendAntiQuantMaxMinTmpSize,
         GetAscendAntiQuantMaxTmpSize,
@@ -194,6 +229,7 @@ if TYPE_CHECKING:  # npusim.ascendc exports these, and imports each on first use
         GetErfMaxMinTmpSize,
         GetExpMaxMinTmpSize,
         GetFloorMaxMinTmpSize,
+        GetFmaMaxMinTmpSize,
         GetFmodMaxMinTmpSize,
         GetFracMaxMinTmpSize,
         GetGeGLUMaxMinTmpSize,

@@ -97,5 +97,5 @@ def _decode_swiglu(
     result = swiglu(call.read("src0", src0, count), call.read("src1", src1, count), call.scalar(F32))
     call.write("dst", dst, result, never=["src0", "src1"] if dtype == F32 and not call.registers else [])
     if dtype == F16 and not call.registers:
-        call.chunks(scratch, Scratch((4, 4, 4), granule=16), count)
+        call.chunks(scratch, Scratch((4, 4, 4), granule=16, packed=True), count)
     return call.plan()

@@ -15,6 +15,8 @@ from npusim.numerics.library import full_range
 from npusim.numerics.library.elementary import ELEMENTARY, FMOD_ROUNDS, fmod_by_rounds, taylor_exp
 from npusim.numerics.library.scratch import BLOCK_BYTES, align, floats
 
+FMOD_ITERATION_NUM_MAX = FMOD_ROUNDS
+
 
 class FmodAlgo(Enum):
     NORMAL = 0

@@ -136,15 +136,15 @@ def _decode(
     aligned = p.n * min(src.dtype.itemsize, dst.dtype.itemsize) % BLOCK_BYTES == 0
     call.require(rows == 1 or aligned, f"needs rows of whole 32 B blocks, but n = {p.n}", "misaligned")
     x = call.read("src", src, rows, p.n)
-    factor = _factors(call, "scale", scale, config, policy, p, rows)
+    factor = factors_of(call, "scale", scale, config, policy, p, rows)
     shift = None
     if offsets:
-        shift = _factors(call, "offset", offset, config, policy, p, rows) if offset else call.scalar(wide)
-    call.write("dst", dst, _result(call, config, dst, src, x, factor, shift), never=["scale", "offset"])
+        shift = factors_of(call, "offset", offset, config, policy, p, rows) if offset else call.scalar(wide)
+    call.write("dst", dst, result_of(call, config, dst, src, x, factor, shift), never=["scale", "offset"])
     return call.plan()
 
 
-def _factors(
+def factors_of(
     call: Builder, role: str, tensor: LocalTensor, config: Any, policy: str, p: AscendQuantParam, rows: int
 ) -> Value:
     """The scale or offset of each element, as a matrix or as one that broadcasts to it."""
@@ -163,7 +163,7 @@ def _factors(
     return call.read(role, tensor, ceil_div(rows, p.groupSize), p.n)[np.arange(rows) // p.groupSize]
 
 
-def _result(
+def result_of(
     call: Builder,
     config: Any,
     dst: LocalTensor,
@@ -173,13 +173,13 @@ def _result(
     offset: Value | None,
 ) -> Value:
     same_or_float = _FLOATS if scale.dtype == F32 else [scale.dtype]
-    if call.name == "AscendQuant":
+    if call.name in ("AscendQuant", "Quantize"):
         call.takes((), ["int8"], dst=dst)
         call.takes((), same_or_float, src=src)
         mode = config.roundMode.name.removeprefix("CAST_")
         known = mode in ("ROUND", "CEIL", "FLOOR", "TRUNC")
         return quantisation.quantise_by_policy(x, scale, offset, mode if known else "RINT")
-    if call.name == "AscendDequant":
+    if call.name in ("AscendDequant", "Dequantize"):
         call.takes((), [I32, F32], src=src)
         return quantisation.dequantise(x, scale).cast(call.takes((), _FLOATS, dst=dst), "RINT")
     call.takes((), ["int8"], src=src)

@@ -135,11 +135,13 @@ def GetClampMaxMinTmpSize(srcShape: Shape, typeSize: int, isReuseSource: bool = 
 def GetRintMaxMinTmpSize(
     ascendcPlatform: Soc | str, srcShape: Shape, typeSize: int, isReuseSource: bool = False
 ) -> Sizes:
-    """Rint, Where, IsNan and IsInf need no scratch."""
+    """Rint, Where, IsNan, IsInf and Fma need no scratch."""
     return 0, 0
 
 
-GetWhereMaxMinTmpSize = GetIsNanMaxMinTmpSize = GetIsInfMaxMinTmpSize = GetRintMaxMinTmpSize
+GetWhereMaxMinTmpSize = GetIsNanMaxMinTmpSize = GetIsInfMaxMinTmpSize = GetFmaMaxMinTmpSize = (
+    GetRintMaxMinTmpSize
+)
 
 
 def GetSinCosMaxMinTmpSize(

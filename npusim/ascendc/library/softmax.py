@@ -353,7 +353,7 @@ def _decode_flash(
         return call.plan()
     if at.basic and form.update and (dtype == F32 or (packed and kept == F32)):
         call.lose("inExpSum", in_total, at.rows, width)
-    if at.basic and packed and not form.update and dtype == F32:
+    if at.basic and not form.update and dtype == F32:
         call.lose("src", src, at.rows, at.pitch)
     apart = form.update + (dtype == F16) * (kept == F16 or form.update) if not at.basic else 1
     _use_scratch(call, scratch, at.split * (LANES + apart * block + (at.pitch if dtype == F16 else 0)))

@@ -165,6 +165,8 @@ def _decode(
         pitch=k if small else padded(k, dtype.itemsize),
         never=never[1:],
     )
+    if not (largest or small or call.registers):  # the sign is turned back in whole blocks
+        call.lose("dstValue", values, rows * padded(k, dtype.itemsize))
     call.write("dstIndex", indices, places, pitch=k if small else align(k, 8), never=never)
     call.scratch(scratch, int(tiling.tmpLocalSize) * dtype.itemsize)
     call.passes, call.waits = 1 if small else rows, small and not call.registers

@@ -99,7 +99,7 @@ ACTIVATIONS = {function.name: function for function in (
     *map(gelu, _GELUS),
     Function("Silu", lambda alu, x: swish(x, -1.0), lambda x: _times_sigmoid(x, x), (None, None),
              writes_early=(F16, F32), folder="activation/silu"),
-    _gated("GeGLU", _geglu, lambda a, b: a * _ideal_gelu(b), (None, Scratch((4, 4), granule=16)),
+    _gated("GeGLU", _geglu, lambda a, b: a * _ideal_gelu(b), (None, Scratch((4, 4), granule=16, packed=True)),
            folder="activation/geglu"),
     _gated("ReGlu", _reglu, lambda a, b: a * np.maximum(b, 0.0), (None, floats(3)), read_once="src1",
            more_dtypes=(("bfloat16",), ("bfloat16",)), folder="activation/reglu"),

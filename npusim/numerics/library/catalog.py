@@ -44,10 +44,13 @@ _OTHERS: dict[str, tuple[tuple[DType, ...], tuple[DType, ...]]] = {
     "ReduceAny ReduceAll": (("uint8", F32), ("uint8", F32)),
     "AscendDequant": (("int32",), ("int32",)),
     "AscendAntiQuant": (("int8", "int4"), ("int8",)),
-    "SinCos IsNan IsInf": ((), _FLOATS),
-    "IsFinite": ((), _WITH_BFLOAT),
+    "SinCos IsNan IsInf Fma": ((), _FLOATS),
+    "BitwiseAnd BitwiseOr BitwiseXor BitwiseNot": ((), (*_INTEGERS, "int64", "uint64")),
+    "Dequantize": ((), ("int32", F32)),
+    "AntiQuantize": ((), ("int8",)),
+    "IsFinite Quantize": ((), _WITH_BFLOAT),
     "Clamp": ((), _NUMBERS),
-    "Where": ((), (*_NUMBERS, "bool")),
+    "Where LogicalAnd LogicalOr LogicalXor LogicalNot": ((), (*_NUMBERS, "bool")),
 }
 #: The source's types in each library call that is no `Function`, with memory functions and with register functions.
 OTHER_DTYPES = {name: dtypes for names, dtypes in _OTHERS.items() for name in names.split()}
@@ -121,8 +124,10 @@ _program = cache(Program)
 def power_scratch(dtype: np.dtype, with_scalar: bool) -> Scratch:
     """Power's scratch with memory functions. A scalar operand is spread into an array of its own."""
     if dtype.itemsize == 2:
-        return floats(7, header=REPEAT_BYTES)
-    return floats(4 + with_scalar, header=REPEAT_BYTES) if dtype == F32 else floats(6 + with_scalar)
+        return floats(7, header=REPEAT_BYTES, filled=(0, 1, 6) if with_scalar else (6,))
+    if dtype == F32:
+        return floats(4 + with_scalar, header=REPEAT_BYTES, filled=(0, 4) if with_scalar else (3,))
+    return floats(6 + with_scalar, filled=(0,) * with_scalar)
 
 
 def _erf(x: np.ndarray) -> np.ndarray:
@@ -149,7 +154,7 @@ FUNCTIONS = {function.name: function for function in (
              algorithms={"RADIAN_REDUCTION": Algorithm(full_range.sin, scratch=_FULL_RANGE)}),
     Function("Cos", circular.cos, np.cos, _SINE, _HALF_RANGE, reuse=floats(2), pops_stack=True,
              algorithms={"RADIAN_REDUCTION": Algorithm(full_range.cos, scratch=_FULL_RANGE)}),
-    Function("Tan", circular.tan, np.tan, (floats(4), floats(5)), _HALF_RANGE),
+    Function("Tan", circular.tan, np.tan, (floats(4, packed=True), floats(5, packed=True)), _HALF_RANGE),
     Function("Asin", inverse.asin, np.arcsin, _ARCSINE, (-1.0, 1.0), writes_early=_FLOATS),
     Function("Acos", inverse.acos, np.arccos, _ARCSINE, (-1.0, 1.0), writes_early=_FLOATS,
              ends_without_barrier=_FLOATS),
@@ -157,8 +162,8 @@ FUNCTIONS = {function.name: function for function in (
              algorithms={"POLYNOMIAL_APPROXIMATION": Algorithm(inverse.atan_polynomial, (F32,))}),
     Function("Tanh", exponential.tanh, np.tanh, (floats(1), floats(2)),
              algorithms={"SUBSECTION_COMPENSATION": Algorithm(exponential.tanh_compensated)}),
-    Function("Asinh", exponential.asinh, np.arcsinh, (floats(3), floats(3)), _HALF_RANGE),
-    Function("Acosh", exponential.acosh, np.arccosh, (floats(1), floats(2)), (1.0, 65504.0)),
+    Function("Asinh", exponential.asinh, np.arcsinh, (floats(3, packed=True),) * 2, _HALF_RANGE),
+    Function("Acosh", exponential.acosh, np.arccosh, (floats(1), floats(2, packed=True)), (1.0, 65504.0)),
     Function("Sigmoid", exponential.sigmoid, _sigmoid, (Scratch((4,), granule=8), Scratch((2,), granule=16)),
              pops_stack=True, starts_with_barrier=True, folder="activation/sigmoid"),
     Function("Erf", exponential.erf, _erf, (floats(3), floats(4)), pops_stack=True,
@@ -173,8 +178,8 @@ FUNCTIONS = {function.name: function for function in (
     Function("Round", whole.rounding("RINT"), np.rint, (None, floats(1)), in_place=True,
              ends_without_barrier=(F32,)),
     Function("Trunc", whole.rounding("TRUNC"), np.trunc, _CHUNKED_CAST, in_place=True),
-    Function("Sign", whole.sign, _sign, (floats(3), Scratch((2, 2, 2))), writes_early=_FLOATS,
-             more_dtypes=((), (np.dtype(np.int64),))),
+    Function("Sign", whole.sign, _sign, (floats(3, filled=(0, 1)), Scratch((2, 2, 2), filled=(0, 1))),
+             writes_early=_FLOATS, more_dtypes=((), (np.dtype(np.int64),))),
     # Power's scratch depends on its overload too: see `power_scratch`.
     Function("Power", power.power, np.power, (None, None), inputs=2, pops_stack=True, starts_with_barrier=True,
              writes_early=(F32, I32), more_dtypes=((I32,), _INTEGERS),

@@ -137,7 +137,8 @@ _SHORTS = (np.dtype(np.int16), np.dtype(np.uint16))
 ELEMENTARY = {function.name: function for function in (
     Function("Sinh", _sinh, np.sinh, (floats(1), floats(2))),
     Function("Cosh", _cosh, np.cosh, (floats(2), floats(3))),
-    Function("Atanh", _atanh, np.arctanh, (floats(1), floats(2)), (-0.99, 0.99), ends_without_barrier=(F16,)),
+    Function("Atanh", _atanh, np.arctanh, (floats(1), floats(2, packed=True)), (-0.99, 0.99),
+             ends_without_barrier=(F16,)),
     Function("Erfc", _erfc, np.vectorize(math.erfc, otypes=[np.float64]), (floats(5), floats(6))),
     Function("Frac", _frac, lambda x: np.modf(x)[0], (None, floats(2)), writes_early=(F32,)),
     Function("Fmod", _fmod, np.fmod, (floats(1, spare=1), floats(4, spare=1)), inputs=2, writes_early=(F32,),

@@ -1,6 +1,7 @@
 """How a library function divides its scratch memory, and so its work."""
 
 from dataclasses import dataclass
+from typing import Any
 
 BLOCK_BYTES, REPEAT_BYTES = 32, 256
 
@@ -16,6 +17,10 @@ class Scratch:
     granule: int = 32
     #: How many of the arrays, counted from the last, are set aside but never written.
     spare: int = 0
+    #: A call that is shorter than a chunk puts its arrays close together.
+    packed: bool = False
+    #: The arrays that count as written throughout, however short the call: they hold a scalar, or scattered bits.
+    filled: tuple[int, ...] = ()
 
     def size(self, chunk: int) -> int:
         """The bytes needed for chunks of at least `chunk` elements."""
@@ -30,13 +35,17 @@ class Scratch:
         used = self.arrays[: len(self.arrays) - self.spare]
         if count >= chunk:
             return [(0, self.header + chunk * sum(used))] if used else []
-        stretches = [(self.header + chunk * sum(used[:i]), count * width) for i, width in enumerate(used)]
+        pitch = align(count, self.granule) if self.packed else chunk
+        stretches = [
+            (self.header + pitch * sum(used[:i]), (chunk if i in self.filled else count) * width)
+            for i, width in enumerate(used)
+        ]
         return [(0, self.header), *stretches] if self.header else stretches
 
 
-def floats(arrays: int, header: int = 0, spare: int = 0) -> Scratch:
+def floats(arrays: int, **details: Any) -> Scratch:
     """Scratch that is `arrays` arrays of four-byte elements."""
-    return Scratch((4,) * arrays, header, spare=spare)
+    return Scratch((4,) * arrays, **details)
 
 
 def ceil_div(a: int, b: int) -> int:
