@@ -100,6 +100,15 @@ extern "C" __global__ __aicore__ void registers(GM_ADDR input, GM_ADDR output, i
     asc_vf_call<RowSums>(y, x, scenario == 2);
   } else if (scenario == 4) {
     asc_vf_call<WideProducts>((__ubuf__ int32_t*)y, (__ubuf__ int32_t*)x);
+  } else if (scenario == 7) {  // Two functions, so no barrier is needed between them.
+    ThroughHalves(y, x, kCount);
+    ThroughHalves(y, y, kCount);
+  } else if (scenario == 8) {
+    __VEC_SCOPE__ {
+      RegTensor<float> wrong;
+      MaskReg all = CreateMask<float>();
+      And(wrong, wrong, wrong, all);  // unsupported
+    }
   } else {
     VF_CALL<ReadBack>(y, x, scenario == 5);
   }

@@ -20,9 +20,11 @@ X = np.random.default_rng(0).normal(size=200).astype(np.float32)
 def run():
     kernel = npusim.load_kernel(f"{SOURCE}:registers")
 
-    def launch(scenario, soc="ascend950"):
+    def launch(scenario, soc="ascend950", block_dim=1):
         y = np.zeros_like(X)
-        return npusim.launch(kernel, X, y, scenario, soc=soc, on_fault="report").findings, y
+        return npusim.launch(
+            kernel, X, y, scenario, block_dim=block_dim, soc=soc, on_fault="report"
+        ).findings, y
 
     return launch
 
@@ -31,6 +33,7 @@ def run():
     ("scenario", "expected"),
     [
         (0, X.astype(np.float16).astype(np.float32)),
+        (7, X.astype(np.float16).astype(np.float32)),
         (1, np.where(X < 0, -X / np.float32(3), X)),
         (2, X[::2] + X[1::2]),
         (4, (X[:64].view(np.int32).astype(np.int64) ** 2 >> 32).astype(np.int32)),
@@ -47,6 +50,11 @@ def test_a_finding_has_the_cpp_line(run, scenario, kind):
     (finding,), _ = run(scenario)
     assert (finding.kind, finding.file) == (kind, str(SOURCE))
     assert SOURCE.read_text().splitlines()[finding.line - 1].endswith(f"// {kind}")
+
+
+def test_a_fault_inside_a_function_does_not_reach_the_next_core(run):
+    (finding,), _ = run(8, block_dim=2)
+    assert "does not take float32" in finding.message and finding.count == 2
 
 
 def test_ascend910b_has_no_registers(run):

@@ -63,6 +63,7 @@ class VEC_SCOPE:
     _name = "vector function"
     #: Equal keys promise equal calls within the block.
     _key: Hashable | None = None
+    _outermost = False
 
     def __enter__(self) -> None:
         core = self._core = current_core()

@@ -41,6 +41,13 @@ class CoreCaller(Caller):
         self.tensors: dict[tuple[Any, ...], LocalTensor | GlobalTensor] = {}
         self._scopes: list[Any] = []
 
+    def serve(self, *arguments: Any, **keywords: Any) -> None:
+        try:
+            super().serve(*arguments, **keywords)
+        finally:  # after a fault C++ runs no destructor
+            while self._scopes:
+                self._scopes.pop().__exit__(RuntimeError, None, None)
+
     def progress(self) -> int:
         return self.core.issued
 

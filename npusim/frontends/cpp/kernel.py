@@ -27,7 +27,7 @@ _HEADERS = guard.INCLUDE / "kernel"
 #: does not look, since each core runs them for itself.
 _KERNEL_FLAGS = (
     *("-Xclang", "-fsanitize=thread", "-mllvm", "-tsan-instrument-read-before-write"),
-    *("-mllvm", "-tsan-instrument-func-entry-exit=0", "-mllvm", "-tsan-instrument-atomics=0"),
+    *("-mllvm", "-tsan-handle-cxx-exceptions=0", "-mllvm", "-tsan-instrument-atomics=0"),
     *(
         "-ftrivial-auto-var-init=pattern",
         "-fno-use-init-array",
@@ -62,7 +62,10 @@ def kernel_object(
     """`header` is precompiled."""
     common = [*guard.LINE_FLAGS, *guard.LENIENT_FLAGS, *guard.CHECK_FLAGS, *_KERNEL_FLAGS, *header_flags()]
     precompiled = build.precompile(header, [*common, "-fpch-instantiate-templates"])
-    return build.compile_object(source, [*common, *chip_flags(soc), *user_flags], precompiled)
+    calls = (
+        ["-DNPUSIM_WATCHES_CALLS"] if soc.register_based else ["-mllvm", "-tsan-instrument-func-entry-exit=0"]
+    )
+    return build.compile_object(source, [*common, *calls, *chip_flags(soc), *user_flags], precompiled)
 
 
 def kernel_library(objects: Sequence[Path], name: str, flags: Sequence[str] = ()) -> Path:

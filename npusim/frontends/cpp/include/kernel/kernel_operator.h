@@ -11,6 +11,7 @@
 #if __NPU_ARCH__ >= 3000
 using complex32 = AscendC::Complex<half>;
 using complex64 = AscendC::Complex<float>;
+#include "npusim_vector_calls.h"
 #endif
 
 namespace AscendC {

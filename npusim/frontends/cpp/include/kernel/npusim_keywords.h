@@ -18,7 +18,7 @@
 #define __gm__
 #define __ubuf__
 #define __local_mem__
-#define __simd_vf__
+#define __simd_vf__ __attribute__((section("npusim_vector_functions")))
 #define __simd_callee__
 #define __no_simd_vf_fusion__
 #define __callee__

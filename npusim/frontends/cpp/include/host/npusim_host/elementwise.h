@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "npusim_host/log.h"
 #include "npusim_host/toolkit.h"
 
 namespace optiling {}
