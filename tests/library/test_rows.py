@@ -203,3 +203,10 @@ def test_each_chip_says_how_it_finds_rows_that_end_inside_a_block(soc):
         return kinds(on_chip(body, soc, [np.zeros(8, F32)], np.ones(16, F32)))
 
     assert (found(soc == "ascend910b"), found(soc != "ascend910b")) == ([], ["portability"])
+
+
+def test_the_950_stores_short_rows_in_eights(soc):
+    """Found by running the vendor's own source on our basic instructions."""
+    out = np.ones(8, F32)
+    clean(lambda *t: ac.ReduceMax(AR, *t, (5, 8), True), soc, [out], np.zeros(40, F32))
+    assert out.tolist() == [0] * 5 + [1 if soc == "ascend910b" else -np.inf] * 3

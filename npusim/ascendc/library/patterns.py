@@ -4,8 +4,11 @@ Each takes `(pattern, dstTensor, srcTensor[, sharedTmpBuffer], srcShape, srcInne
 ReduceSum, a ReduceMax and a ReduceMin too, which pass this form on to `reduce_by_pattern`.
 """
 
+import math
 from enum import Enum
 from typing import Any
+
+import numpy as np
 
 from npusim.ascendc.decode.arguments import fitted, no_work
 from npusim.ascendc.library.barriers import Barriers, First
@@ -15,7 +18,7 @@ from npusim.ascendc.missing import not_modelled
 from npusim.ascendc.spelling import cpp
 from npusim.ascendc.types.tensors import LocalTensor
 from npusim.machine.context import current_core
-from npusim.numerics.dtypes import F16, U8
+from npusim.numerics.dtypes import F16, U8, is_float
 from npusim.numerics.library import reductions, row_advice
 from npusim.numerics.library.alu import Value
 from npusim.numerics.library.reductions import Reduced
@@ -135,7 +138,7 @@ def _decode(
     result = reduced.result[:, 0]
     if call.name == "ReduceMean":
         result = result * (1 / (columns if by_rows else rows))
-    elif call.registers and by_rows and aligned and 1 < columns < REPEAT_BYTES // 2 // dtype.itemsize:
+    if call.registers and by_rows and aligned and 1 < columns < REPEAT_BYTES // 2 // dtype.itemsize:
         result = _in_eights(call, result)
     free = call.registers and (columns > 1 if by_rows else not aligned)
     call.write("dst", dst, result, align=dtype.itemsize if free else BLOCK_BYTES)
@@ -144,7 +147,7 @@ def _decode(
         if reduced.in_place and not call.registers:  # the partial results are then packed at the start
             call.lose("src", src, rows * (reduced.in_place if operation == "Add" else 8))
     elif reuse:
-        call.lose("src", src, reduced.in_place, columns, pitch=pitch)
+        call.lose("src", src, reduced.in_place * pitch)
     advised = row_advice.by_pattern(call.name, rows, columns, dtype, by_rows, reuse)
     call.scratch(scratch, _scratch_bytes(call, x, by_rows, reuse, reduced.in_scratch), advised=advised)
     return call.plan()
@@ -169,12 +172,14 @@ def _check_padding(call: Builder, columns: int, inner_pad: bool, by_rows: bool) 
 
 
 def _in_eights(call: Builder, result: Value) -> Value:
-    """The register function reduces eight short rows at once, and stores a zero for each that is missing."""
-    by_blocks = call.name in ("ReduceSum", "ReduceMax", "ReduceMin") and result.dtype.itemsize in (2, 4)
-    missing = -result.shape[0] % 8
-    if not (by_blocks and missing) or result.dtype == "bfloat16":
+    """The register function reduces eight short rows at once. Each that is missing gives the result of no lanes."""
+    dtype, missing = result.dtype, -result.shape[0] % 8
+    by_blocks = _takes_packed_rows(call) and dtype.itemsize in (2, 4)
+    if not (by_blocks and missing) or dtype == "bfloat16":
         return result
-    return join(result, call.alu.duplicate(0, result.dtype).spread(missing))
+    low, high = (-math.inf, math.inf) if is_float(dtype) else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    empty = {"ReduceMax": low, "ReduceMin": high}.get(call.name, 0)
+    return join(result, call.alu.duplicate(empty, dtype).spread(missing))
 
 
 def _memory_rows(call: Builder, operation: str, x: Value, reuse: bool) -> Reduced:

@@ -18,7 +18,7 @@ from npusim.chips.soc import Soc, load_soc
 from npusim.errors import InputError
 from npusim.numerics.dtypes import U8
 from npusim.numerics.library.alu import I32
-from npusim.numerics.library.rows import counting, top
+from npusim.numerics.library.rows import counting, join, top
 from npusim.numerics.library.scratch import BLOCK_BYTES, align, padded
 
 #: A row is sorted in groups of 32, and has at most this many elements.
@@ -158,15 +158,10 @@ def _decode(
         flags = call.read("finish", finished.ReinterpretCast(U8), rows, align=1)[:, None]
         places = call.alu.select(flags.differs(0), n, places, I32)
     never = ["src", "srcIndex"] if rows > 1 and not small else []
-    call.write(
-        "dstValue",
-        values,
-        best if largest else -best,
-        pitch=k if small else padded(k, dtype.itemsize),
-        never=never[1:],
-    )
-    if not (largest or small or call.registers):  # the sign is turned back in whole blocks
-        call.lose("dstValue", values, rows * padded(k, dtype.itemsize))
+    best, pitch = best if largest else -best, k if small else padded(k, dtype.itemsize)
+    if pitch > k and not (largest or call.registers):  # the sign is turned back in whole blocks
+        best = join(best, -call.read("dstValue", values, rows, pitch)[:, k:])
+    call.write("dstValue", values, best, pitch=pitch, never=never[1:])
     call.write("dstIndex", indices, places, pitch=k if small else align(k, 8), never=never)
     call.scratch(scratch, int(tiling.tmpLocalSize) * dtype.itemsize)
     call.passes, call.waits = 1 if small else rows, small and not call.registers
