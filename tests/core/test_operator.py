@@ -164,7 +164,7 @@ def test_a_misspelt_name_suggests_the_right_one(call, advice):
         npusim.launch(call)
 
 
-@pytest.mark.parametrize("call", [lambda: ac.Mmad(), lambda: ac.TPipe().InitBufPool()])
+@pytest.mark.parametrize("call", [lambda: ac.Mmad(), lambda: ac.TPipe().GetBaseAddr(0)])
 def test_a_vendor_name_that_we_lack_is_not_modelled(call):
     with pytest.raises(npusim.KernelFault, match=r"not-modelled.*the gap is ours"):
         npusim.launch(call)

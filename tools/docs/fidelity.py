@@ -70,7 +70,7 @@ GAPS = (
         "The cube unit",
         "Its positions, pipes and events are `not-modelled`: there is no matrix multiplication.",
     ),
-    ("RegBase and SIMT kernels", "On ascend950, only kernels written on `LocalTensor` run."),
+    ("SIMT kernels", "On ascend950, only kernels written on `LocalTensor` or on registers run."),
     ("hifloat8, fp4, complex arithmetic", "They have no element type here."),
     (
         "Integer saturation",
@@ -89,7 +89,7 @@ GAPS = (
     (
         "What a tensor holds before it is set",
         "**Silent.** A LocalTensor that is only declared has a size of 0 here, and any size on the device. "
-        "GetUserTag starts at 0 here, and at -1 there.",
+        "A TensorDesc holds its shape without SetShapeAddr.",
     ),
     (
         "Rsqrt of float32 with a config that keeps subnormals",
@@ -123,6 +123,18 @@ GAPS = (
     (
         "The cache of the DataCopy in several dimensions",
         "**Silent.** Its loads are never stale, so a missing NdDmaDci goes unseen.",
+    ),
+    (
+        "The time of loop mode, and of the DataCopy in several dimensions",
+        "No published timing covers them, and the estimate is probably too low for small strides.",
+    ),
+    (
+        "A line of the data cache that is fetched during a copy into it",
+        "**Silent** under auto-sync, when the copy is the core's own. The line counts as fresh.",
+    ),
+    (
+        "SyncAll on single pipes, the deprecated GatherMask, and the headers' undocumented constants",
+        "`not-modelled`.",
     ),
     (
         "The order that scalar atomics give",
