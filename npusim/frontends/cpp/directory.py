@@ -84,9 +84,8 @@ class Directory:
         named = dict(
             zip(lists.get("SUPPORT_COMPUTE_UNIT", ()), lists.get("SUPPORT_TILING_DIR", ()), strict=False)
         )
-        return tuple(named[unit] for unit in units(soc) if unit in named)[:1] or _ARCH_FOLDERS.get(
-            soc.arch, ()
-        )
+        own = tuple(named[unit] for unit in units(soc) if unit in named)[:1]
+        return own or (*_ARCH_FOLDERS.get(soc.arch, ()), units(soc)[0])
 
     def host_sources(self, soc: Soc) -> tuple[Path, ...]:
         """The definition, shape inference and tiling. An aclnn function that is kept beside them is left out."""
@@ -188,7 +187,7 @@ class Directory:
                 name
                 for name in below
                 if name in self.arch_folders(soc)
-                or not (name.startswith((".", "arch")) or name in _NOT_HOST_CODE)
+                or not (name.startswith((".", "arch", "ascend")) or name in _NOT_HOST_CODE)
             ]
             found += [
                 Path(folder, file) for file in files if file.endswith((".cpp", ".cc")) and file[0] != "."

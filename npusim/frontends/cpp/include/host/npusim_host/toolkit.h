@@ -27,4 +27,9 @@
 #include "npusim_host/registry.h"
 #include "npusim_host/securec.h"
 
+// Host code may name these in a using-directive alone.
+namespace AscendC {}
+namespace optiling {}
+namespace Ops::Base {}
+
 #define NPUSIM_HOST 1
