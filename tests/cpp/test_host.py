@@ -188,6 +188,23 @@ def test_a_key_with_no_kernel_is_a_finding_at_its_line(keyed, size, reason):
     assert caught.value.finding.kind == "out-of-range" and "SEL_PARAM" in caught.value.finding.source
 
 
+def test_a_selection_names_its_own_tiling_struct(tmp_path):
+    op = loaded(
+        tmp_path,
+        head="""
+            #include "ascendc/host_api/tiling/template_argument.h"
+            struct Usual { int32_t value; };
+            struct Special { float value; };
+            ASCENDC_TPL_ARGS_DECL(MyOp, ASCENDC_TPL_BOOL_DECL(MODE, 0, 1));
+            ASCENDC_TPL_SEL(
+                ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_BOOL_SEL(MODE, 0), ASCENDC_TPL_TILING_STRUCT_SEL(Special)));""",
+        tiling="context->GetTilingData<Special>()->value = 2.5;",
+        template="template <bool MODE>",
+        kernel="REGISTER_TILING_DEFAULT(Usual); GET_TILING_DATA(data, tiling); Store<float>(y, data.value, 4);",
+    )
+    assert op(X).tolist() == [2.5] * 4
+
+
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
     return loaded(

@@ -27,6 +27,7 @@ _TOOLKIT_HEADER = re.compile(
     r"|utils)/|kernel_\w+\.h$"
 )
 _SIMT = re.compile(r"Simt|__simt_\w+|LAUNCH_BOUND|threadIdx|blockIdx|dim3")
+_CUBE = re.compile(r"TCubeTiling|matmul(_tiling)?|Matmul(Type)?")
 _TOOLKIT_SCOPES = ("ge", "gert", "fe", "ops::Op", "platform_ascendc", "Ops::Base")
 
 
@@ -73,6 +74,8 @@ def _gap(text: str, in_ours: bool) -> str:
         scope = name[2] or ""
         if _SIMT.fullmatch(name[1]):
             return "npusim does not model SIMT kernels: the gap is ours"
+        if _CUBE.fullmatch(name[1]):
+            return "npusim does not model cube kernels: the gap is ours"
         if name[1] in vendor_names() or f"{scope.rpartition(':')[2]}.{name[1]}" in vendor_names():
             return f"{name[1]} is part of AscendC, but npusim lacks it: the gap is ours"
         if scope.startswith((*_TOOLKIT_SCOPES, "AscendC")) or not scope:

@@ -48,7 +48,7 @@ class ChipKernels:
         self._has_template_keys = "ASCENDC_TPL_ARGS_DECL" in code
         self._reads_key_macro = "TILING_KEY_VAR" in code
         self._own_structs = set(re.findall(r"\b(?:struct|class)\s+(?:alignas\(\w+\)\s+)?(\w+)\s*\{", code))
-        self._own_structs |= set(re.findall(r"\bBEGIN_TILING_DATA_DEF\s*\(\s*(\w+)", code))
+        self._names_its_struct = "REGISTER_TILING_DEFAULT" in code
         self._keys: dict[Variant, TemplateKeys] = {}
         self._kernels: dict[Any, CppKernel] = {}
 
@@ -89,8 +89,9 @@ class ChipKernels:
             name: layout for name, layout in registered.items() if name.partition("_")[0] == self._host.name
         }
         layout = own.get(f"{self._host.name}_{key}") or own.get(self._host.name)
-        struct = instance.struct or (layout and struct_name(layout))
-        chosen = f"#define NPUSIM_TILING_STRUCT {struct}\n" if struct else ""
+        struct = instance.struct or (layout and not self._names_its_struct and struct_name(layout))
+        macro = f"GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT({struct}, name, address)"
+        chosen = f"#undef GET_TILING_DATA\n#define {macro}\n" if struct else ""
         return kernel_structs(list(registered.values()), skipped=self._own_structs) + chosen
 
 

@@ -34,7 +34,6 @@ _KERNEL_FLAGS = (
     ),
     *("-ffunction-sections", "-fvisibility=hidden"),
 )
-_OLD_TILING = "#ifdef NPUSIM_TILING_STRUCT\nusing NpusimTilingData = NPUSIM_TILING_STRUCT;\n#endif\n"
 _WRAPPED = ("abort", "exit", "_exit", "_Exit", "quick_exit", "__assert_fail", "__cxa_atexit")
 #: The vendor's older macro for each architecture, and its own name for the vector core.
 _CHIP_MACROS = {
@@ -138,7 +137,7 @@ class CppKernel:
         return read_source(build.preprocess(self._source(""), flags))
 
     def _source(self, ending: str) -> Path:
-        text = f'#include "kernel_operator.h"\n{self.prelude}\n{_OLD_TILING}#include "{self.file}"\n{ending}'
+        text = f'#include "kernel_operator.h"\n{self.prelude}\n#include "{self.file}"\n{ending}'
         return build.generated(os.path.basename(self.file), text)
 
     def __call__(self, *arguments: Any) -> None:

@@ -45,6 +45,10 @@ struct AscendCUtils {
   static void SetOverflow(uint64_t mode) {
     npusim::Call("SetCtrlSpr", NPUSIM_CALLER, {}, {48, 48, mode == 1 ? 1 : 0});
   }
+  template <class T, class... Mask>
+  static void SetMask(Mask... mask) {
+    SetVectorMask<T>(mask...);
+  }
 };
 
 template <class T, TPosition pos>
