@@ -7,6 +7,7 @@ The ratio of the best times, which a busy machine moves less, stands beside that
 """
 
 import argparse
+import copy
 import statistics
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
+import speed_kernels as kernels
 import speed_rivals as rivals
 
 import npusim
@@ -181,26 +183,80 @@ def dry() -> Iterator[Row]:
     yield Row("atan_grad, dry, 2^31 + 1", figure, "under 200", megabytes < 200)
 
 
-def start_up() -> Iterator[Row]:
-    commands = (
-        [Path(sys.executable).with_name("npusim"), "list"],
-        [sys.executable, "-c", "import numpy, ml_dtypes"],
+def recording() -> Iterator[Row]:
+    plain = copy.copy(atan_grad)
+    plain.golden = None
+    for power in (22, 24):
+        x, dy = uniform(2**power), uniform(2**power, seed=1)
+        called = our_atan_grad(x, dy)
+        recorded = Side(lambda x=x, dy=dy: plain.run(x, dy).outputs["dx"], called.expected)
+        yield at_most(
+            f"op.run with its recording, float32, 2^{power}", *race(recorded, called), "op(...)", 1.3
+        )
+
+
+def scalars() -> Iterator[Row]:
+    x = uniform(kernels.SCALARS)
+    theirs = Side(partial(kernels.numpy_scalar_loop, x))
+    jobs = [("GM", kernels.scalars_in_gm, 30), ("UB", kernels.scalars_in_ub, 30)]
+    if find_spec("ziglang"):
+        jobs.append(
+            ("GM, from C++", npusim.load_kernel(f"{Path(__file__).with_name('scalars.cpp')}:scalars"), 60)
+        )
+    for where, kernel, limit in jobs:
+        ours = Side(partial(kernels.launched, kernel, x), x + 1)
+        yield at_most(f"SetValue of GetValue + 1 in {where}", *race(ours, theirs), "the loop in NumPy", limit)
+
+
+def scatter() -> Iterator[Row]:
+    for job, make, size in (
+        ("transpose by stores", kernels.transpose, 100),
+        ("row scatter", kernels.row_scatter, 10_000),
+    ):
+        large, small = (Side(*make(count)) for count in (10 * size, size))
+        yield at_most(f"{job}, {10 * size:,} stores", *race(large, small), f"{size:,} stores", 12)
+
+
+def rows() -> Iterator[Row]:
+    many, few = (
+        Side(partial(npusim.launch, kernels.row_loop, count, options=kernels.PLAIN)) for count in (3000, 200)
     )
-    times = race(*(Side(partial(subprocess.check_output, command)) for command in commands))
-    yield at_most("npusim list, start to exit", *times, "importing NumPy and ml_dtypes", 3)
+    yield at_most(f"{kernels.ROW_CALLS:,} Adds over 3,000 rows", *race(many, few), "over 200 rows", 1.5)
+
+
+def start_up() -> Iterator[Row]:
+    ours, theirs = _command("run", "tan", "--shape", "1000"), [sys.executable, "-c", "import numpy"]
+    times = race(*(Side(partial(subprocess.check_output, command)) for command in (ours, theirs)))
+    yield at_most("npusim run tan --shape 1000, start to exit", *times, "importing NumPy", 3.5)
+
+
+def search() -> Iterator[Row]:
+    start = time.perf_counter()
+    result = npusim.check(atan_grad)
+    assert result.ok
+    yield Row("check atan_grad", f"{result.cases} cases in {time.perf_counter() - start:.1f} s")
+
+
+def _command(*arguments: str) -> list[Any]:
+    return [Path(sys.executable).with_name("npusim"), *arguments]
 
 
 JOBS: dict[str, Callable[[], Iterator[Row]]] = {
-    "float32": partial(against_numpy, np.float32, 5),
-    "float16": partial(against_numpy, np.float16, 2),
+    "float32": partial(against_numpy, np.float32, 2.5),
+    "float16": partial(against_numpy, np.float16, 1.3),
     "bfloat16": partial(against_numpy, ml_dtypes.bfloat16, 4),
     "extremes": extremes,
     "tan": polynomial,
     "batch_norm_stats": reduction,
     "scaling": scaling,
     "dry": dry,
-    "list": start_up,
-    "interpreters": partial(against_interpreters, 22, TILE, 20),
+    "recording": recording,
+    "scalars": scalars,
+    "scatter": scatter,
+    "rows": rows,
+    "start-up": start_up,
+    "check": search,
+    "interpreters": partial(against_interpreters, 22, TILE, 30),
     "small-tiles": partial(against_interpreters, 18, 256, 15),
 }
 

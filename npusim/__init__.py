@@ -4,7 +4,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from npusim import lazy
+from npusim import compiled, lazy  # `compiled` decides where the machine is imported from, so it comes first
 from npusim.version import __version__
 
 if TYPE_CHECKING:

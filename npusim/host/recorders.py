@@ -4,6 +4,7 @@ import dataclasses
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from npusim.findings.tracebacks import exception_finding
 from npusim.host.run import Run
@@ -12,9 +13,9 @@ from npusim.machine.observer import Observer
 
 
 @contextmanager
-def recorders(run: Run) -> Iterator[list[Observer]]:
+def recorders(run: Run) -> Iterator[list[Any]]:
     """The observers for one launch. Their results reach `run` after a fault too."""
-    observers: list[Observer] = []
+    observers: list[Any] = []
     if run.options.record != "none":
         from npusim.recording.summary import Recorder
 

@@ -11,7 +11,8 @@ from npusim.findings.reporter import Reporter
 from npusim.findings.sites import OWN_FRAMES, Site, show, site_of_frame
 from npusim.machine.decode_cache import DecodeCache
 from npusim.machine.device import Device
-from npusim.machine.events import Hooks, Sync
+from npusim.machine.events import Sync
+from npusim.machine.hooks import Hooks
 from npusim.machine.instruction import Instruction, ScalarRead
 from npusim.machine.memory.allocations import Allocation, Claims, Origin
 from npusim.machine.memory.buffers import FREE, Buffer

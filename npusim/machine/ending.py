@@ -67,7 +67,7 @@ def judge_outputs(device: Device, site: Site | None) -> None:
     for allocation in device.allocations:
         if allocation.role != "workspace":
             _judge_undefined(device, allocation)
-            holes = [(start, end) for start, end, state in allocation.undefined if state is NEVER_WRITTEN]
+            holes = [(start, end) for start, end, state in allocation.undefined if state == NEVER_WRITTEN]
             if holes and allocation.role == "output" and not device.partial:
                 device.log.report(
                     "unwritten-output",

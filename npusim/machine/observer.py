@@ -7,7 +7,8 @@ from typing import Any
 
 from npusim.machine.core import Core
 from npusim.machine.device import Device
-from npusim.machine.events import HOOKS, Hooks, Signal, Sync
+from npusim.machine.events import Signal, Sync
+from npusim.machine.hooks import HOOKS, Hooks
 from npusim.machine.instruction import Instruction
 from npusim.machine.memory.buffers import Buffer
 from npusim.machine.memory.gm import GmOperand

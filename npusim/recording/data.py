@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 
 from npusim.findings.sites import Site
 
@@ -12,7 +13,8 @@ from npusim.findings.sites import Site
 Place = tuple[str, int]
 
 
-@dataclass(slots=True)
+@mypyc_attr(serializable=True)
+@dataclass
 class Tiles:
     """`count` like accesses, `step` bytes apart. Each is `bursts` pieces of `length` bytes, `pitch` bytes apart."""
 
@@ -52,7 +54,8 @@ class Tiles:
         return None
 
 
-@dataclass(slots=True)
+@mypyc_attr(serializable=True)
+@dataclass
 class Share:
     """One core's loads from one tensor, or its stores to it. The totals are whole even where `tiles` is cut."""
 
@@ -71,6 +74,7 @@ class Share:
         return next(tiles.site for tiles in reversed(self.tiles) if tiles.first <= number)
 
 
+@mypyc_attr(serializable=True)
 @dataclass
 class Split:
     """How the loads from one GM tensor, or the stores to it, are spread over the cores."""
@@ -160,6 +164,7 @@ class Step(NamedTuple):
     region: int | None = None
 
 
+@mypyc_attr(serializable=True)
 @dataclass
 class Walk:
     """One core's first steps and its last ones. A jump in `Step.position` is a stretch that was not kept."""
@@ -173,6 +178,7 @@ class Walk:
     fault: int | None = None
 
 
+@mypyc_attr(serializable=True)
 @dataclass
 class Recording:
     splits: list[Split] = field(default_factory=list)

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Final
 
 from npusim.findings.sites import Site
+from npusim.machine.core import Core
+from npusim.machine.device import Device
+from npusim.machine.instruction import Instruction
 from npusim.machine.memory.gm import Allocation, GmOperand
 from npusim.machine.memory.local import Buffer
-from npusim.machine.observer import Observer
 from npusim.recording.data import Recording, Region, Share, Split, Tiles
-
-if TYPE_CHECKING:
-    from npusim.machine.core import Core
-    from npusim.machine.device import Device
-    from npusim.machine.instruction import Instruction
 
 #: The most that one launch keeps: runs of like loads, as many of like stores, and (core, tensor) pairs.
 MOST_RUNS = 20_000
 MOST_SHARES = 20_000
-MOST_REGIONS = 256
+MOST_REGIONS: Final = 256
 
 
-class Recorder(Observer):
-    """Watches one launch. Once that has ended, also by a fault, `recording` is complete."""
+class Recorder:
+    """Watches one launch. Once that has ended, also by a fault, `recording` is complete.
+
+    It has the hooks of an Observer. As a compiled class it cannot inherit from one.
+    """
 
     def __init__(self) -> None:
         self.recording = Recording()
@@ -41,16 +41,13 @@ class Recorder(Observer):
 
     def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         self.recording.instructions += 1
-        for operand in instruction.reads:
-            if isinstance(operand, GmOperand) and not operand.writing:  # an atomic store reads too
-                self._note(core.index, operand, None)
-        for operand in instruction.writes:
-            if isinstance(operand, GmOperand):
-                self._note(core.index, operand, core.site())
         if core.index == self._first:
-            for operand in (*instruction.reads, *instruction.writes, *instruction.clobbers):
+            for operand in instruction.reads + instruction.writes + instruction.clobbers:
                 if operand.span and operand.span[-1] > self._reached.get(operand.holder, 0):
                     self._reached[operand.holder] = operand.span[-1]
+
+    def gm_access(self, core: Core, operand: GmOperand) -> None:
+        self._note(core.index, operand, core.last_site if operand.writing else None)
 
     def end_core(self, core: Core) -> None:
         faulted = not self._mapped_a_fault and any(
@@ -73,7 +70,7 @@ class Recorder(Observer):
             )
 
     def _note(self, core: int, operand: GmOperand, site: Site | None) -> None:
-        allocation, start = operand.holder, operand.address
+        allocation, start = operand.allocation, operand.address
         split = self._splits.get((allocation, operand.writing))
         if split is None:
             untyped = allocation.role == "workspace"

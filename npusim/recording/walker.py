@@ -4,33 +4,29 @@ from __future__ import annotations
 
 import linecache
 import math
-from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Final
 
 import numpy as np
 
+from npusim.findings.log import Finding
 from npusim.findings.sites import locate
 from npusim.machine.composite import Composite
+from npusim.machine.core import Core
+from npusim.machine.device import Device
 from npusim.machine.events import Sync
+from npusim.machine.instruction import Instruction
 from npusim.machine.memory.buffers import FREE, PLAIN, Buffer
+from npusim.machine.memory.operand import Operand
 from npusim.machine.memory.unknown import Unknown
-from npusim.machine.observer import Observer
 from npusim.machine.ordering import pipes
 from npusim.numerics.dtypes import U8
 from npusim.recording.data import SAMPLED_FIRST, SAMPLED_LAST, Access, Recording, Sample, Step, Walk
 from npusim.recording.registers import register_step
 from npusim.recording.summary import MOST_REGIONS, region_of
 
-if TYPE_CHECKING:
-    from npusim.findings.log import Finding
-    from npusim.machine.core import Core
-    from npusim.machine.device import Device
-    from npusim.machine.instruction import Instruction
-    from npusim.machine.memory.operand import Operand
-
 FIRST_STEPS = 400
-LAST_STEPS = 120
+LAST_STEPS: Final = 120
 #: Steps kept from the start of a vector function, and before its first fault.
 INNER_STEPS = 24
 #: Steps kept after the first error, in a run that keeps going.
@@ -39,10 +35,10 @@ STEPS_AFTER_FAULT = 40
 MOST_TRAILS = 96
 
 #: (kind, name, site or finding, position, states, pipe, what else the kind needs). Most are never looked at.
-_Raw = tuple[str, str, Any, int, list[str], int | None, Any]
+_Raw = tuple[Any, ...]
 
 
-@dataclass(slots=True)
+@dataclass
 class _Values:
     dtype: np.dtype
     before: Sample | None = None
@@ -59,16 +55,22 @@ class _Trail:
         #: Steps up to this position are kept for good, with their values.
         self.keep_until = FIRST_STEPS if at_an_edge else 0
         self.kept: list[_Raw] = []
-        self.latest: deque[_Raw] = deque(maxlen=LAST_STEPS)
+        #: The steps after those. Only the last LAST_STEPS count.
+        self.latest: list[_Raw] = []
         self.states: list[str] = []
 
-    def add(self, kind: str, name: str, site: Any, pipe: int | None, rest: Any) -> None:
-        self.count += kind != "finding"
+    def add(self, kind: str, name: Any, site: Any, pipe: int | None, rest: Any) -> None:
+        if kind != "finding":
+            self.count += 1
         steps = self.kept if self.count <= self.keep_until else self.latest
+        if steps is self.latest and len(steps) >= 2 * LAST_STEPS:
+            del steps[:LAST_STEPS]
         steps.append((kind, name, site, self.count, self.states, pipe, rest))
 
 
-class Walker(Observer):
+class Walker:
+    """Has the hooks of an Observer. As a compiled class it cannot inherit from one."""
+
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
         self._trails: dict[int, _Trail] = {}
@@ -90,8 +92,12 @@ class Walker(Observer):
 
     def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         trail = self._trail(core)
-        operands = (*instruction.reads, *instruction.writes)
-        if isinstance(instruction, Composite) and (trail.count < trail.keep_until or instruction.faulty):
+        operands = instruction.reads + instruction.writes
+        if (
+            not instruction.views
+            and isinstance(instruction, Composite)
+            and (trail.count < trail.keep_until or instruction.faulty)
+        ):
             for inner in instruction.inner_steps(INNER_STEPS):
                 trail.add("register", inner.name, inner.site, instruction.pipe, (core.issued, inner))
         self._values = None
@@ -99,7 +105,7 @@ class Walker(Observer):
             pairs = zip(operands, _dtypes(instruction), strict=True)
             self._values = [_Values(dtype, _sample(operand, dtype)) for operand, dtype in pairs]
         rest = (core.issued, instruction, [operand.span for operand in operands], scalars, self._values)
-        trail.add("instruction", instruction.name, core.site(), instruction.pipe, rest)
+        trail.add("instruction", instruction.name, core.last_site, instruction.pipe, rest)
 
     def after(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         if self._values:
@@ -110,13 +116,13 @@ class Walker(Observer):
 
     def signal(self, core: Core, pipe: int, token: Any, label: Sync) -> None:
         self._flag = label.call
-        if label.call == "SetFlag":
+        if self._flag == "SetFlag":
             detail = f"The flag rises once {pipes.NAMES[pipe]} has finished its earlier work."
             self._trail(core).add("sync", label, core.site(), pipe, detail)
 
     def wait(self, core: Core, pipe: int, token: Any, label: Sync) -> None:
         self._flag = label.call
-        if label.call == "WaitFlag":
+        if self._flag == "WaitFlag":
             detail = f"Later work on {pipes.NAMES[pipe]} waits for the flag."
             self._trail(core).add("sync", label, core.site(), pipe, detail)
 
@@ -131,7 +137,7 @@ class Walker(Observer):
 
     def queue(self, core: Core, call: str, buffer: Buffer) -> None:
         trail = self._trail(core)
-        trail.states = [each.state for each in trail.buffers[:MOST_REGIONS]]
+        trail.states = [trail.buffers[i].state for i in range(min(len(trail.buffers), MOST_REGIONS))]
         flagged = self._flag == call
         self._flag = ""
         trail.add("queue", call, buffer.changed_at, None, (buffer, buffer.channel.name if flagged else ""))
@@ -172,7 +178,7 @@ class Walker(Observer):
     def _add_finding(self, trail: _Trail, finding: Finding) -> None:
         if finding.severity == "error" and self._fault is None:
             self._fault = finding
-            trail.kept += trail.latest
+            trail.kept += trail.latest[-LAST_STEPS:]
             trail.latest.clear()
             trail.keep_until = max(trail.keep_until, trail.count + STEPS_AFTER_FAULT)
         trail.add("finding", "", finding, None, None)
@@ -180,7 +186,7 @@ class Walker(Observer):
     def _walk(self, core: int, trail: _Trail, fault: Finding | None) -> Walk:
         buffers = trail.buffers[:MOST_REGIONS]
         numbers = {buffer: number for number, buffer in enumerate(buffers)}
-        raw = [*trail.kept, *trail.latest]
+        raw = trail.kept + trail.latest[-LAST_STEPS:]
         walk = Walk(
             core, [self._step(step, numbers) for step in raw], trail.count, [*map(region_of, buffers)]
         )
@@ -198,7 +204,8 @@ class Walker(Observer):
             return Step(*common, 0, rest)
         if kind == "register":
             number, inner = rest
-            return Step(*common, number, *register_step(inner), numbers.get(inner.buffer))
+            text, registers = register_step(inner)
+            return Step(*common, number, text, registers, numbers.get(inner.buffer))
         if kind != "instruction":
             buffer, event = rest
             return Step(*common, 0, event, (), numbers.get(buffer))
@@ -247,7 +254,9 @@ def _sample(operand: Operand, dtype: np.dtype) -> Sample:
         flat = array if array.ndim == 1 else array.flat
         return flat[:first].tobytes() + flat[array.size - last :].tobytes()
 
-    return Sample(ends(operand.load()), ends(operand.taint()))
+    defined = operand.is_defined()
+    data = ends(operand.load())
+    return Sample(data, bytes(len(data)) if defined else ends(operand.taint()))
 
 
 def _access(operand: Operand, writes: bool, span: Any, values: _Values, numbers: dict[Buffer, int]) -> Access:

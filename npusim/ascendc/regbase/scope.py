@@ -12,7 +12,8 @@ from npusim.ascendc.regbase.recorder import Recorder, require_registers
 from npusim.ascendc.regbase.unaligned import report_unfinished
 from npusim.machine.context import current_core
 from npusim.machine.core import Core
-from npusim.machine.events import HOOKS, Hooks, Sync
+from npusim.machine.events import Sync
+from npusim.machine.hooks import HOOKS, Hooks
 from npusim.machine.instruction import Instruction
 from npusim.machine.ordering.pipes import S, Token
 

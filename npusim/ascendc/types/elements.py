@@ -12,7 +12,6 @@ from npusim.ascendc.missing import not_modelled
 from npusim.machine.context import CORE, current_core
 from npusim.machine.core import Core
 from npusim.machine.instruction import Cost, Instruction, ScalarRead, ScalarWrite
-from npusim.machine.memory.allocations import Allocation
 from npusim.machine.memory.buffers import Buffer
 from npusim.machine.memory.gm import GmOperand
 from npusim.machine.memory.local import UbOperand
@@ -78,7 +77,7 @@ def _decode_ub(
     return _instruction(name, UbOperand(core, f"{name}({index})", buffer, address, dtype, 1, align=1), dtype)
 
 
-def _decode_gm(core: Core, name: str, allocation: Allocation, dtype: np.dtype) -> Instruction:
+def _decode_gm(core: Core, name: str, allocation: Any, dtype: np.dtype) -> Instruction:
     instruction = _instruction(name, GmOperand(core, name, allocation, name is SET, dtype.itemsize), dtype)
     instruction.may_poll = name is GET
     return instruction

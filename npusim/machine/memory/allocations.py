@@ -70,7 +70,7 @@ class Allocation:
         """Fill what was never written. It is done on demand, since most outputs are written whole."""
         if self.bytes is not None:
             for low, high, state in self.undefined.within((start, end)):
-                if state is NEVER_WRITTEN:
+                if state == NEVER_WRITTEN:
                     self.bytes[low:high] = poison
 
     def read(self, start: int, end: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 The vendor does not say when a line is evicted, so here it stays until DataCacheCleanAndInvalid.
 """
 
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -123,7 +123,7 @@ class DataCache:
                 else:
                     self.overwritten(allocation, start, end, Overwrite(operand.what, site, None))
 
-    def clean_line(self, allocation: Allocation, address: int) -> None:
+    def clean_line(self, allocation: Any, address: int) -> None:
         """Write a line back, and forget it."""
         line = address & -CACHE_LINE
         self.lines.get(allocation, {}).pop(line, None)

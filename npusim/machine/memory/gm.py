@@ -39,22 +39,23 @@ class GmOperand(Operand):
         self,
         core: GmUser,
         what: str,
-        allocation: Allocation,
+        allocation: Any,
         writing: bool,
         length: int,
         bursts: int = 1,
         pitch: int = 0,
     ) -> None:
+        read_only = allocation.role == "input"  # a tensor that points nowhere reports that here
         self.core = core
         self.what = what
-        self.allocation = allocation
+        self.allocation: Allocation = allocation
         self.writing = writing
         self._claims = core.claims(allocation)
         # Nothing can race on an input.
-        self.watched = writing or allocation.role != "input"
+        self.watched = writing or not read_only
         self.history = core.gm_history(allocation)
         #: Where an access must end. No store to an input does.
-        self._room = -1 if writing and allocation.role == "input" else allocation.size
+        self._room = -1 if writing and read_only else allocation.size
         self.dtype = U8
         self.bursts, self.length, self.pitch = bursts, length, pitch
         self.reach = (bursts - 1) * pitch + length

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from npusim.machine.memory.allocations import Allocation
 from npusim.machine.memory.gm import GmOperand, GmUser
 from npusim.machine.memory.ranges import span_of
 from npusim.numerics.dtypes import U8
@@ -28,7 +28,7 @@ class LoopedOperand(GmOperand):
     """A burst of `length` bytes in each innermost round. `pitch` is only the mean distance between bursts."""
 
     def __init__(
-        self, core: GmUser, what: str, allocation: Allocation, writing: bool, length: int, loops: Loops
+        self, core: GmUser, what: str, allocation: Any, writing: bool, length: int, loops: Loops
     ) -> None:
         bursts, last = math.prod(rounds for rounds, _ in loops), sum((n - 1) * step for n, step in loops)
         super().__init__(core, what, allocation, writing, length, bursts, last // max(bursts - 1, 1))

@@ -312,7 +312,7 @@ class Epoch:
     def _conflicts(self, accesses: list[Access]) -> Iterator[tuple[Access, Access]]:
         readers: list[Access] = []
         writers: list[Access] = []
-        for access in sorted(accesses, key=lambda access: (access.start, access.core)):
+        for access in sorted(accesses, key=lambda access: (access.start, access.core, access.last)):
             writers = [other for other in writers if other.end > access.start]
             if access.mode != READ:
                 readers = [other for other in readers if other.end > access.start]
