@@ -145,3 +145,10 @@ def test_the_newer_spellings(policy, shape):
     assert (computed("Quantize", (policy, True), np.int8, F16(X), F32) == X * scale + offset).all()
     assert (computed("Dequantize", (policy, False), F32, np.int32(X), F32) == X * scale).all()
     assert (computed("AntiQuantize", (policy, True), F16, np.int8(X), F16) == (X + offset) * scale).all()
+
+
+def test_the_newer_spellings_round_once():
+    """1 + 2^-11 is a tie in float16. Rounded before the product, it would give 3."""
+    config, x = (ac.QuantizePolicy.PER_TENSOR, True), np.ones(32, np.int8)
+    y = result(lambda *t: ac.AntiQuantize(config, *t, F16(3), F16(2**-11), (1, 32)), A5, F16, x, shape=32)
+    assert y[0] == 3 + 2**-9

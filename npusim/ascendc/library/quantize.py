@@ -1,7 +1,7 @@
 """Quantize, Dequantize and AntiQuantize: Ascend 950's newer calls, whose config holds the policy.
 
 Each takes `(config, dst, src, scale, offset, params)`, with a scratch tensor where the vendor has it, which is unused.
-They compute what the forms in `policies.py` do.
+They compute in float32, whatever the type of the scale.
 """
 
 from dataclasses import dataclass
@@ -120,7 +120,7 @@ def _decode(
             return call.read(role, tensor, p.n)
         return factors_of(call, role, tensor, config, policy, AscendQuantParam(p.m, p.n, 0, p.groupSize), p.m)
 
-    scale, offset = (*map(factor, ("scale", "offset"), given), None)[:2]
-    assert scale is not None
+    scale, *offsets = (each.cast(F32) for each in map(factor, ("scale", "offset"), given))
+    offset = offsets[0] if offsets else None
     call.write("dst", dst, result_of(call, config, dst, src, x, scale, offset), never=["scale", "offset"])
     return call.plan()
