@@ -105,6 +105,8 @@ static constexpr FmodConfig kCompensated = {FmodAlgo::ITERATION_COMPENSATION, 3}
 static constexpr AscendQuantConfig kWithOffset = {true, 1, RoundMode::CAST_FLOOR};
 static constexpr AscendDeQuantConfig kDequant = {false, -1};
 static constexpr AscendAntiQuantConfig kAntiquant = {true, false, 1};
+static constexpr QuantizeConfig kByChannel = {QuantizePolicy::PER_CHANNEL, true};
+static constexpr SinConfig kFullRange = {SinAlgo::RADIAN_REDUCTION};
 static constexpr AscendQuantPolicy kTokens = AscendQuantPolicy::PER_TOKEN;
 static constexpr AscendDeQuantPolicy kDequantTokens = AscendDeQuantPolicy::PER_TOKEN;
 static constexpr AscendAntiQuantPolicy kGroups = AscendAntiQuantPolicy::PER_GROUP;
@@ -131,6 +133,16 @@ __aicore__ inline void OnAscend950(int part, Tensors& t) {
     case 57:
       return AscendAntiQuant<half, int8_t, half, kAntiquant, kGroups>(As<half>(y), As<int8_t>(a), h, h[32],
                                                                       AscendAntiQuantParam{8, 64, kCount, 32});
+    case 58: {
+      const uint32_t to[] = {2, 4, 8}, from[] = {2, 1, 8};
+      BroadcastTiling tiling;
+      GetBroadcastTilingInfo<float>(3, to, from, false, tiling);
+      return Broadcast<float>(y, a, to, from, &tiling);
+    }
+    case 59: return Quantize<kByChannel>(As<int8_t>(y), a, b, b, QuantizeParams{8, 64});
+    case 60: return LogicalAnd(As<bool>(y), a, b, kCount);
+    case 61: return Fma(y, a, b, a, t.tmp, kCount);
+    case 62: return Sin<float, false, kFullRange>(y, a, t.tmp, kCount);
     default: return;
   }
 }

@@ -90,6 +90,12 @@ ON_THE_950 = [
                                config=ac.AscendDeQuantConfig(False, -1), policy=ac.AscendDeQuantPolicy.PER_TOKEN),
     lambda t: ac.AscendAntiQuant(ac.AscendAntiQuantConfig(True, False, 1), ac.AscendAntiQuantPolicy.PER_GROUP,
                                  t.halves, cast(t.a, np.int8), t.h, t.h[32], (8, 64, N, 32)),
+    lambda t: (ac.GetBroadcastTilingInfo(np.float32, 3, (2, 4, 8), (2, 1, 8), False, tiling := ac.BroadcastTiling()),
+               ac.Broadcast(t.y, t.a, (2, 4, 8), (2, 1, 8), tiling)),
+    lambda t: ac.Quantize((ac.QuantizePolicy.PER_CHANNEL, True), t.bytes, t.a, t.b, t.b, SHAPE),
+    lambda t: ac.LogicalAnd(cast(t.y, np.bool_), t.a, t.b, N),
+    lambda t: ac.Fma(t.y, t.a, t.b, t.a, t.tmp, N),
+    lambda t: ac.Sin(t.y, t.a, t.tmp, N, config=ac.SinConfig(ac.SinAlgo.RADIAN_REDUCTION)),
 ]
 # fmt: on
 

@@ -170,3 +170,13 @@ def test_blame_names_the_library_call():
     path = str(Path(__file__).parents[2] / "examples/swiglu.py")
     (variant,) = npusim.precision(path, soc=A2, dtype="float16", shape=(4, 64), blame=True).variants
     assert [line.instructions for line in variant.outputs["y"].blame.lines] == [("SwiGLU",)]
+
+
+@pytest.mark.parametrize(("call", "spoils"), [(ac.Sign, True), (ac.Tanh, False)])
+def test_a_call_that_selects_overwrites_the_compare_mask(call, spoils, soc):
+    def body(dst, src, other):
+        ac.SetCmpMask(src)
+        call(other, src, N)
+        ac.GetCmpMask(dst)
+
+    assert found(body, soc) == ["uninitialized"] * (spoils and soc == A2)

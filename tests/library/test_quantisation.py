@@ -70,12 +70,12 @@ def test_antiquant_by_channel_by_row_and_by_a_number(soc):
     )
     assert (y == (X + offsets[:64]) * scales[:64]).all()
     y = result(
-        lambda *t: ac.AscendAntiQuant(True, *t, 64, (4, 4 if soc == A5 else 1, 4, 1)),
+        lambda *t: ac.AscendAntiQuant(True, *t, 64, (8, 4 if soc == A5 else 1, 8, 1)),
         soc,
         F16,
         x,
-        offsets[:4],
-        scales[:4],
+        offsets[:8],
+        scales[:8],
     )
     assert (y == (X + offsets[:4, None]) * scales[:4, None]).all()
     assert (result(lambda *t: ac.AscendAntiQuant(False, *t, 1.0, 2.0, 4), soc, F16, x) == (X + 1) * 2).all()
@@ -152,3 +152,13 @@ def test_the_newer_spellings_round_once():
     config, x = (ac.QuantizePolicy.PER_TENSOR, True), np.ones(32, np.int8)
     y = result(lambda *t: ac.AntiQuantize(config, *t, F16(3), F16(2**-11), (1, 32)), A5, F16, x, shape=32)
     assert y[0] == 3 + 2**-9
+
+
+def test_the_910b_spreads_transposed_scales_in_eights():
+    def body(*tensors):
+        ac.AscendAntiQuant(True, *tensors, 64, (4, 1, 4, 1))
+
+    run = on_chip(
+        body, "ascend910b", [F16(X)], np.int8(X), F16(OFFSETS[:4]), F16(SCALES[:4]), on_fault="report"
+    )
+    assert kinds(run) == ["out-of-range"]

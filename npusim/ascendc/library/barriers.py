@@ -3,6 +3,7 @@
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from npusim.ascendc.vector.compare import CmpMask
 from npusim.machine.core import Core
 from npusim.machine.instruction import Instruction
 from npusim.machine.ordering import races
@@ -22,10 +23,14 @@ class First(Enum):
 class Barriers(NamedTuple):
     first: First
     at_the_end: bool = True
+    #: Its memory function passes values through the compare mask register.
+    selects: bool = False
 
 
 def execute(core: Core, instruction: Instruction, barriers: Barriers, *scalars: Any) -> None:
     """Run a library function as one instruction, with the order that its own barriers give."""
+    if barriers.selects and not core.soc.register_based:
+        core.registers.compare_mask = CmpMask.lost(f"which {instruction.name} overwrote")
     if core.device.auto_sync or core.soc.vector_in_order:
         core.execute(instruction, scalars)
         return

@@ -158,7 +158,7 @@ def _barriers(function: Function, dtype: np.dtype, program: Program) -> Barriers
         first = First.AT_THE_START
     else:
         first = First.AFTER_READING if len(program.instructions) > 1 else First.NOWHERE
-    return Barriers(first, at_the_end=dtype not in function.ends_without_barrier)
+    return Barriers(first, at_the_end=dtype not in function.ends_without_barrier, selects=function.selects)
 
 
 def _scalar_first(function: Callable[..., None]) -> Callable[..., None]:

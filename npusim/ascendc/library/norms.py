@@ -161,6 +161,7 @@ def _decode_layer_norm(
         call.lose("inputX", src, t.oneTmpSize * in_source)
         call.scratch(scratch, 4 * ((t.secondTmpStartPos if in_source else t.thirdTmpStartPos) + t.oneTmpSize))
         call.passes = rows
+    call.barriers = call.barriers._replace(selects=True)
     return call.plan()
 
 

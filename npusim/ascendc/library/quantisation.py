@@ -304,7 +304,13 @@ def _decode_antiquant(
         "needs the shape of its scale\npass an AntiQuantShapeInfo, or use SetShapeInfo",
     )
     x = _integers(call, src, rows, width)
-    call.scratch(scratch, _antiquant_bytes(call, scratch.nbytes, dtype, transposed, layout, sizes[1:]))
+    used = _antiquant_bytes(call, scratch.nbytes, dtype, transposed, layout, sizes[1:])
+    call.scratch(scratch, used)
+    call.require(
+        not (used and given and transposed and dtype == F16) or rows <= shape.scaleHeight // 8 * 8,
+        f"spreads its scales in eights, so with scaleHeight = {shape.scaleHeight} the last of {rows} rows get none\n"
+        "pad the scales and offsets to a multiple of 8",
+    )
     if not given:
         values = [call.scalar(dtype) for _ in roles]
     elif transposed:  # one for each row, or for each group in a row

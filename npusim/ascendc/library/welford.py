@@ -134,4 +134,5 @@ def _decode_finalize(
         else:
             call.write(role, tensor, join(result, call.alu.duplicate(0.0).spread(BLOCK_BYTES // 4 - 1)))
     call.scratch(scratch, 4 * floats)
+    call.barriers = call.barriers._replace(selects=True)
     return call.plan()

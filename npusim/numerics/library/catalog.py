@@ -87,6 +87,8 @@ class Function:
     starts_with_barrier: bool = False
     #: For these types it has none after its last step.
     ends_without_barrier: tuple[np.dtype, ...] = ()
+    #: It overwrites the compare mask register.
+    selects: bool = False
     #: The manual allows dst to be the source.
     in_place: bool = False
     #: The register function takes the stack when it is given no scratch, although it does not use it.
@@ -179,10 +181,10 @@ FUNCTIONS = {function.name: function for function in (
              ends_without_barrier=(F32,)),
     Function("Trunc", whole.rounding("TRUNC"), np.trunc, _CHUNKED_CAST, in_place=True),
     Function("Sign", whole.sign, _sign, (floats(3, filled=(0, 1)), Scratch((2, 2, 2), filled=(0, 1))),
-             writes_early=_FLOATS, more_dtypes=((), (np.dtype(np.int64),))),
+             writes_early=_FLOATS, selects=True, more_dtypes=((), (np.dtype(np.int64),))),
     # Power's scratch depends on its overload too: see `power_scratch`.
     Function("Power", power.power, np.power, (None, None), inputs=2, pops_stack=True, starts_with_barrier=True,
-             writes_early=(F32, I32), more_dtypes=((I32,), _INTEGERS),
+             writes_early=(F32, I32), more_dtypes=((I32,), _INTEGERS), selects=True,
              algorithms={"DOUBLE_FLOAT_TECH": _DOUBLE_FLOAT}),
 )}
 # fmt: on
