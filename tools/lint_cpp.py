@@ -35,9 +35,9 @@ def _units() -> list[tuple[Path, list[str]]]:
 
 
 def main() -> int:
-    listed = subprocess.check_output(
-        ["git", "ls-files", "*.h", "*.cpp", "*.asc"], cwd=ROOT, text=True
-    ).splitlines()
+    # The kernels of tests are left alone: their findings are matched with their lines.
+    patterns = [f"{folder}/*.{suffix}" for folder in ("npusim", "examples") for suffix in ("h", "cpp")]
+    listed = subprocess.check_output(["git", "ls-files", *patterns], cwd=ROOT, text=True).splitlines()
     mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
     commands = [["clang-format", *mode, *listed]]
     for source, flags in [] if "--fix" in sys.argv else _units():

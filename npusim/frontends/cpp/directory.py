@@ -136,6 +136,8 @@ class Directory:
                 return found[0]
         if len({entry.name for entry in entries}) == 1:
             return entries[0]
+        if len(sources) == 1 and not entries:  # a macro or a header defines it
+            return Entry(sources[0], function or snake_case(op), 1)
         raise InputError(
             f"{self.kernel} has no __global__ function {function or snake_case(op)} for {soc.family}"
         )

@@ -118,7 +118,8 @@ void CatchSignals() {
 void SwapInGlobals(Fiber& fiber) {
   Image& image = *fiber.image;
   if (image.owner != nullptr) {
-    image.owner->saved_globals = static_cast<char*>(realloc(image.owner->saved_globals, image.size + 1));
+    free(image.owner->saved_globals);
+    image.owner->saved_globals = static_cast<char*>(malloc(image.size + 1));
     memcpy(image.owner->saved_globals, image.globals, image.size);
   }
   memcpy(image.globals, fiber.started ? fiber.saved_globals : image.initial, image.size);
