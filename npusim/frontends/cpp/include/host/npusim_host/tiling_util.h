@@ -1,6 +1,7 @@
 // Two helpers that most tilings of the operator repositories include.
 #pragma once
 
+#include "npusim_host/chip.h"
 #include "npusim_host/contexts.h"
 
 namespace Ops::Base {
