@@ -269,6 +269,16 @@ def test_an_undefined_index_is_a_use():
     assert got[:9].tolist() == [0, 3, 6, 9, 12, 15, 18, 21, 0]
 
 
+def test_gather_may_start_at_any_element():
+    def pick(out, x, index):
+        value = Reg.RegTensor(F32)
+        Reg.Gather(value, x + 3, load(index), first(F32, 8))
+        store(out, value)
+
+    got = run(pick, [X, np.arange(8, dtype=U32) * 2], [(F32, 64)])
+    assert got[:8].tolist() == X[3:19:2].tolist()
+
+
 def test_scatter_must_stay_in_its_buffer_and_a_dry_run_cannot_tell():
     def spread(out, x, index, fixed):
         Reg.Scatter(out, load(x), load(index), first(F32, 8 if fixed else 9))  # here

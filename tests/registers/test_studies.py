@@ -72,7 +72,7 @@ def test_blame_names_the_lines_of_a_vector_function():
 
 def register_steps(function):
     done, _ = launch(function, [np.arange(40, dtype=F32)], [(F16, 64)], record="steps")
-    (walk,) = stepper_data(done.recording, 1)["walks"]
+    (walk,) = stepper_data(done.recording.walks, done.recording.sources)["walks"]
     return [step for step in walk["steps"] if step["kind"] in ("register", "finding")]
 
 
@@ -85,7 +85,7 @@ def test_the_stepper_shows_registers_and_masks():
         Reg.StoreAlign(out, half, Reg.CreateMask(F32), dist=Reg.StoreDist.DIST_PACK_B32)
 
     steps = {step["name"]: step for step in register_steps(narrow)}
-    assert {operand["holder"]: operand["before"] for operand in steps["Cast"]["operands"]} == {
+    assert {o["holder"]: [cell[0] for cell in o["before"]] for o in steps["Cast"]["operands"]} == {
         "mask (3 set)": ["1", "1", "1", "0", "0", "…", "0", "0", "0"],
         "src": ["0", "1", "2", "3", "4", "…", "?", "?", "?"],
         "dst": ["0", "1", "2", "0", "0", "…", "0", "0", "0"],

@@ -71,7 +71,10 @@ GAPS = (
         "Its positions, pipes and events are `not-modelled`: there is no matrix multiplication.",
     ),
     ("SIMT kernels", "On ascend950, only kernels written on `LocalTensor` or on registers run."),
-    ("hifloat8, fp4, complex arithmetic", "They have no element type here."),
+    (
+        "hifloat8, fp4, complex arithmetic",
+        "Only [registers](registers.md) convert the first two. Complex products are `not-modelled`.",
+    ),
     (
         "Integer saturation",
         "**Silent.** Integer Add, Sub and Mul always wrap. The 910b's tables show them saturating in saturation mode.",

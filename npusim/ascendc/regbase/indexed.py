@@ -70,9 +70,9 @@ def _by_element(kind: type[Access], name: str, lanes: Lanes, index: Lanes, size:
     offsets = np.concatenate([np.where(within < size, within + row * pitch, -1) for row in range(lanes.rows)])
     lane = np.tile(lane, lanes.rows)
     indexing = Indexing(index, lane, size)
-    return kind(
-        name, [lanes], offsets, BLOCK, Cost(name, lanes.dtype, 1), governors=lane * pitch, indexing=indexing
-    )
+    # The manual wants whole blocks of both, but the vendor's Quantize gathers from any element.
+    alignment, cost = size if kind is Load else BLOCK, Cost(name, lanes.dtype, 1)
+    return kind(name, [lanes], offsets, alignment, cost, governors=lane * pitch, indexing=indexing)
 
 
 @cache
