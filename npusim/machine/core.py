@@ -57,7 +57,7 @@ class Core(Reporter):
         self.cache = DecodeCache(self.rules, self.log, self.options.caches)
         self.gm_histories: dict[Allocation, History] = {}
         self._channels: dict[tuple[int, int], Channel] = {}
-        self._syncs: dict[tuple[str, Any, Any], Sync] = {}
+        self._syncs: dict[tuple[str, Any], Sync] = {}
 
     def start(self, index: int) -> None:
         """Begin block `index`, with everything as a kernel finds it."""
@@ -287,7 +287,7 @@ class Core(Reporter):
         buffer.changed_at = site.waiving(self.waivers) if self.waivers else site
         if self.hooks.busy:
             for signal in self.hooks.signal:
-                signal(self, channel.source, token, self._sync(call, channel, buffer))
+                signal(self, channel.source, token, _reason(call, channel, buffer))
             for queue in self.hooks.queue:
                 queue(self, call, buffer)
 
@@ -299,7 +299,7 @@ class Core(Reporter):
             buffer.token = None
             if self.hooks.busy:
                 for wait in self.hooks.wait:
-                    wait(self, channel.target, token, self._sync(call, channel, buffer))
+                    wait(self, channel.target, token, _reason(call, channel, buffer))
         if state:
             buffer.state = state
             site = self.given_site or site_of_frame(_getframe(_SKIPPED))
@@ -308,12 +308,10 @@ class Core(Reporter):
                 for queue in self.hooks.queue:
                     queue(self, call, buffer)
 
-    def _sync(self, call: str, what: Channel | Flag | str, buffer: Buffer | None = None) -> Sync:
-        key = (call, what, buffer)
-        if key not in self._syncs:
-            text = f"of {buffer.label}, {what.name}" if buffer and isinstance(what, Channel) else what
-            self._syncs[key] = Sync(f"{call} {text}".strip(), call)
-        return self._syncs[key]
+    def _sync(self, call: str, what: Flag | str) -> Sync:
+        if (call, what) not in self._syncs:
+            self._syncs[call, what] = Sync(f"{call} {what}".strip(), call)
+        return self._syncs[call, what]
 
     def _in_flight(self, channel: Channel) -> list[Buffer]:
         return [buffer for buffer in self.ub.buffers if buffer.token and buffer.channel is channel]
@@ -398,3 +396,10 @@ class Core(Reporter):
             f"ids are held by {', '.join(holders) or 'AllocEventID'}\n"
             "use one larger buffer by offset, or call FreeAllEvent on a queue that is finished",
         )
+
+
+def _reason(call: str, channel: Channel, buffer: Buffer) -> Sync:
+    known = buffer.reasons.get(call)
+    if known is None or known[0] is not channel:
+        known = buffer.reasons[call] = (channel, Sync(f"{call} of {buffer.label}, {channel.name}", call))
+    return known[1]

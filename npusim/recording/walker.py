@@ -137,7 +137,9 @@ class Walker:
 
     def queue(self, core: Core, call: str, buffer: Buffer) -> None:
         trail = self._trail(core)
-        trail.states = [trail.buffers[i].state for i in range(min(len(trail.buffers), MOST_REGIONS))]
+        if buffer.number < len(trail.states):
+            trail.states = trail.states.copy()
+            trail.states[buffer.number] = buffer.state
         flagged = self._flag == call
         self._flag = ""
         trail.add("queue", call, buffer.changed_at, None, (buffer, buffer.channel.name if flagged else ""))

@@ -40,6 +40,9 @@ class Arena(Modelled, ABC):
             raise TypeError("write InitBuffer(queue, buffers, bytes) or InitBuffer(tbuf, bytes)")
         count = fitted(num, 8, "InitBuffer's num") if is_queue else 1
         length = whole_blocks(num if length is None else length, "InitBuffer's len")
+        self.core.call(self.core.site(), self._append, holder, count, length)  # finds the user's line once
+
+    def _append(self, holder: Holder, count: int, length: int) -> None:
         self._name(holder, self.top)
         within(self.core, count, 1, self.core.soc.max_buffers, f"the number of buffers of '{holder.name}'")
         if length == 0:

@@ -35,7 +35,7 @@ def bytes_of_scalar(value: Any, dtype: np.dtype) -> Any:
 
 
 def _bytes(number: Any) -> np.ndarray:
-    return np.frombuffer(number.tobytes(), U8)
+    return np.array((number,)).view(U8)
 
 
 def access_ub(name: str, tensor: tuple[Any, ...], index: Any, value: Any) -> Any:

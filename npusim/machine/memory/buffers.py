@@ -31,7 +31,11 @@ class Buffer:
         self.history = history
         #: Its number within its queue; None when the name alone tells it.
         self.index: int | None = None
+        #: Its place among all the buffers of its block.
+        self.number = 0
         self.event_id = 0
+        #: By queue call, the reason that observers are given for its flag, and on which channel.
+        self.reasons: dict[str, tuple[Channel, Any]] = {}
         #: By element type, the value of a tensor over all of it.
         self.keys: dict[Any, Any] = {}
         self.reset(site)

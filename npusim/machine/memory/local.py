@@ -67,6 +67,7 @@ class LocalMemory:
         else:
             history = self._history(address, address + size)
             buffer = self._placed[key] = Buffer(name, kind, address, size, history, site)
+            buffer.number = len(self.buffers)
         self.buffers.append(buffer)
         return buffer
 
