@@ -1,6 +1,6 @@
 """What a call needs of the mask register and leaves there, what else it overwrites, and which pipe writes.
 
-The expected values are worked out by hand from `impl/basic_api` of asc-devkit 9.1.0.
+The expected values are derived from `impl/basic_api` of asc-devkit 9.1.0.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """Compares random scalar kernels, run here, with what pyasc's own compiler makes of them.
 
-    pip install --no-deps --target /tmp/pyasc pyasc==1.1.1 pybind11
-    python tests/pyasc/against_compiler.py /tmp/pyasc 1000
+    pip install --no-deps --target DIR pyasc==1.1.1 pybind11
+    python tests/pyasc/against_compiler.py DIR 1000
 
 pyasc translates each kernel to C++, which needs no CANN, and g++ runs that on the host.
 """

@@ -1,4 +1,4 @@
-"""Expected cycles are worked out by hand from the figures of configs/timing."""
+"""Expected cycles are derived from the figures of configs/timing."""
 
 import dataclasses
 import gc
