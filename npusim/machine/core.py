@@ -39,22 +39,25 @@ class Core(Reporter):
 
     #: The site of the latest instruction.
     last_site: Site
+    #: A block may add listeners of its own.
+    hooks: Hooks
 
     def __init__(self, device: Device, hooks: Hooks) -> None:
         super().__init__(device.log, device.soc)
         self.device = device
-        self.hooks = hooks
+        self._launch_hooks = hooks
         self.options = device.options
         self.dry = device.dry
         self.auto_sync = device.auto_sync
         self._others_may_poll = device.block_dim > 1 and not device.dry
         self.poison = int(self.options.poison)
+        self._first_budget = int(min(self.options.budget or STALL_WINDOW, ALWAYS))
         #: The pipes that finish each instruction before they start the next.
         self._in_order = (S, V) if device.auto_sync or self.soc.vector_in_order else (S,)
         self.ub = LocalMemory("UB", self.soc.ub_physical, BLOCK, self.dry, self._in_order)
         self.clocks = Clocks(VECTOR_CORE, self._in_order)
         self.rules = device.rules
-        self.cache = DecodeCache(self.rules, self.log, self.options.caches)
+        self.cache = DecodeCache(self.rules, self.log, bool(self.options.caches))
         self.gm_histories: dict[Allocation, History] = {}
         self._channels: dict[tuple[int, int], Channel] = {}
         self._syncs: dict[tuple[str, Any], Sync] = {}
@@ -62,6 +65,7 @@ class Core(Reporter):
     def start(self, index: int) -> None:
         """Begin block `index`, with everything as a kernel finds it."""
         self.index = index
+        self.hooks = self._launch_hooks
         self.waivers = ()
         self.ub.reset(self.poison)
         self.registers = Registers()
@@ -71,7 +75,7 @@ class Core(Reporter):
         #: The number of instructions issued so far.
         self.issued = 0
         #: The count at which `over_budget` is next called.
-        self.budget = min(self.options.budget or STALL_WINDOW, ALWAYS)
+        self.budget = self._first_budget
         #: At each earlier call: how far the core had come in GM.
         self._progress: set[frozenset[Any]] = set()
         #: The barriers and queue calls until the next look at `issued`, and its value at the last.
@@ -369,7 +373,7 @@ class Core(Reporter):
         """Barriers and queue calls are no instructions, but a loop of them alone must end too."""
         self._syncs_left -= 1
         if self._syncs_left < 0:
-            most = min(self.options.budget or STALL_WINDOW, ALWAYS)
+            most = self._first_budget
             if self.issued == self._issued_then:
                 self._endless(f"the core has made {most} barrier or queue calls with no instruction between")
             self._syncs_left, self._issued_then = most, self.issued

@@ -1,5 +1,6 @@
 """The machine against its slow twin, which has every cache off, and the values that the caches rest on."""
 
+import linecache
 import random
 
 import numpy as np
@@ -12,6 +13,7 @@ from npusim.findings.sites import Site
 from npusim.machine import decode_cache
 from npusim.machine.context import current_core
 from npusim.machine.memory.ranges import RangeMap
+from npusim.machine.observer import Observer
 
 CORES = 3
 
@@ -139,6 +141,56 @@ def test_a_loop_longer_than_the_cache_is_still_right(monkeypatch):
 
     assert npusim.launch(kernel, y).ok
     assert np.array_equal(y, 3 * np.arange(100).repeat(8))
+
+
+@pytest.mark.parametrize("caches", [True, False])
+def test_a_block_that_is_stopped_at_a_vector_function_leaves_the_next_nothing(caches):
+    x, y = np.arange(128, dtype=F32), np.zeros(64, F32)
+
+    def doubled(pointer):
+        register, lanes = ac.Reg.RegTensor(F32), ac.Reg.CreateMask(F32)
+        ac.Reg.LoadAlign(register, pointer)
+        ac.Reg.Add(register, register, register, lanes)
+        ac.Reg.StoreAlign(pointer, register, lanes)
+
+    def kernel(x, y):
+        block, t = ac.GetBlockIdx(), ac.LocalTensor(F32, VECIN, 0, 64)
+        ac.DataCopy(t, x[64 * block], 64)
+        drain()
+        for _ in range(0 if block else 9):  # block 0 uses up its budget
+            ac.Abs(t, t, 64)
+        ac.asc_vf_call(doubled, ac.ubuf(F32, t))
+        drain()
+        ac.DataCopy(y, t, 64)
+
+    options = npusim.Options(soc="ascend950", caches=caches, budget=10, on_fault="report")
+    run = npusim.launch(kernel, x, y, block_dim=2, options=options)
+    assert [(finding.kind, finding.core) for finding in run.findings] == [("budget", 0)]
+    assert "asc_vf_call" in linecache.getline(__file__, run.findings[0].line)
+    assert np.array_equal(y, 2 * x[64:])
+
+
+def test_a_wait_names_a_buffer_as_its_own_block_placed_it():
+    def waits(caches):
+        def kernel(x):
+            pipe, queue = ac.TPipe(), ac.TQue(VECIN, 1)
+            pipe.InitBuffer(queue, 1 + ac.GetBlockIdx(), 1024)
+            tile = queue.AllocTensor(F32)
+            ac.DataCopy(tile, x, 256)
+            queue.EnQue(tile)
+            queue.FreeTensor(queue.DeQue())
+
+        class Waits(Observer):
+            def wait(self, core, pipe, token, reason):
+                heard.append(reason)
+
+        heard = []
+        options = npusim.Options(caches=caches, observers=[Waits()])
+        npusim.launch(kernel, np.zeros(256, F32), block_dim=2, options=options)
+        return heard
+
+    assert waits(True) == waits(False)
+    assert "(buffer 0)" in waits(True)[-1]
 
 
 def from_queue(pipe, dequeued):

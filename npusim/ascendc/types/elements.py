@@ -72,7 +72,7 @@ def access_gm(name: str, tensor: Any, offset: Any, value: Any) -> Any:
 
 
 def _decode_ub(
-    core: Core, name: str, index: int, buffer: Buffer, dtype: np.dtype, address: int
+    core: Core, name: str, index: Any, buffer: Buffer, dtype: np.dtype, address: int
 ) -> Instruction:
     return _instruction(name, UbOperand(core, f"{name}({index})", buffer, address, dtype, 1, align=1), dtype)
 

@@ -49,7 +49,7 @@ class Buffer:
         #: Its flag, while that is in flight.
         self.token: Token | None = None
         #: The number given to SetUserTag.
-        self.tag = -1
+        self.tag: Any = -1
 
     @property
     def label(self) -> str:

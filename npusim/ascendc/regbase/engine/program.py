@@ -61,6 +61,8 @@ class Program:
         """Run it as one instruction at `site`, and report what its steps did wrong."""
         instruction = self._settled or self._rehearse(core)
         core.call(site, core.execute, instruction)
+        if instruction.audit.fixed:  # not before it has run: until then it holds this block's UB
+            self._settled = instruction
         if instruction.audit.problems or self.state.undefined_uses:
             self._report(core, instruction.audit)
 
@@ -73,10 +75,7 @@ class Program:
         if found.escaped and self._reordered:
             self._use(None)
             return self._rehearse(core)
-        instruction = VectorFunction(core, self, found, data)
-        if found.fixed:
-            self._settled = instruction
-        return instruction
+        return VectorFunction(core, self, found, data)
 
     def _report(self, core: Core, found: Audit) -> None:
         uses, self.state.undefined_uses = sorted(self.state.undefined_uses, key=lambda use: use[0]), []
