@@ -38,11 +38,18 @@ def library() -> str:
 
 
 class _FromSource:
-    """Python prefers a compiled module to the source beside it. This finder does not."""
+    """Python prefers a compiled module to the source beside it. This finder does not.
+
+    It goes by the files, since an earlier build may have compiled modules that are no longer listed.
+    """
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return spec_from_file_location(name, MODULES[name]) if name in MODULES else None
+        package, *inner = name.split(".")
+        stem = os.path.join(PACKAGE, *inner)
+        if package == "npusim" and all(os.path.exists(stem + end) for end in (EXTENSION_SUFFIXES[0], ".py")):
+            return spec_from_file_location(name, f"{stem}.py")
+        return None
 
 
 def _is_current() -> bool:

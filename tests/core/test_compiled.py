@@ -4,10 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import npusim
+from npusim import ascendc as ac
 from npusim import compiled
 from npusim.machine import core
 
@@ -33,3 +37,27 @@ def test_an_edit_or_the_switch_brings_the_sources_back(tmp_path):
     with Path(tmp_path, "npusim", "machine", "memory", "ranges.py").open("a") as source:
         source.write("EDITED = True\n")
     assert probe() == ["False", "True"]
+
+
+def test_what_an_earlier_build_compiled_is_not_loaded(tmp_path):
+    ignored = shutil.ignore_patterns("frontends", "studies", "_compiled_*")
+    shutil.copytree(compiled.PACKAGE, tmp_path / "npusim", ignore=ignored)
+    assert "npusim.errors" not in compiled.MODULES
+    (tmp_path / "npusim" / f"errors{EXTENSION_SUFFIXES[0]}").touch()
+    command = [sys.executable, "-c", "import npusim.errors; print(npusim.errors.__file__)"]
+    found = subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert Path(found.strip()).samefile(tmp_path / "npusim" / "errors.py")
+
+
+@pytest.mark.parametrize("number", [np.int64, np.uint32, ac.uint32_t])
+def test_numpy_integers_may_reach_the_compiled_modules(number):
+    def kernel(y):
+        t = ac.LocalTensor(np.float32, ac.TPosition.VECCALC, number(0), number(8))
+        t.SetUserTag(number(5))
+        t.SetValue(number(1), t.GetUserTag())
+        y.SetValue(number(2), t.GetValue(number(1)))
+
+    y = np.zeros(4, np.float32)
+    options = npusim.Options(budget=number(100), caches=number(1))
+    assert npusim.launch(kernel, y, block_dim=number(1), options=options).ok
+    assert y.tolist() == [0, 0, 5, 0]
