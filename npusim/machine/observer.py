@@ -19,7 +19,7 @@ class Observer:
     """Is told what each core does, in program order, and changes nothing. Only the hooks that it overrides are called.
 
     `core.site()` is the user's line. Instructions are reused and a GM operand moves between calls,
-    and a core's UB is handed to the next core, so copy whatever you want to keep.
+    and a core's UB is handed to the next core, so keep only plain values and copies of arrays.
     """
 
     def start_launch(self, device: Device) -> None: ...

@@ -1,5 +1,6 @@
 """The machine against its slow twin, which has every cache off, and the values that the caches rest on."""
 
+import copy
 import linecache
 import random
 
@@ -223,6 +224,7 @@ WAYS = {
     "AllocTensor": lambda pipe: from_queue(pipe, False),
     "DeQue": lambda pipe: from_queue(pipe, True),
     "by hand": lambda pipe: [ac.LocalTensor(F32, VECIN, 0, 128) for _ in range(2)],
+    "deepcopy": lambda pipe: [first := ac.LocalTensor(F32, VECIN, 0, 128), copy.deepcopy(first)],
     "PopStackBuffer": lambda pipe: [ac.PopStackBuffer(F32) for _ in range(2)],
 }
 
@@ -295,3 +297,9 @@ def test_a_range_map_agrees_with_one_value_a_byte(seed):
     assert [(byte, value) for a, b, value in ranges for byte in range(a, b)] == [
         (byte, value) for byte, value in enumerate(model) if value is not None
     ]
+
+
+def test_a_deep_copy_of_a_global_tensor_points_at_the_same_memory():
+    y = np.zeros(2, F32)
+    assert npusim.launch(lambda y: copy.deepcopy(y[1]).SetValue(0, 7), y).ok
+    assert y.tolist() == [0, 7]

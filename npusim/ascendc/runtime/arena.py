@@ -63,7 +63,10 @@ class Arena(Modelled, ABC):
         site, kind = self.core.site(), "queue" if isinstance(holder, TQueBind) else "tbuf"
         buffers = [self._place(holder.name, kind, address, size) for address, size in places]
         for index, buffer in enumerate(buffers):
-            buffer.position, buffer.index = holder.position, index if len(buffers) > 1 else None
+            number = index if len(buffers) > 1 else None
+            if number != buffer.index:  # a buffer that is placed again may get another label
+                buffer.reasons.clear()
+            buffer.position, buffer.index = holder.position, number
         holder.adopt(buffers)
         self._holders.append(holder)
         self._buffers += buffers

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cache
 from typing import Any
 
@@ -57,6 +58,10 @@ def _offset(index: Any) -> int:
 
 class _Tensor(Modelled):
     __slots__ = ()
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        """Another handle on the same memory."""
+        return copy(self)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         raise TypeError("a kernel writes an element with SetValue(index, value)")
