@@ -76,9 +76,9 @@ class Core(Reporter):
         self.issued = 0
         #: The count at which `over_budget` is next called.
         self.budget = self._first_budget
-        #: At each earlier call: how far the core had come in GM.
+        #: How far the core had come in GM at each earlier call of `over_budget`.
         self._progress: set[frozenset[Any]] = set()
-        #: The barriers and queue calls until the next look at `issued`, and its value at the last.
+        #: How many barriers and queue calls remain until `issued` must have risen, and the value to rise from.
         self._syncs_left, self._issued_then = self.budget, -1
         #: True until the kernel has reached its end.
         self.cut_short = True
@@ -193,10 +193,6 @@ class Core(Reporter):
         """`tick`, for a call that a spin-wait may hold between its reads."""
         self.tick()
         self.polls.idle += 1
-
-    def place(self, name: str, kind: str, address: int, size: int, site: Site) -> Buffer:
-        """Name a stretch of UB."""
-        return self.ub.place(name, kind, address, size, site)
 
     def gm_history(self, allocation: Allocation) -> History:
         if allocation not in self.gm_histories:

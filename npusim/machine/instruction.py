@@ -77,10 +77,11 @@ class Instruction:
         self.parts: list[Instruction] = list(parts)
         #: The version of UB's undefined bytes at which every operand was last known to be defined.
         self.clean_at = -1
-        #: Whether it is a load so short that it may be reading another core's flag, and its data's address in UB.
+        #: Whether it is a load so short that it may be reading another core's flag.
         self.may_poll = False
+        #: The address in UB of a load's data.
         self.lands_at: int | None = None
-        #: Whether the scalar pipe reaches GM through the data cache for it.
+        #: Whether a scalar access to GM goes through the data cache.
         self.cached = True
         #: The operands whose order is checked, each with its track. A write's check covers a read of the same bytes.
         self.local: list[tuple[UbOperand, Track]] = []
@@ -94,8 +95,8 @@ class Instruction:
             self._watch(operand, write_mode)
         for operand in self.reads:
             in_place &= self._watch(operand, READ)
-        #: The arrays of the sources, of the destinations and of both, where they never move and need no copy.
         in_place &= self.ub_only
+        #: Views of the sources, of the destinations and of both. Empty if an operand moves or needs a copy.
         self.sources: tuple[Any, ...] = tuple([operand.view for operand in self.reads]) if in_place else ()
         self.results: tuple[Any, ...] = tuple([operand.view for operand in self.writes]) if in_place else ()
         self.views = self.sources + self.results

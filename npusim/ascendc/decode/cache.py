@@ -12,7 +12,7 @@ from npusim.machine.core import Core
 
 T = TypeVar("T")
 
-#: No value of another type equals one of these in a key, since all others are paired with their type.
+#: These stand in a key as they are. Every other value is paired with its type, so that True is not taken for 1.
 _PLAIN = frozenset({int, str, type(None), Lanes})
 _MISSING: Any = object()
 
@@ -26,7 +26,7 @@ def decoded(core: Core, decoder: Callable[..., T], *arguments: Any) -> T:
     values = [a.key if type(a) is LocalTensor else a if type(a) in _PLAIN else _value(a) for a in arguments]
     key = (decoder, *values)
     known = core.cache.calls.get(key, _MISSING)
-    if known is _MISSING:  # with handles of its own, since the user may move theirs
+    if known is _MISSING:  # the decoder gets copies of the handles, which the kernel may move later
         return core.cache.add(
             key,
             decoder,

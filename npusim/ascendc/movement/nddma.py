@@ -96,8 +96,7 @@ def load(core: Core, dst: Any, src: Any, params: Any, config: NdDmaConfig | None
     value = params.constantValue
     if padded and dst.dtype.itemsize == 8 and Unknown.peek(value):
         core.report("out-of-range", f"constantValue must be 0 for {dst.dtype}, not {value}")
-    if src.limit is not None and src.address + instruction.gm.reach > src.limit:
-        src.note_past_count(core, "DataCopy", instruction.gm.reach)
+    src.note_past_count(core, "DataCopy", instruction.gm.reach)
     core.execute(instruction, (bytes_of_scalar(value, dst.dtype),) if padded else (), src.address)
 
 

@@ -77,7 +77,7 @@ class Arena(Modelled, ABC):
                 del self._stale[other]
 
     def _place(self, name: str, kind: str, address: int, size: int) -> Buffer:
-        return self.core.place(name, kind, address, size, self.core.site())
+        return self.core.ub.place(name, kind, address, size, self.core.site())
 
     def _wait_for_freed(self) -> None:
         for holder in self._holders:
