@@ -37,6 +37,16 @@ def test_check_finds_the_line_and_the_smallest_shape_in_two_processes(command):
     assert status == 1 and "DataCopy(zGm[offset]" in run["findings"][0]["source"]
 
 
+def test_check_finds_the_same_on_dask_workers(command):
+    distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
+    words = ["check", EXAMPLES / "add_lost_tail", *QUICK]
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, protocol="tcp", host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        status, remote = command(*words, "--scheduler", cluster.scheduler_address)
+    assert status == 1 and remote["failures"] == command(*words)[1]["failures"]
+
+
 def test_a_new_operator_passes_until_it_is_broken(command, tmp_path):
     file = npusim.new_operator(tmp_path / "MyOp2", cpp=True)
     npusim.assert_correct(file, soc="ascend950", dtype="float16", effort=0.03, max_elements=5000)
