@@ -68,7 +68,7 @@ class ShapeInfo(Partial):
         shapes = (
             [] if shape is None else [lower(each) for each in (shape, original_shape) if each is not None]
         )
-        parts = [part for extents in shapes for part in (len(extents), extents)]
+        parts: list[Any] = [part for extents in shapes for part in (len(extents), extents)]
         self._raw = ac.ShapeInfo(*parts, *[data_format or ac.DataFormat.ND] * bool(parts))
 
     def lowered(self) -> Any:
