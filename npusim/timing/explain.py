@@ -28,7 +28,7 @@ def caveat(figures: Parameters, family: str, left_out: int, complete: bool) -> s
     text = (
         f"An estimate, not a measurement. Its error is {figures.median_error:g}% in the median and "
         f"{figures.worst_error:g}% at worst on the published {family} timings of simple kernels to which it "
-        "was fitted; expect more on others. It does not see Python's scalar arithmetic, instruction-cache "
+        "was fitted; expect more on others. It does not see the kernel's scalar arithmetic, instruction-cache "
         "misses, or cores that contend for one address."
     )
     if left_out:
