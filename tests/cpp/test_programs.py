@@ -57,6 +57,7 @@ def test_json_is_alone_on_standard_output_and_the_status_is_the_programs(capfd):
         ("dereference", "error[exception]", "device memory", 1),
         ("throw", "error[exception]", "nothing caught", 1),
         ("room", "warning[suspicious]", "107000", 7),
+        ("freed", "warning[suspicious]", "a queued scale uses", 0),
         ("half", "warning[unwritten-output]", "128 B were never written, from byte 128", 0),
         ("unsynchronised", "warning[suspicious]", "call aclrtSynchronizeStream first", 0),
     ],

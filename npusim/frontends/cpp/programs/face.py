@@ -229,6 +229,16 @@ class Face(HostCaller):
             self._note_unwritten(STATE.memory.region("src", src, count))
         return status
 
+    def do_aclrtFree(self, address: int) -> int:
+        """On a device, work that is still queued here has started long ago."""
+        block = next((block for block in STATE.memory.live_blocks() if block.address == address), None)
+        region = block and DeviceRange("devPtr", block, 0, block.size)
+        if region and (user := next((work for work in STATE.queued() if work.clash(region, True)), None)):
+            message = f"aclrtFree on memory that a queued {user.name} uses: call aclrtSynchronizeStream first"
+            self.reporter.report("suspicious", message)
+            self._checked(acl.aclrtSynchronizeDevice)
+        return acl.aclrtFree(address)
+
     def do_aclrtMemset(self, address: int, room: int, value: int, count: int) -> int:
         if not (status := acl.aclrtMemset(address, room, value, count)):
             self._unwritten.write(STATE.memory.region("devPtr", address, count))

@@ -17,7 +17,6 @@ from npusim.acl.state import STATE
 from npusim.chips.soc import load_soc
 from npusim.errors import InputError, require_known
 from npusim.findings.log import Finding, KernelFault, Log
-from npusim.findings.reporter import Reporter
 from npusim.frontends.cpp import build, host_library
 from npusim.frontends.cpp.lines import facts_of
 from npusim.frontends.cpp.programs.building import Sources, build_program
@@ -26,6 +25,7 @@ from npusim.frontends.cpp.programs.pairs import find_pairs
 from npusim.frontends.cpp.worker import Ended, Process
 from npusim.host.run import Run
 from npusim.host.simulate import options_from
+from npusim.machine.context import on_host, reporter
 from npusim.machine.options import KEYWORDS, Options
 
 FilePath = str | os.PathLike[str]
@@ -86,16 +86,16 @@ def run_program(
     request = struct.pack("3Q", constructors, size // 8, len(words)) + b"".join(
         os.fsencode(word) + b"\0" for word in words
     )
-    host = Reporter(Log(tuple(settings.allow), raising=settings.on_fault == "raise"), settings.soc)
+    log = Log(tuple(settings.allow), raising=settings.on_fault == "raise")
     sys.stdout.flush()
-    with _ONE_AT_A_TIME, _fresh_acl():
+    with _ONE_AT_A_TIME, _fresh_acl(), on_host(log, settings.soc):
         process = Process(library, None, stdout=stdout)
-        face = Face(host, process, settings, pairs, program.texts)
+        face = Face(reporter(), process, settings, pairs, program.texts)
         try:
             exit_code = _serve(face, process, request)
         finally:
             process.stop()
-    findings = [*(finding for run in face.runs for finding in run.findings), *host.log.findings]
+    findings = [*(finding for run in face.runs for finding in run.findings), *log.findings]
     return ProgramRun(exit_code, face.runs, findings)
 
 
