@@ -84,7 +84,7 @@ def _show(
         print(f"\n{finding}")
     launches = Counter((run.name, run.tiling and run.tiling.block_dim, run.soc.name) for run in runs)
     lines = [
-        f"{name}[{cores}] on {soc}" + (f", {times} times" if times > 1 else "")
+        f"{name}{'' if cores is None else f'[{cores}]'} on {soc}" + (f", {times} times" if times > 1 else "")
         for (name, cores, soc), times in list(launches.items())[:_MOST_KERNELS]
     ]
     if len(launches) > _MOST_KERNELS:
