@@ -41,11 +41,5 @@ class CacheMode(IntEnum):
     CACHE_MODE_PERSISTENT = 4
 
 
-class CacheRwMode(IntEnum):
-    READ = 1
-    WRITE = 2
-    RW = 3
-
-
 class GatherMaskMode(IntEnum):
     DEFAULT = 0

@@ -55,10 +55,10 @@ _LANGUAGE = {
     **params.CLASSES,
     **_members(
         ac,
-        "CacheLine CMPMODE DataFormat DcciDst HardEvent Hardware MaskMode MemDsbT ReduceOrder RoundMode TPosition "
-        "TransposeType",
+        "CacheLine CacheRwMode CMPMODE DataFormat DcciDst HardEvent Hardware MaskMode MemDsbT ReduceOrder RoundMode "
+        "TPosition TransposeType",
     ),
-    **_members(enums, "CacheMode CacheRwMode GatherMaskMode"),
+    **_members(enums, "CacheMode GatherMaskMode"),
     **_members(queues, "LocalTensorAuto TBuf TBufPool TPipe TQue TQueBind"),
     **_members(structs, "array Array Field Struct StructField"),
     **_members(tensors, "GlobalAddress GlobalTensor LocalMemAllocator LocalTensor ShapeInfo"),

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from npusim import ascendc as ac
 from npusim.ascendc.missing import Unmodelled, lookup
 from npusim.frontends.pyasc.dtypes import INT32, UINT32, UINT64, DataType, data_type
-from npusim.frontends.pyasc.enums import CacheMode, CacheRwMode
+from npusim.frontends.pyasc.enums import CacheMode
 from npusim.frontends.pyasc.state import core_state
 from npusim.frontends.pyasc.values import Number, RunTime, converted, lower, result, scalar
 
@@ -140,7 +140,7 @@ class GlobalTensor(_Tensor):
         return GlobalAddress.of(self._raw.GetPhyAddr(lower(offset)))
 
     def set_l2_cache_hint(
-        self, mode: CacheMode = CacheMode.CACHE_MODE_NORMAL, rw_mode: CacheRwMode = CacheRwMode.RW
+        self, mode: CacheMode = CacheMode.CACHE_MODE_NORMAL, rw_mode: ac.CacheRwMode = ac.CacheRwMode.RW
     ) -> None:
         bypass = mode == CacheMode.CACHE_MODE_DISABLE
         self._raw.SetL2CacheHint(
