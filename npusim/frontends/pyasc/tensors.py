@@ -69,7 +69,8 @@ class ShapeInfo(Partial):
             [] if shape is None else [lower(each) for each in (shape, original_shape) if each is not None]
         )
         parts: list[Any] = [part for extents in shapes for part in (len(extents), extents)]
-        self._raw = ac.ShapeInfo(*parts, *[data_format or ac.DataFormat.ND] * bool(parts))
+        parts += [data_format or ac.DataFormat.ND] if parts else []
+        self._raw = ac.ShapeInfo(*parts)
 
     def lowered(self) -> Any:
         return self._raw
