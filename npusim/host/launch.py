@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from npusim.chips.soc import load_soc
 from npusim.errors import InputError, require_known
 from npusim.findings.sites import site_of_function
 from npusim.host.run import Run
-from npusim.host.simulate import logging_to, options_from, simulate
+from npusim.host.simulate import KernelCall, logging_to, options_from, simulate
 from npusim.host.spec import Spec, Tensor, as_tensor, is_torch_tensor, spec_of
 from npusim.host.tiling import Tiling
 from npusim.machine.memory.gm import Allocation
@@ -43,7 +42,12 @@ def launch(
         with logging_to(run) as log:
             allocations = list(memory.allocations.values())
             simulate(
-                run, log, partial(kernel, *arguments), site_of_function(kernel), allocations, auto_sync=True
+                run,
+                log,
+                KernelCall(kernel, *arguments),
+                site_of_function(kernel),
+                allocations,
+                auto_sync=True,
             )
     finally:
         for strided, contiguous in memory.copies:

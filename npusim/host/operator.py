@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -17,7 +16,7 @@ from npusim.findings.sites import Site, site_of_function
 from npusim.host.interface import Call, OperatorBase
 from npusim.host.parameters import Input, Output
 from npusim.host.run import Run
-from npusim.host.simulate import simulate
+from npusim.host.simulate import KernelCall, simulate
 from npusim.host.spec import Spec, each, require_memory
 from npusim.host.tiling import Tiling, TilingContext
 from npusim.machine.context import on_host
@@ -131,7 +130,7 @@ class Operator(OperatorBase):
         if hasattr(self.kernel, "for_operator"):  # a pyasc kernel, which takes its arguments in its own way
             kernel, auto_sync = self.kernel.for_operator(tensors, run.tiling)
             return kernel, auto_sync and self.auto_sync
-        return partial(self.kernel, *tensors, run.tiling.data, **run.tiling.template), self.auto_sync
+        return KernelCall(self.kernel, *tensors, run.tiling.data, **run.tiling.template), self.auto_sync
 
     @property
     def site(self) -> Site | None:

@@ -3,9 +3,11 @@
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from npusim.ascendc.missing import explain_misspelling
+from npusim.ascendc.types.tensors import GlobalTensor
 from npusim.errors import InputError
 from npusim.findings.log import KernelFault, Log
 from npusim.findings.sites import Site
@@ -17,6 +19,13 @@ from npusim.machine.options import Options
 from npusim.machine.scheduler import Scheduler
 
 MOST_BLOCKS = 65535
+
+
+class KernelCall(partial):
+    """A kernel with its arguments. Each block gets its own tensor handles, as C++ passes pointers by value."""
+
+    def __call__(self, /, *_: Any, **__: Any) -> Any:
+        return self.func(*[a[0] if type(a) is GlobalTensor else a for a in self.args], **self.keywords)
 
 
 def options_from(base: Any, keywords: Mapping[str, Any]) -> Options:

@@ -303,3 +303,14 @@ def test_a_deep_copy_of_a_global_tensor_points_at_the_same_memory():
     y = np.zeros(2, F32)
     assert npusim.launch(lambda y: copy.deepcopy(y[1]).SetValue(0, 7), y).ok
     assert y.tolist() == [0, 7]
+
+
+@pytest.mark.parametrize("as_operator", [False, True])
+def test_a_block_that_moves_its_argument_leaves_that_of_the_next(as_operator):
+    def kernel(x, y, *_):
+        y.SetGlobalBuffer(y[16 * ac.GetBlockIdx()], 16)
+        y.SetValue(0, 1)
+
+    y = np.zeros(256, F32)
+    run = simulate(kernel, cores=3) if as_operator else npusim.launch(kernel, y.copy(), y, block_dim=3)
+    assert np.flatnonzero(run.outputs["y"]).tolist() == [0, 16, 32]
