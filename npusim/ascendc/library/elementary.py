@@ -137,8 +137,13 @@ def _decode_sincos(
 def exp_by_series(arguments: tuple[Any, ...], reuse: bool) -> None:
     """`(taylorExpandLevel, dst, src[, sharedTmpBuffer], calCount)`. Level 0 is the basic instruction."""
     template, operands = leading(tuple(given for given in arguments if given is not None))
+    usage = "write Exp(taylorExpandLevel, dst, src[, sharedTmpBuffer], calCount)"
+    if len(operands) == 4 and not template:
+        current_core().fail(
+            "unsupported", f"Exp with a sharedTmpBuffer needs the length of its series\n{usage}"
+        )
     if len(operands) not in (3, 4) or len(template) != 1:
-        raise TypeError("write Exp(taylorExpandLevel, dst, src[, sharedTmpBuffer], calCount)")
+        raise TypeError(usage)
     level = as_int(template[0], "taylorExpandLevel")
     if not within(current_core(), level, 0, 255, "Exp's taylorExpandLevel"):
         current_core().stop()
