@@ -93,11 +93,7 @@ class Walker:
     def before(self, core: Core, instruction: Instruction, scalars: tuple[Any, ...]) -> None:
         trail = self._trail(core)
         operands = instruction.reads + instruction.writes
-        if (
-            not instruction.views
-            and isinstance(instruction, Composite)
-            and (trail.count < trail.keep_until or instruction.faulty)
-        ):
+        if isinstance(instruction, Composite) and (trail.count < trail.keep_until or instruction.faulty):
             for inner in instruction.inner_steps(INNER_STEPS):
                 trail.add("register", inner.name, inner.site, instruction.pipe, (core.issued, inner))
         self._values = None
