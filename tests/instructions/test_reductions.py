@@ -22,6 +22,7 @@ from instructions.ub_harness import (
 )
 from twins.rounding import add, numbers, tree_sum
 
+import npusim
 from npusim import ascendc as ac
 from npusim.ascendc.vector import reduce as reduce_module
 
@@ -87,7 +88,7 @@ def test_a_sum_in_a_loop_is_decoded_once_and_sees_new_data(soc, count, monkeypat
             totals.SetValue(4 + i, ac.GetAccVal(F32))
 
     same_bits(result(soc, body, kept(8), kept(8), kept(24)), [0, 24, 48, 72] * 2)
-    assert len(decodes) == 1
+    assert len(decodes) == (1 if npusim.Options().caches else 4)
 
 
 def test_reduce_sum_takes_its_count_from_the_mask_register_only_where_the_chip_does(soc):
