@@ -93,12 +93,26 @@ def run(
         no_work(core, name, "a count of 0", vector=False)
         return
     algorithm = "" if config is None else _algorithm(core, name, config)
-    plan = decoded(core, _decode, Call(function, dst, sources, scratch, count, bool(reuse), algorithm))
+    plan = decoded(core, _decode_call, function, dst, scratch, count, int(bool(reuse)), algorithm, *sources)
     if plan.note:
         core.report("portability", plan.note)
     if plan.base_in_place and not core.dry:
         _check_signs(core, plan.base_in_place)
     barriers.execute(core, plan.instruction, plan.barriers, *scalars)
+
+
+def _decode_call(
+    core: Core,
+    function: Function,
+    dst: Any,
+    scratch: Any,
+    count: int,
+    reuse: int,
+    algorithm: str,
+    *sources: Any,
+) -> Plan:
+    """Takes a Call's fields one by one, which makes a cheaper key than the Call."""
+    return _decode(core, Call(function, dst, sources, scratch, count, bool(reuse), algorithm))
 
 
 def _algorithm(core: Core, name: str, config: Any) -> str:
